@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+.DEFAULT_GOAL := help
+.PHONY: help install demo test lint format lock clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+install: $(INSTALLED) ## Make .venv, with the locked dependencies and the kubegraft command
+
+$(INSTALLED): pyproject.toml requirements/dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements/dev.txt
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+demo: $(INSTALLED) ## Patch and refuse a real `kubectl apply` on a local control plane; KEEP=1 keeps it running
+	@exec $(BIN)/python -m scripts.demo $(if $(KEEP),--keep)
+
+test: $(INSTALLED) ## Run the tests, with a real API server; ARGS go to pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: $(INSTALLED) ## Check style, types and the layer order
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(INSTALLED) ## Format the code
+	$(BIN)/ruff check --fix --quiet .
+	$(BIN)/ruff format .
+
+COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+lock: $(INSTALLED) ## Lock the dependencies again; ARGS=--upgrade takes newer ones
+	$(COMPILE) $(ARGS) --generate-hashes --output-file requirements/runtime.txt
+	$(COMPILE) $(ARGS) --group dev --constraint requirements/runtime.txt --output-file requirements/dev.txt
+
+clean: ## Remove .venv and the caches
+	rm -rf $(VENV) dist .hypothesis .*_cache
+
+include $(wildcard make/*.mk)

@@ -1,0 +1,1 @@
+"""Real programs on loopback, for the tests, the demo and the benchmarks."""

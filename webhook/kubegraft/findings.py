@@ -1,0 +1,45 @@
+"""What a policy, a guard or the authorization mode has to say about one request.
+
+Findings reach logs, Events, metrics, warnings and audit annotations. So they hold names and paths, and never
+a value from an object.
+"""
+
+from enum import StrEnum
+
+import msgspec
+
+
+class Mode(StrEnum):
+    ENFORCE = "Enforce"
+    WARN = "Warn"
+    AUDIT = "Audit"
+
+
+class Author(StrEnum):
+    PATCH_POLICY = "PatchPolicy"
+    ACCESS_POLICY = "AccessPolicy"
+    GUARD = "Guard"
+    AUTHORIZATION_MODE = "AuthorizationMode"
+
+
+class Outcome(StrEnum):
+    """Under Warn and Audit, what would have happened."""
+
+    PATCHED = "patched"
+    REFUSED = "refused"
+    FAILED = "failed"  # could not be evaluated, which refuses the request
+    IGNORED = "ignored"  # could not be evaluated, and `failurePolicy: Ignore` dropped its changes
+
+
+class Change(msgspec.Struct, frozen=True, gc=False):
+    step: int  # index into `spec.steps`
+    path: str  # JSON Pointer
+
+
+class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    author: Author
+    name: str
+    mode: Mode
+    outcome: Outcome
+    message: str = ""
+    changes: tuple[Change, ...] = ()
