@@ -1,0 +1,1 @@
+"""Who may do what: the authorization modes, ABAC, the token file and the guards."""

@@ -1,0 +1,138 @@
+"""`--allow-privileged` and `--portal-net`. A guard refuses a new offence, never one that was there before."""
+
+import ipaddress
+import re
+from collections.abc import Hashable, Iterator
+from typing import Any, TypeAlias
+
+import msgspec
+
+from kubegraft.findings import Author, Finding, Mode, Outcome
+from kubegraft.jsonvalues import JsonObject
+from kubegraft.request import Request
+
+Network: TypeAlias = ipaddress.IPv4Network | ipaddress.IPv6Network
+# What is wrong, in terms that survive a reordering, and the words for it.
+_Offences: TypeAlias = dict[Hashable, str]
+
+_TEMPLATE = ("spec", "template", "spec")
+_POD_SPECS = {
+    ("", "pods"): ("spec",),
+    ("", "podtemplates"): ("template", "spec"),
+    ("", "replicationcontrollers"): _TEMPLATE,
+    ("apps", "daemonsets"): _TEMPLATE,
+    ("apps", "deployments"): _TEMPLATE,
+    ("apps", "replicasets"): _TEMPLATE,
+    ("apps", "statefulsets"): _TEMPLATE,
+    ("batch", "cronjobs"): ("spec", "jobTemplate", *_TEMPLATE),
+    ("batch", "jobs"): _TEMPLATE,
+}
+_SERVICES = ("", "services")
+_CONTROLLERS = frozenset(
+    {"system:kube-controller-manager"}
+    | {
+        f"system:serviceaccount:kube-system:{name}-controller"
+        for name in ("cronjob", "daemon-set", "deployment", "job", "replicaset", "replication", "statefulset")
+    }
+)
+_MAX_NAMED = 10
+
+
+class Guards(msgspec.Struct, frozen=True, kw_only=True):
+    allow_privileged: bool = False
+    portal_nets: tuple[Network, ...] = ()
+
+    @property
+    def resources(self) -> list[tuple[str, str]]:
+        """The (API group, resource) pairs whose CREATE and UPDATE the guards have to see."""
+        privileged = [] if self.allow_privileged else [*_POD_SPECS, ("", "pods/ephemeralcontainers")]
+        return privileged + ([_SERVICES] if self.portal_nets else [])
+
+    def review(self, request: Request) -> list[Finding]:
+        if request.object is None or request.operation not in ("CREATE", "UPDATE"):
+            return []
+        resource = (request.resource.group, request.resource.resource)
+        if resource in _POD_SPECS and not self.allow_privileged:
+            path = _POD_SPECS[resource]
+            offences = _privileged(request.object, path)
+            if offences and not _is_copy(request):
+                earlier = _privileged(request.old_object, path)
+                return _refusal(
+                    "allow-privileged", "privileged containers are not allowed", offences, earlier
+                )
+        elif resource == _SERVICES and self.portal_nets:
+            offences, earlier = self._misplaced(request.object), self._misplaced(request.old_object)
+            rule = f"the range for cluster IPs is {', '.join(map(str, self.portal_nets))}"
+            return _refusal("portal-net", rule, offences, earlier)
+        return []
+
+    def _misplaced(self, service: JsonObject | None) -> _Offences:
+        offences: _Offences = {}
+        for field, text in _addresses(_at(service, "spec") or {}):
+            is_external = field.startswith("spec.external")
+            address = _parse_address(text)
+            if address is None:
+                offences.setdefault((is_external, text), f"{field} is not an IP address")
+            elif any(address in network for network in self.portal_nets) == is_external:
+                side = "inside" if is_external else "outside"
+                offences.setdefault((is_external, address), f"{field} is {side} it")
+        return offences
+
+
+def _refusal(guard: str, rule: str, offences: _Offences, earlier: _Offences) -> list[Finding]:
+    new = [words for offence, words in offences.items() if offence not in earlier]
+    if not new:
+        return []
+    if len(new) > _MAX_NAMED:
+        new[_MAX_NAMED:] = [f"and {len(new) - _MAX_NAMED} more"]
+    return [Finding(Author.GUARD, guard, Mode.ENFORCE, Outcome.REFUSED, f"{rule}: {', '.join(new)}")]
+
+
+def _privileged(workload: JsonObject | None, path: tuple[str, ...]) -> _Offences:
+    """A Windows host process counts, as it does for kube-apiserver's flag of the same name."""
+    pod, place = _at(workload, *path), ".".join(path)
+    host_process = ("securityContext", "windowsOptions", "hostProcess")
+    offences: _Offences = {}
+    for field in ("containers", "initContainers", "ephemeralContainers"):
+        for index, container in enumerate(_at(pod, field) or ()):
+            for switch in (("securityContext", "privileged"), host_process):
+                if _at(container, *switch):
+                    offences[container.get("name"), switch] = f"{place}.{field}[{index}].{'.'.join(switch)}"
+            if _at(pod, *host_process):
+                offences[container.get("name"), host_process] = f"{place}.{field}[{index}] as a hostProcess"
+    return offences
+
+
+def _is_copy(request: Request) -> bool:
+    """Whether the control plane is only copying what exists already: a template, or a node's static Pod.
+
+    Templates are guarded when they are written. To refuse their copies would take an older privileged
+    workload down at its next rollout.
+    """
+    user, metadata = request.user_info, _at(request.object, "metadata")
+    if user.username in _CONTROLLERS:
+        return any(_at(owner, "controller") for owner in _at(metadata, "ownerReferences") or ())
+    is_mirror = _at(metadata, "annotations", "kubernetes.io/config.mirror") is not None
+    return is_mirror and request.resource.resource == "pods" and "system:nodes" in user.groups
+
+
+def _addresses(spec: JsonObject) -> Iterator[tuple[str, str]]:
+    cluster_ips = [("spec.clusterIP", spec.get("clusterIP"))]
+    cluster_ips += [(f"spec.clusterIPs[{i}]", text) for i, text in enumerate(spec.get("clusterIPs") or ())]
+    yield from ((field, str(text)) for field, text in cluster_ips if text and text != "None")
+    yield from ((f"spec.externalIPs[{i}]", str(text)) for i, text in enumerate(spec.get("externalIPs") or ()))
+
+
+def _parse_address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    """Kubernetes reads both 010.0.0.1 and ::ffff:10.0.0.1 as 10.0.0.1."""
+    try:
+        address = ipaddress.ip_address(re.sub(r"\b0+\B", "", text))
+    except ValueError:
+        return None
+    return (address.ipv4_mapped or address) if address.version == 6 else address
+
+
+def _at(value: Any, *path: str) -> Any:
+    for field in path:
+        value = value.get(field) if isinstance(value, dict) else None
+    return value

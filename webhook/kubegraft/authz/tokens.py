@@ -1,0 +1,69 @@
+"""kube-apiserver's static token file: CSV rows of token, user, uid and, optionally, groups."""
+
+import csv
+import hashlib
+import hmac
+import io
+import re
+import secrets
+from collections.abc import Mapping
+
+from kubegraft.authz.abac_lines import AUTHENTICATED
+from kubegraft.errors import InputError, Problem
+from kubegraft.request import UserInfo
+
+_ROW_FORMAT = 'write token,user,uid or token,user,uid,"group1,group2"'
+_HEADER = re.compile(r"\s*token\s*,\s*(user|user.?name|name)\s*,\s*(uid|user.?u?id|id)\b", re.IGNORECASE)
+
+
+class Tokens:
+    """Looks a token up by a keyed hash, so the time taken says nothing about how close a guess was."""
+
+    def __init__(self, users_by_token: Mapping[str, UserInfo]) -> None:
+        self._key = secrets.token_bytes()
+        self._users = {self._digest(token): user for token, user in users_by_token.items()}
+
+    def authenticate(self, token: str) -> UserInfo | None:
+        return self._users.get(self._digest(token))
+
+    def _digest(self, token: str) -> bytes:
+        return hmac.digest(self._key, token.encode(errors="surrogatepass"), hashlib.sha256)
+
+
+def authenticated_user(name: str, groups: list[str], uid: str = "") -> UserInfo:
+    """Adds `system:authenticated` as kube-apiserver does."""
+    if name != "system:anonymous" and not {AUTHENTICATED, "system:unauthenticated"} & set(groups):
+        groups = [*groups, AUTHENTICATED]
+    return UserInfo(username=name, uid=uid, groups=groups)
+
+
+def parse_tokens(data: bytes, source: str) -> Tokens:
+    """No message quotes the file, since any part of a broken row may be a token."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(Problem("this is not UTF-8; save the file as UTF-8", source)) from None
+    users: dict[str, UserInfo] = {}
+    # kube-apiserver knows no comments, so there a row that was commented out still lets its user in.
+    lines = ("" if line.lstrip()[:1] in ("", "#") else line for line in io.StringIO(text, newline=""))
+    rows = csv.reader(lines, strict=True)
+    try:
+        for row in filter(None, rows):
+            if mistake := _mistake(row):
+                raise InputError(Problem(mistake, source, rows.line_num))
+            token, name, uid = row[:3]
+            if token:
+                users[token] = authenticated_user(name, row[3].split(",") if row[3:] else [], uid)
+    except csv.Error:
+        raise InputError(Problem(f"not valid CSV; {_ROW_FORMAT}", source, rows.line_num)) from None
+    return Tokens(users)
+
+
+def _mistake(row: list[str]) -> str | None:
+    if _HEADER.match(",".join(row)):
+        return 'a token file has no header, and this one would make "token" a valid token; remove the line'
+    if len(row) < 3:
+        return f"fewer than three columns; {_ROW_FORMAT}"
+    if any('"' in column for column in row[:4]):
+        return f"a stray quote, or a space before an opening one; {_ROW_FORMAT}"
+    return None

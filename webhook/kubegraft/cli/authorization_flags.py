@@ -1,0 +1,154 @@
+"""The authorization flags that `serve`, `preview`, `scan` and `can-i` share."""
+
+import dataclasses
+import functools
+import ipaddress
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kubegraft.authz.abac import parse_abac
+from kubegraft.authz.gate import AuthorizationMode, Gate
+from kubegraft.authz.guards import Guards, Network
+from kubegraft.errors import InputError, Problem
+from kubegraft.findings import Mode
+
+
+@dataclasses.dataclass(frozen=True)
+class AuthorizationFlags:
+    mode: AuthorizationMode | None
+    policy_file: Path | None
+    enforcement: Mode
+    exempt_users: tuple[str, ...]
+    exempt_groups: tuple[str, ...]
+    allow_privileged: bool
+    portal_nets: tuple[Network, ...]
+
+    def __post_init__(self) -> None:
+        if self.mode == AuthorizationMode.ABAC and not self.policy_file:
+            raise InputError("--authorization-mode=ABAC needs --authorization-policy-file")
+        if self.mode != AuthorizationMode.ABAC and self.policy_file:
+            raise InputError("--authorization-policy-file is read only with --authorization-mode=ABAC")
+
+    def gate(self, *, own_namespace: str = "", own_user: str = "") -> Gate:
+        """Reads the policy file."""
+        abac = None
+        if self.policy_file:
+            try:
+                abac = parse_abac(self.policy_file.read_bytes(), str(self.policy_file))
+            except OSError as error:
+                raise InputError(
+                    Problem(f"cannot be read: {error.strerror}", str(self.policy_file))
+                ) from None
+        return Gate(
+            mode=self.mode,
+            abac=abac,
+            enforcement=self.enforcement,
+            exempt_users=frozenset((*self.exempt_users, own_user)) - {""},
+            exempt_groups=frozenset(self.exempt_groups) - {""},
+            own_namespace=own_namespace,
+        )
+
+    def guards(self) -> Guards:
+        return Guards(allow_privileged=self.allow_privileged, portal_nets=self.portal_nets)
+
+
+class _Name(click.types.StringParamType):
+    envvar_list_splitter = ","  # a name may hold spaces
+
+
+def _networks(
+    _context: click.Context, _option: click.Parameter, texts: tuple[str, ...]
+) -> tuple[Network, ...]:
+    cidrs = " ".join(texts).replace(",", " ").split()
+    try:
+        if all("/" in cidr for cidr in cidrs):
+            return tuple(ipaddress.ip_network(cidr, strict=False) for cidr in cidrs)
+    except ValueError:
+        pass
+    raise click.BadParameter(f"write a range such as 10.96.0.0/12 or fd00::/108, not {','.join(cidrs)}")
+
+
+def _option(flag: str, name: str, **settings: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    envvar = "KUBEGRAFT_" + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, f"authorization_{name}", envvar=envvar, **settings)
+
+
+_OPTIONS = (
+    _option(
+        "--authorization-mode",
+        "mode",
+        type=click.Choice([mode.value for mode in AuthorizationMode]),
+        callback=lambda _context, _option, text: text and AuthorizationMode(text),
+        help="Who may write. Left out, it is AlwaysAllow at admission and grants nothing as an authorizer.",
+    ),
+    _option(
+        "--authorization-policy-file",
+        "policy_file",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="kube-apiserver's ABAC file: one JSON policy a line.",
+    ),
+    _option(
+        "--authorization-enforcement",
+        "enforcement",
+        type=click.Choice([mode.value for mode in Mode]),
+        callback=lambda _context, _option, text: Mode(text),
+        default=Mode.ENFORCE.value,
+        show_default=True,
+        help="Warn and Audit admit what the mode would refuse, and report it.",
+    ),
+    _option(
+        "--exempt-user",
+        "exempt_users",
+        type=_Name(),
+        multiple=True,
+        metavar="USER",
+        help="A user whom the mode never refuses at admission. Repeatable.",
+    ),
+    _option(
+        "--exempt-group",
+        "exempt_groups",
+        type=_Name(),
+        multiple=True,
+        metavar="GROUP",
+        help="A group whose members the mode never refuses at admission. Repeatable.",
+    ),
+    _option(
+        "--allow-privileged",
+        "allow_privileged",
+        type=bool,
+        is_flag=False,
+        flag_value=True,
+        default=False,
+        metavar="[true|false]",
+        show_default=True,
+        help="With false, refuse a container that becomes privileged.",
+    ),
+    _option(
+        "--portal-net",
+        "portal_nets",
+        multiple=True,
+        callback=_networks,
+        metavar="CIDR",
+        help="Refuse a Service with a cluster IP outside this range, or an external IP inside it. "
+        "Give one for each IP family.",
+    ),
+)
+
+
+def authorization_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the flags to a command, and passes them to it as `authorization`."""
+
+    @functools.wraps(command)
+    def run(*arguments: Any, **options: Any) -> Any:
+        flags = {
+            f.name: options.pop(f"authorization_{f.name}") for f in dataclasses.fields(AuthorizationFlags)
+        }
+        return command(*arguments, authorization=AuthorizationFlags(**flags), **options)
+
+    decorated: Callable[..., Any] = run
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
