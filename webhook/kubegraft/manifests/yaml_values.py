@@ -1,0 +1,168 @@
+"""Builds JSON values from libyaml's events.
+
+PyYAML's composer recurses in C, where deep nesting crashes the interpreter, and its constructor is slow.
+"""
+
+import copy
+from typing import Any
+
+from yaml import MarkedYAMLError, events
+from yaml._yaml import CParser
+from yaml.reader import ReaderError
+
+from kubegraft.errors import InputError, Problem
+from kubegraft.jsonvalues import MAX_DEPTH, Json, JsonObject, too_deep
+from kubegraft.manifests import scalars
+from kubegraft.manifests.scalars import Scalar, Unreadable
+
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
+
+# Aliases may add this many characters to a file, and as many again as this many copies of it.
+_ALIAS_ALLOWANCE = 2**20
+_ALIAS_COPIES = 10
+
+
+class YamlReader:
+    """Reads the documents of one file, which share an allowance for aliases."""
+
+    def __init__(self, source: str, size: int) -> None:
+        self._source = source
+        self._alias_limit = _ALIAS_ALLOWANCE + _ALIAS_COPIES * size
+        self._aliased = 0
+        # Manifests repeat a small vocabulary, so each plain scalar is resolved once.
+        self._plain_values: dict[str, Scalar] = {}
+        self._plain_keys: dict[str, str] = {}
+
+    def read(self, text: str, first_line: int) -> Json:
+        """The first document in `text`, or None if there is none."""
+        self._next: Any = CParser(text).get_event
+        self._anchors: dict[str, tuple[Json, int] | None] = {}
+        self._line = 0
+        try:
+            return self._document()
+        except Unreadable as error:
+            message, line = str(error), self._line
+        except MarkedYAMLError as error:
+            message, line = _explain(error, text, first_line)
+        except ReaderError as error:
+            message = "holds a control character, so it is not YAML; save the file as UTF-8 text"
+            line = text.encode().count(b"\n", 0, error.position)
+        raise InputError(Problem(message, self._source, first_line + line))
+
+    def _document(self) -> Json:
+        self._next()  # the start of the stream
+        if type(self._next()) is events.StreamEndEvent:
+            return None
+        value = self._node(self._next(), 1)
+        if self._anchors and too_deep(value):
+            raise Unreadable(TOO_DEEP)
+        # kubectl reads nothing after `...`. Anything else that follows is a slip in the indentation.
+        if not self._next().explicit:
+            self._next()
+        return value
+
+    def _node(self, event: Any, depth: int) -> Json:
+        self._line = event.start_mark.line
+        kind: type = type(event)
+        if kind is events.AliasEvent:
+            return self._alias(event.anchor)
+        if event.anchor:
+            self._anchors[event.anchor] = None
+        aliased_before = self._aliased
+        if kind is events.ScalarEvent:
+            value, last = scalars.as_value(_scalar(event)), event
+        elif depth > MAX_DEPTH:
+            raise Unreadable(TOO_DEEP)
+        elif kind is events.MappingStartEvent:
+            value, last = self._mapping(depth + 1)
+        else:
+            value, last = self._sequence(depth + 1)
+        if event.anchor:
+            size = last.end_mark.index - event.start_mark.index + self._aliased - aliased_before
+            self._anchors[event.anchor] = value, size
+        return value
+
+    def _value(self, event: Any, depth: int) -> Json:
+        """`_node`, with a short cut for scalars."""
+        if type(event) is not events.ScalarEvent or event.anchor or event.tag:
+            return self._node(event, depth)
+        if event.style:
+            return event.value
+        if event.value not in self._plain_values:
+            self._plain_values[event.value] = self._node(event, depth)
+        return self._plain_values[event.value]
+
+    def _sequence(self, depth: int) -> tuple[Json, Any]:
+        items = []
+        while type(event := self._next()) is not events.SequenceEndEvent:
+            items.append(self._value(event, depth))
+        return items, event
+
+    def _mapping(self, depth: int) -> tuple[Json, Any]:
+        members: JsonObject = {}
+        while type(event := self._next()) is not events.MappingEndEvent:
+            if type(event) is not events.ScalarEvent or event.anchor or event.tag or event.style:
+                key = self._key(event, depth)
+            elif event.value in self._plain_keys:
+                key = self._plain_keys[event.value]
+            elif event.value == "<<":
+                members.update(self._merged(self._next(), depth))
+                continue
+            else:
+                key = self._plain_keys[event.value] = self._key(event, depth)
+            members[key] = self._value(self._next(), depth)
+        return members, event
+
+    def _key(self, event: Any, depth: int) -> str:
+        self._line = event.start_mark.line
+        if type(event) is events.ScalarEvent and not event.anchor:
+            return scalars.as_key(_scalar(event))
+        key = self._node(event, depth)
+        if isinstance(key, dict | list):
+            raise Unreadable(
+                "a map or list cannot be a key; quote text such as {{ x }}, or render the template"
+            )
+        return scalars.as_key(key)
+
+    def _merged(self, event: Any, depth: int) -> JsonObject:
+        """What `<<` brings. As in kubectl, it overrides the keys above it."""
+        value = self._node(event, depth)
+        merged: JsonObject = {}
+        for part in reversed(value) if type(event) is events.SequenceStartEvent else [value]:
+            if not isinstance(part, dict):
+                raise Unreadable("`<<` takes a map, or a list of maps")
+            merged.update(part)
+        return merged
+
+    def _alias(self, name: str) -> Json:
+        if name not in self._anchors:
+            raise Unreadable("no anchor of this name comes before it; quote text that starts with *")
+        if not (anchored := self._anchors[name]):
+            raise Unreadable("an alias cannot stand inside its own anchor")
+        value, size = anchored
+        self._aliased += size
+        if self._aliased > self._alias_limit:
+            raise Unreadable(f"aliases add more than {self._alias_limit:,} characters, this file's limit")
+        if too_deep(value):
+            raise Unreadable(TOO_DEEP)
+        return copy.deepcopy(value)
+
+
+def _scalar(event: Any) -> Scalar:
+    if event.tag:
+        return scalars.resolve_tagged(event.value, event.tag)
+    return event.value if event.style else scalars.resolve(event.value)
+
+
+def _explain(error: MarkedYAMLError, text: str, first_line: int) -> tuple[str, int]:
+    """libyaml's own words hold nothing from the input."""
+    lines = text.split("\n")
+    line = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 2)
+    message = f"not valid YAML: {error.problem}"
+    if error.context_mark and error.context_mark.line != line:
+        message += f" {error.context} from line {first_line + error.context_mark.line}"
+    if "\t" in lines[line][: len(lines[line]) - len(lines[line].lstrip())]:
+        return f"{message}; indent with spaces, not tabs", line
+    if "{{" in lines[line]:
+        return f"{message}; render the template first, or quote the text", line
+    return f"{message}; check the indentation and the quotes", line
