@@ -41,7 +41,8 @@ class _Grants:
     def lines_for(self, target: Target) -> Iterable[Line]:
         get = self._exact.get
         if isinstance(target, str):
-            by_prefix = (lines.get(target[:length]) for length, lines in self._prefixes.items())
+            lengths = self._prefixes.keys() & range(len(target) + 1)
+            by_prefix = [self._prefixes[length].get(target[:length]) for length in lengths]
             return filter(None, (get(target), *by_prefix))
         namespace, api_group, resource = target
         found = (

@@ -6,12 +6,13 @@ import hmac
 import io
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from kubegraft.authz.abac_lines import AUTHENTICATED
 from kubegraft.errors import InputError, Problem
 from kubegraft.request import UserInfo
 
+_UNAUTHENTICATED = "system:unauthenticated"
 _ROW_FORMAT = 'write token,user,uid or token,user,uid,"group1,group2"'
 _HEADER = re.compile(r"\s*token\s*,\s*(user|user.?name|name)\s*,\s*(uid|user.?u?id|id)\b", re.IGNORECASE)
 
@@ -32,9 +33,19 @@ class Tokens:
 
 def authenticated_user(name: str, groups: list[str], uid: str = "") -> UserInfo:
     """Adds `system:authenticated` as kube-apiserver does."""
-    if name != "system:anonymous" and not {AUTHENTICATED, "system:unauthenticated"} & set(groups):
+    if name != "system:anonymous" and not {AUTHENTICATED, _UNAUTHENTICATED} & set(groups):
         groups = [*groups, AUTHENTICATED]
     return UserInfo(username=name, uid=uid, groups=groups)
+
+
+def impersonated_user(name: str, groups: Iterable[str]) -> UserInfo:
+    """The user that `kubectl --as NAME --as-group GROUP` becomes."""
+    groups = list(groups)
+    if not groups and (account := re.fullmatch("system:serviceaccount:([^:]+):[^:]+", name)):
+        groups = ["system:serviceaccounts", f"system:serviceaccounts:{account[1]}"]
+    if name == "system:anonymous" and _UNAUTHENTICATED not in groups:
+        groups.append(_UNAUTHENTICATED)
+    return authenticated_user(name, groups)
 
 
 def parse_tokens(data: bytes, source: str) -> Tokens:

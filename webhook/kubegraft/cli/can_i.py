@@ -1,0 +1,112 @@
+"""`kubegraft can-i`: the authorization mode's answer to one question, and the line that decides."""
+
+import difflib
+
+import click
+
+from kubegraft.authz.abac import Resource, Target
+from kubegraft.authz.actions import Action
+from kubegraft.authz.gate import Gate
+from kubegraft.authz.tokens import impersonated_user
+from kubegraft.cli.authorization_flags import AuthorizationFlags, authorization_flags
+from kubegraft.findings import Mode
+from kubegraft.patch.resources import ApiResource, builtin_resources
+
+_WRITE_VERBS = ("create", "update", "patch", "delete", "deletecollection")
+_RESOURCE_VERBS = (
+    *("get", "list", "watch", *_WRITE_VERBS),
+    *("approve", "attest", "bind", "escalate", "impersonate", "proxy", "sign", "use", "*"),
+)
+_PATH_VERBS = ("get", "head", "options", "post", "put", "patch", "delete", "*")
+
+
+@click.command("can-i")
+@click.argument("verb")
+@click.argument("resource")
+@click.option("--as", "user", required=True, metavar="USER", help="The user who asks.")
+@click.option("--as-group", "groups", multiple=True, metavar="GROUP", help="A group of theirs. Repeatable.")
+@click.option("-n", "--namespace", help="The namespace asked about.  [default: default]")
+@click.option("-A", "--all-namespaces", is_flag=True, help="Ask at the cluster scope.")
+@click.option("--subresource", default="", help="Such as exec or scale. ABAC grants them with the resource.")
+@click.option("-q", "--quiet", is_flag=True, help="Print nothing; answer by the exit status.")
+@authorization_flags
+def can_i(
+    verb: str,
+    resource: str,
+    user: str,
+    groups: tuple[str, ...],
+    namespace: str | None,
+    all_namespaces: bool,
+    subresource: str,
+    quiet: bool,
+    authorization: AuthorizationFlags,
+) -> None:
+    """Ask the authorization mode whether a user may do something. Exits with 0 for yes and 1 for no.
+
+    RESOURCE is written as for kubectl: pods, deploy, widgets.example.com, namespaces/shop, or a path such
+    as /version. No cluster is asked, so RBAC and AccessPolicies play no part.
+    """
+    gate = authorization.gate()
+    is_path = resource.startswith("/")
+    if verb not in (verbs := _PATH_VERBS if is_path else _RESOURCE_VERBS):
+        _warn(f'"{verb}" is not a known verb here; those are {", ".join(verbs)}')
+    target: Target = resource if is_path else _resource(verb, resource, "" if all_namespaces else namespace)
+    action = Action(impersonated_user(user, groups), verb, target, subresource)
+    allowed = gate.answer(action).allowed
+    if not quiet:
+        click.echo("\n".join(["yes" if allowed else "no", *_reasons(gate, action)]))
+    click.get_current_context().exit(0 if allowed else 1)
+
+
+def _reasons(gate: Gate, action: Action) -> list[str]:
+    allowed, line = gate.answer(action)
+    if line and gate.abac:
+        return [f"{gate.abac.source}:{line.number}: {line.text}"]
+    if allowed:
+        return [
+            "The mode is AlwaysAllow." if gate.mode else "No --authorization-mode is set, so AlwaysAllow."
+        ]
+    reasons = [gate.why_not(action)]
+    if action.verb in _WRITE_VERBS and isinstance(action.target, Resource):
+        if gate.exempts(action):
+            reasons.append("Admission would let it pass all the same, because it is exempt.")
+        elif gate.enforcement != Mode.ENFORCE:
+            reasons.append(f"Admission would let it pass all the same, under {gate.enforcement}.")
+    return reasons
+
+
+def _resource(verb: str, text: str, namespace: str | None) -> Resource:
+    """With the namespace that the real request would have in its URL."""
+    type_name, _, object_name = text.partition("/")
+    name, _, group = type_name.lower().partition(".")
+    known = _find(name, group)
+    if known is None:
+        if not group and name != "*":
+            plurals = {resource.plural for resource in builtin_resources()}
+            close = "".join(
+                f' Did you mean "{match}"?' for match in difflib.get_close_matches(name, plurals, 1)
+            )
+            _warn(f'"{name}" is not built in; write a custom resource as PLURAL.GROUP.{close}')
+        return Resource("default" if namespace is None else namespace, group, name)
+    if known.namespaced:
+        namespace = "default" if namespace is None else namespace
+    elif known.kind == "Namespace" and verb not in ("create", "list", "watch"):
+        namespace = object_name or namespace
+    else:
+        namespace = ""
+    return Resource(namespace or "", known.group, known.plural)
+
+
+def _find(name: str, group: str) -> ApiResource | None:
+    """Without a group, the core group wins, as it does for `kubectl get events`."""
+    found = [
+        resource
+        for resource in builtin_resources()
+        if name in (resource.plural, resource.singular, *resource.short_names)
+        and group in ("", resource.group, f"{resource.version}.{resource.group}")
+    ]
+    return min(found, key=lambda resource: resource.group, default=None)
+
+
+def _warn(message: str) -> None:
+    click.echo(f"warning: {message}", err=True)
