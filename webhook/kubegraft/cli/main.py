@@ -1,23 +1,26 @@
 """The `kubegraft` command, which is also `kubectl graft`."""
 
 import importlib
+import os
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from kubegraft import __version__
 from kubegraft.errors import InputError
 
-# Name: (module, function, summary). The summaries are here so that `--help` imports no command.
+# The summaries are repeated here so that `--help` and completion import no command.
 COMMANDS = {
-    "preview": ("preview", "preview", "Show what the policies would do to manifests."),
-    "lint": ("lint", "lint", "Check policies for mistakes and known traps."),
-    "test": ("test", "test", "Run the test cases of policies."),
-    "scan": ("scan", "scan", "List the live objects that the policies would change or refuse."),
-    "can-i": ("can_i", "can_i", "Ask the authorization mode whether a user may do something."),
-    "import": ("import_", "import_", "Convert Kyverno and Gatekeeper mutations to PatchPolicies."),
-    "patch": ("patch", "patch", "Patch objects in files, as `kubectl patch --local` does."),
-    "serve": ("serve", "serve", "Run the admission webhook."),
+    "preview": "Show what the policies would do to manifests.",
+    "lint": "Check policies for mistakes and known traps.",
+    "test": "Run the test cases of policies.",
+    "scan": "List the live objects that the policies would change or refuse.",
+    "can-i": "Ask the authorization mode whether a user may do something.",
+    "import": "Convert Kyverno and Gatekeeper mutations to PatchPolicies.",
+    "patch": "Patch objects in files, as `kubectl patch --local` does.",
+    "serve": "Run the admission webhook.",
+    "completion": "Print the script that completes commands in a shell.",
 }
 
 
@@ -28,24 +31,48 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module, function, _ = COMMANDS[cmd_name]
-        command: click.Command = getattr(importlib.import_module(f"kubegraft.cli.{module}"), function)
+        name = "import_" if cmd_name == "import" else cmd_name.replace("-", "_")
+        command: click.Command = getattr(importlib.import_module(f"kubegraft.cli.{name}"), name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, _, summary) in COMMANDS.items()])
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = [name for name in COMMANDS if name.startswith(incomplete)]
+        flags = click.Command.shell_complete(self, ctx, incomplete)
+        return [CompletionItem(name, help=COMMANDS[name]) for name in names] + flags
 
     def invoke(self, ctx: click.Context) -> Any:
+        if os.environ.get("NO_COLOR"):
+            ctx.color = False
         try:
             return super().invoke(ctx)
         except InputError as error:
+            from kubegraft.cli.output import note
+
             for problem in error.problems:
-                click.echo(f"{click.style('error:', fg='red', bold=True)} {problem}", err=True)
+                note("error", problem, err=True)
             ctx.exit(2)
 
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_LazyGroup,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "token_normalize_func": lambda flag: flag.replace("_", "-"),  # kube-apiserver's old spelling
+    },
+)
 @click.version_option(__version__, message="kubegraft %(version)s")
 def main() -> None:
-    """Kubernetes admission control in the language of `kubectl patch`."""
+    """Kubernetes admission control in the language of `kubectl patch`.
+
+    \b
+    Examples:
+      helm template shop ./chart | kubegraft preview -f - --policies policies/
+      kubegraft lint policies/ && kubegraft test policies/
+      kubegraft scan --policies policies/
+
+    Exits with 0, with 1 for a refusal, a finding or a failed test, and with 2 for bad input.
+    """

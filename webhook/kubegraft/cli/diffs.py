@@ -1,0 +1,204 @@
+"""The difference between two objects, as YAML with `+` and `-`.
+
+Where a text diff shows the nearest lines, this shows the keys and named items that lead to each change.
+"""
+
+import dataclasses
+import difflib
+import functools
+import json
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
+
+import click
+
+from kubegraft import manifests
+from kubegraft.jsonvalues import Json, JsonObject, same
+
+Path: TypeAlias = tuple[str | int, ...]
+
+_ABSENT = object()
+_COLOURS = {"+": "green", "-": "red"}
+# The first of these that a list item has tells it from its neighbours.
+_NAMING_KEYS = ("name", "key", "host", "port", "containerPort", "topologyKey", "ip", "type")
+_COMMENT_COLUMN = 52
+
+
+@dataclasses.dataclass
+class Line:
+    sign: str  # "+", "-", or " " for context
+    text: str
+    path: Path  # in the newer object; what was removed has its older place in its parent
+
+
+def diff_lines(before: JsonObject, after: JsonObject) -> list[Line]:
+    return list(_changed_map(before, after, (), ""))
+
+
+def without_secrets(before: JsonObject, after: JsonObject) -> tuple[JsonObject, JsonObject]:
+    """Masks a Secret's values, as `kubectl diff` does: diffs end up in CI logs."""
+    if before.get("kind") != "Secret":
+        return before, after
+
+    def masked(value: Json, other: Json, remark: str) -> Json:
+        if not isinstance(value, dict):
+            return "***" if same(value, other) or other is _ABSENT else f"*** ({remark})"
+        others = other if isinstance(other, dict) else {}
+        return {key: masked(item, others.get(key, _ABSENT), remark) for key, item in value.items()}
+
+    def hide(value: Json, other: Json, remark: str, secrets: Json) -> Json:
+        if not isinstance(value, dict):
+            return value
+        others = other if isinstance(other, dict) else {}
+        return value | {
+            key: hide(value[key], others.get(key), remark, inner)
+            if inner
+            else masked(value[key], others.get(key, _ABSENT), remark)
+            for key, inner in secrets.items()
+            if key in value
+        }
+
+    last_applied = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": None}}
+    secrets = {"data": None, "stringData": None, "metadata": last_applied}
+    return hide(before, after, "before", secrets), hide(after, before, "after", secrets)
+
+
+def print_diff(
+    lines: Sequence[Line], author_of: Callable[[Line], str] | None = None, indent: int = 0
+) -> None:
+    """An author is named beside the first of each run of its lines, or above it if there is no room."""
+    width = shutil.get_terminal_size().columns
+    margin = " " * indent
+    printed = []
+    previous = ""
+    for line in lines:
+        text = f"{margin}{line.sign} {line.text}"
+        shown = click.style(text, fg=_COLOURS[line.sign]) if line.sign in _COLOURS else text
+        author = author_of(line) if author_of and line.sign != " " else ""
+        if author and author != previous:
+            comment = click.style(f"# {author}", fg="cyan")
+            column = max(len(text) + 2, min(_COMMENT_COLUMN, width - len(author) - 2))
+            if column + len(author) + 2 <= width:
+                shown += " " * (column - len(text)) + comment
+            else:
+                depth = len(line.text) - len(line.text.lstrip())
+                printed.append(f"{margin}  {' ' * depth}{comment}")
+        previous = author
+        printed.append(shown)
+    if printed:
+        click.echo("\n".join(printed))
+
+
+def _changed(key: str | int, before: Json, after: Json, parent: Path, indent: str) -> Iterator[Line]:
+    """The lines for one member of a map or, with a number as `key`, for one item of a list."""
+    if same(before, after):
+        return
+    path = (*parent, key)
+    if before and after and isinstance(before, dict) and isinstance(after, dict):
+        if isinstance(key, int):
+            yield from _changed_item(before, after, path, indent)
+        else:
+            yield Line(" ", f"{indent}{_key(key)}:", path)
+            yield from _changed_map(before, after, path, indent + "  ")
+    elif before and after and isinstance(before, list) and isinstance(after, list) and isinstance(key, str):
+        yield Line(" ", f"{indent}{_key(key)}:", path)
+        yield from _changed_list(before, after, path, indent)
+    else:
+        yield from _changed_whole(
+            list(_whole("-", before, path, indent)), list(_whole("+", after, path, indent))
+        )
+
+
+def _changed_whole(removed: list[Line], added: list[Line]) -> Iterator[Line]:
+    """Of text with many lines, such as a file in a ConfigMap, only the lines that differ."""
+    if not (removed and added and removed[0].text == added[0].text):
+        yield from removed + added
+        return
+    yield dataclasses.replace(added[0], sign=" ")
+    matcher = difflib.SequenceMatcher(None, [line.text for line in removed], [line.text for line in added])
+    for verdict, old_start, old_end, start, end in matcher.get_opcodes():
+        if verdict != "equal":
+            yield from removed[old_start:old_end] + added[start:end]
+
+
+def _changed_map(before: JsonObject, after: JsonObject, path: Path, indent: str) -> Iterator[Line]:
+    for key in after | before:
+        yield from _changed(key, before.get(key, _ABSENT), after.get(key, _ABSENT), path, indent)
+
+
+def _changed_item(before: JsonObject, after: JsonObject, path: Path, indent: str) -> Iterator[Line]:
+    name = _naming_key(after)
+    if name and same(before.get(name), after[name]):
+        yield Line(" ", f"{indent}- {_yaml({name: after[name]})[0]}", path)
+    else:
+        yield Line(" ", f"{indent}- # [{path[-1]}]", path)
+    yield from _changed_map(before, after, path, indent + "  ")
+
+
+def _changed_list(before: list[Json], after: list[Json], path: Path, indent: str) -> Iterator[Line]:
+    """One neighbour is shown on each side of an added or removed item, since order often matters."""
+    blocks = difflib.SequenceMatcher(None, [*map(_label, before)], [*map(_label, after)]).get_opcodes()
+    for position, (verdict, old_start, old_end, start, end) in enumerate(blocks):
+        old, new = range(old_start, old_end), range(start, end)
+        unnamed = not any(map(_naming_key, before[old_start:old_end] + after[start:end]))
+        if verdict == "equal" or (unnamed and len(old) == len(new)):
+            for old_index, index in zip(old, new, strict=True):
+                lines = list(_changed(index, before[old_index], after[index], path, indent))
+                is_neighbour = (index == start and position > 0) or (
+                    index == end - 1 and position < len(blocks) - 1
+                )
+                yield from lines or (_neighbour(after[index], (*path, index), indent) if is_neighbour else ())
+        else:
+            for index in old:
+                yield from _whole("-", before[index], (*path, index), indent)
+            for index in new:
+                yield from _whole("+", after[index], (*path, index), indent)
+
+
+def _neighbour(item: Json, path: Path, indent: str) -> Iterator[Line]:
+    name = _naming_key(item)
+    yield from _whole(" ", {name: item[name]} if name else item, path, indent)
+
+
+def _whole(sign: str, value: Json, path: Path, indent: str) -> Iterator[Line]:
+    """All of a value. Each line has its own path, because policies add to what others have added."""
+    if value is _ABSENT:
+        return
+    key = path[-1]
+    if not (value and isinstance(value, dict | list)):
+        for text in _yaml([value] if isinstance(key, int) else {key: value}):
+            yield Line(sign, indent + text, path)
+        return
+    children = list(enumerate(value)) if isinstance(value, list) else _name_first(value)
+    deeper = indent if isinstance(value, list) and isinstance(key, str) else indent + "  "
+    lines = [line for part, child in children for line in _whole(sign, child, (*path, part), deeper)]
+    if isinstance(key, int):
+        lines[0].text = f"{indent}- {lines[0].text[len(deeper) :]}"
+    else:
+        yield Line(sign, f"{indent}{_key(key)}:", path)
+    yield from lines
+
+
+def _name_first(members: JsonObject) -> list[tuple[str | int, Json]]:
+    return sorted(members.items(), key=lambda member: member[0] != "name")
+
+
+def _naming_key(item: Json) -> str | None:
+    if not isinstance(item, dict):
+        return None
+    return next((key for key in _NAMING_KEYS if isinstance(item.get(key), str | int)), None)
+
+
+def _label(item: Json) -> str:
+    name = _naming_key(item)
+    return f"{name}={item[name]}" if name else json.dumps(item, sort_keys=True)
+
+
+@functools.lru_cache(maxsize=1024)
+def _key(key: str) -> str:
+    return _yaml([key])[0].removeprefix("- ") if "\n" not in key else json.dumps(key)
+
+
+def _yaml(value: Json) -> list[str]:
+    return manifests.to_yaml(value, fold=False).removesuffix("\n").split("\n")

@@ -1,0 +1,107 @@
+"""The `-f` and `--crd` flags, and the objects that they name."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+import click
+
+from kubegraft import manifests
+from kubegraft.errors import InputError, Problem
+from kubegraft.jsonvalues import JsonObject
+from kubegraft.manifests import Document
+
+Command = TypeVar("Command", bound=Callable[..., object])
+
+# The manifest reader checks that these exist, and words the error.
+FILE_OR_FOLDER = click.Path(allow_dash=True, readable=False)
+
+
+def filename_flags(command: Command) -> Command:
+    command = click.option("-R", "--recursive", is_flag=True, help="Read the subfolders of -f too.")(command)
+    return click.option(
+        "-f",
+        "--filename",
+        "filenames",
+        type=FILE_OR_FOLDER,
+        multiple=True,
+        required=True,
+        help="A YAML or JSON file, a folder of them, or - for standard input. Repeatable.",
+    )(command)
+
+
+def crd_flag(command: Command) -> Command:
+    return click.option(
+        "--crd",
+        "crd_paths",
+        type=FILE_OR_FOLDER,
+        multiple=True,
+        help="CustomResourceDefinitions, for the schemas of custom kinds. Repeatable.",
+    )(command)
+
+
+class Identity(NamedTuple):
+    """What makes two documents the same object."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, obj: JsonObject, namespace: str = "") -> "Identity":
+        """`namespace` stands in if the object names none."""
+        metadata = obj.get("metadata") or {}
+        name = metadata.get("name") or (
+            f"{metadata['generateName']}*" if metadata.get("generateName") else ""
+        )
+        return cls(
+            obj["apiVersion"].rpartition("/")[0], obj["kind"], metadata.get("namespace") or namespace, name
+        )
+
+    def __str__(self) -> str:
+        return f"{self.kind} {'/'.join(part for part in (self.namespace, self.name) if part)}".rstrip()
+
+
+def read_stdin_once(*paths: str | None) -> None:
+    if paths.count(manifests.STDIN) > 1:
+        raise click.UsageError("standard input (-) can be read only once")
+
+
+def read_objects(paths: Sequence[str], *, recursive: bool = False) -> list[Document]:
+    """Kubernetes objects, of which there must be at least one."""
+    documents = manifests.read_paths(paths, recursive=recursive)
+    if not documents:
+        deeper = not recursive and manifests.files_in(paths) != manifests.files_in(paths, recursive=False)
+        message = "holds no objects" + ("; add -R to read its subfolders" if deeper else "")
+        raise InputError(Problem(message, ", ".join(map(manifests.source_name, paths))))
+    return checked_objects(documents)
+
+
+def read_crds(paths: Sequence[str]) -> list[Document]:
+    """Other objects are passed over, so a project's whole install manifest will do."""
+    crds = [document for document in manifests.read_paths(paths) if is_crd(document.value)]
+    if paths and not crds:
+        raise InputError(Problem("holds no CustomResourceDefinition", ", ".join(paths)))
+    return checked_objects(crds)
+
+
+def is_crd(obj: JsonObject) -> bool:
+    return obj.get("kind") == "CustomResourceDefinition"
+
+
+def checked_objects(documents: list[Document]) -> list[Document]:
+    if problems := [problem for document in documents for problem in _problems(document)]:
+        raise InputError(problems)
+    return documents
+
+
+def _problems(document: Document) -> Iterable[Problem]:
+    obj = document.value
+    if missing := [key for key in ("apiVersion", "kind") if not (obj.get(key) and isinstance(obj[key], str))]:
+        yield document.problem(f"not a Kubernetes object: it needs {' and '.join(missing)}")
+    elif not isinstance(metadata := obj.get("metadata"), dict | None):
+        yield document.problem("must be a map", "metadata")
+    else:
+        for key in ("name", "generateName", "namespace"):
+            if not isinstance((metadata or {}).get(key), str | None):
+                yield document.problem("must be text; put it in quotes", "metadata", key)

@@ -1,0 +1,59 @@
+"""Printing. click drops the colours unless the stream is a terminal."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Sequence
+
+import click
+
+from kubegraft import manifests
+from kubegraft.jsonvalues import JsonObject
+
+_COLOURS = {"error": "red", "refused": "red", "warning": "yellow"}
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def print_objects(objects: Sequence[JsonObject], output: str) -> None:
+    """As YAML documents, or as JSON: one object, or a List of any other number."""
+    if output == "yaml":
+        text = manifests.to_yaml(*objects)
+    elif len(objects) == 1:
+        text = manifests.to_json(objects[0])
+    else:
+        text = manifests.to_json({"apiVersion": "v1", "kind": "List", "metadata": {}, "items": objects})
+    print_data(text)
+
+
+def print_data(text: str) -> None:
+    """In UTF-8 whatever the locale, since another program may read it."""
+    click.echo(text.encode(), nl=False)
+
+
+def note(label: str, message: object, *, indent: int = 0, err: bool = False) -> None:
+    """Prints `label: message`. Only a terminal gets it wrapped, so that grep finds it on one line."""
+    margin = " " * indent
+    text = printable(f"{label}: {message}")
+    if click.get_text_stream("stderr" if err else "stdout").isatty():
+        wrapper = textwrap.TextWrapper(
+            shutil.get_terminal_size().columns - indent,
+            subsequent_indent="  ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        text = "\n".join(map(wrapper.fill, text.split("\n")))
+    styled = click.style(f"{label}:", fg=_COLOURS.get(label), bold=label in _COLOURS)
+    click.echo(textwrap.indent(text.replace(f"{label}:", styled, 1), margin), err=err)
+
+
+def heading(title: object, remark: str = "") -> None:
+    click.echo(click.style(printable(str(title)), bold=True) + (f" ({printable(remark)})" if remark else ""))
+
+
+def printable(text: str) -> str:
+    """Names come from other people's files, and must not be able to send commands to the terminal."""
+    return _CONTROL_CHARACTER.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
