@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 import textwrap
 from collections.abc import Sequence
 
@@ -34,7 +35,7 @@ def note(label: str, message: object, *, indent: int = 0, err: bool = False) -> 
     """Prints `label: message`. Only a terminal gets it wrapped, so that grep finds it on one line."""
     margin = " " * indent
     text = printable(f"{label}: {message}")
-    if click.get_text_stream("stderr" if err else "stdout").isatty():
+    if (sys.stderr if err else sys.stdout).isatty():
         wrapper = textwrap.TextWrapper(
             shutil.get_terminal_size().columns - indent,
             subsequent_indent="  ",

@@ -53,6 +53,9 @@ def files_in(paths: Iterable[str | Path], *, recursive: bool = True) -> list[Pat
             if not entry.name.startswith("."):
                 yield from walk(entry, named=False)
 
+    paths = list(paths)
+    if "" in paths:  # such as an unset shell variable, which Path would take for "."
+        raise InputError("a file name is empty")
     return [file for path in paths for file in walk(Path(path), named=True)]
 
 

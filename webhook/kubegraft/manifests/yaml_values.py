@@ -158,6 +158,8 @@ def _explain(error: MarkedYAMLError, text: str, first_line: int) -> tuple[str, i
     """libyaml's own words hold nothing from the input."""
     lines = text.split("\n")
     line = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 2)
+    if error.problem == "exceeded maximum nesting depth":  # its scanner looks ahead of our count
+        return TOO_DEEP, line
     message = f"not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line != line:
         message += f" {error.context} from line {first_line + error.context_mark.line}"
