@@ -1,0 +1,1 @@
+"""All use of the Kubernetes API: watches, discovery, status, certificates, registration and Events."""

@@ -1,0 +1,226 @@
+"""Plain JSON calls to the API server, on the kubernetes client's credentials and transport.
+
+Its typed APIs and models stay unimported: they would double the server's memory.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import msgspec
+import urllib3
+import yaml
+from kubernetes import config
+from kubernetes.client import ApiException, Configuration
+from kubernetes.client.rest import RESTClientObject
+
+from kubegraft import __version__
+from kubegraft.cluster.options import Connection
+from kubegraft.errors import InputError, Problem
+from kubegraft.jsonvalues import Json, JsonObject
+
+TIMEOUT = 10.0
+
+JSON_PATCH = "application/json-patch+json"
+MERGE_PATCH = "application/merge-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
+
+_JSON = "application/json"
+_METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+_METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+_PAGE_SIZE = 200
+_CONNECTIONS = 16  # one for each watch, and some for reviews that wait on a read
+
+
+class ClusterError(Exception):
+    """A call failed."""
+
+
+class Unreachable(ClusterError):
+    """No answer came."""
+
+
+class ApiError(ClusterError):
+    """The API server said no. Its message for a refused write can quote the object."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class NotFound(ApiError):
+    pass
+
+
+class Conflict(ApiError):
+    """Someone else wrote first."""
+
+
+class Gone(ApiError):
+    """The resourceVersion or the page is too old: list again."""
+
+
+def resource_path(api_version: str, plural: str, namespace: str = "", name: str = "") -> str:
+    path = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+    if namespace:
+        path += f"/namespaces/{quote(namespace, safe='')}"
+    return f"{path}/{plural}/{quote(name, safe='')}" if name else f"{path}/{plural}"
+
+
+class Client:
+    """Safe across threads. Raises InputError for a bad `connection`, and later only ClusterError."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._configuration = _configure(connection)
+        self.server: str = connection.server or self._configuration.host.rstrip("/")
+        self._transport = RESTClientObject(self._configuration)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def get(self, path: str, *, metadata_only: bool = False, timeout: float = TIMEOUT) -> JsonObject:
+        return _decode(self.get_bytes(path, metadata_only=metadata_only, timeout=timeout))
+
+    def get_bytes(self, path: str, *, metadata_only: bool = False, timeout: float = TIMEOUT) -> bytes:
+        with self._call("GET", path, accept=_METADATA if metadata_only else _JSON, timeout=timeout) as answer:
+            return answer.data
+
+    def pages(
+        self, path: str, query: Mapping[str, str] | None = None, *, metadata_only: bool = False
+    ) -> Iterator[JsonObject]:
+        """One consistent list, a page at a time. Items of built-in kinds have no `apiVersion` or `kind`."""
+        paging = {"limit": str(_PAGE_SIZE), **(query or {})}
+        accept = _METADATA_LIST if metadata_only else _JSON
+        while True:
+            with self._call("GET", f"{path}?{urlencode(paging)}", accept=accept) as answer:
+                page = _decode(answer.data)
+            yield page
+            if not page["metadata"].get("continue"):
+                return
+            paging["continue"] = page["metadata"]["continue"]
+
+    def items(self, path: str, query: Mapping[str, str] | None = None) -> Iterator[JsonObject]:
+        for page in self.pages(path, query):
+            yield from page.get("items") or ()
+
+    @contextlib.contextmanager
+    def watch(
+        self, path: str, query: Mapping[str, str], *, seconds: int, metadata_only: bool = False
+    ) -> Iterator[Iterator[tuple[str, JsonObject]]]:
+        """Gives each event's type and object, until the API server ends the watch after `seconds`."""
+        watching = {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds, **query}
+        accept = _METADATA if metadata_only else _JSON
+        url = f"{path}?{urlencode(watching)}"
+        with self._call("GET", url, accept=accept, timeout=seconds + TIMEOUT) as answer:
+            yield map(_event, answer)
+
+    def create(self, path: str, body: JsonObject) -> JsonObject:
+        return self._write("POST", path, body, _JSON)
+
+    def replace(self, path: str, body: JsonObject) -> JsonObject:
+        return self._write("PUT", path, body, _JSON)
+
+    def patch(self, path: str, patch: Json, content_type: str = MERGE_PATCH) -> JsonObject:
+        return self._write("PATCH", path, patch, content_type)
+
+    def delete(self, path: str, *, timeout: float = TIMEOUT) -> None:
+        with contextlib.suppress(NotFound), self._call("DELETE", path, timeout=timeout) as answer:
+            answer.drain_conn()
+
+    def warnings_on_create(self, path: str, body: JsonObject) -> list[str]:
+        """Makes a dry run, and gives its Warning headers."""
+        with self._call("POST", f"{path}?dryRun=All", body) as answer:
+            answer.drain_conn()
+            return answer.headers.getlist("Warning")
+
+    def require_ready(self, timeout: float = TIMEOUT) -> None:
+        """Call before believing that an API does not exist: a starting API server may not serve it yet."""
+        self.get_bytes("/readyz", timeout=timeout)
+
+    def _write(self, method: str, path: str, body: Json, content_type: str) -> JsonObject:
+        with self._call(method, path, body, content_type=content_type) as answer:
+            return _decode(answer.data)
+
+    @contextlib.contextmanager
+    def _call(
+        self,
+        method: str,
+        path: str,
+        body: Json = None,
+        *,
+        accept: str = _JSON,
+        content_type: str = _JSON,
+        timeout: float = TIMEOUT,
+    ) -> Iterator[urllib3.HTTPResponse]:
+        headers = {"Accept": accept, "Content-Type": content_type, "User-Agent": f"kubegraft/{__version__}"}
+        try:
+            if self.server.startswith("https:"):  # as with kubectl, credentials never travel in the clear
+                for credential in self._configuration.auth_settings().values():
+                    headers[credential["key"]] = credential["value"]
+            timeouts = (min(timeout, TIMEOUT), timeout)
+            call = self._transport.request(method, self.server + path, headers, body, None, timeouts)
+            with call.response as answer:
+                if answer.status >= 300:
+                    raise _refusal(answer)
+                yield answer
+        except (urllib3.exceptions.HTTPError, OSError, config.ConfigException) as error:
+            raise Unreachable(f"cannot reach the API server at {self.server}: {error}") from error
+        except ApiException as error:  # how the transport reports a failed TLS handshake
+            reason = " ".join(error.reason.split())
+            raise Unreachable(f"cannot reach the API server at {self.server}: {reason}") from error
+
+
+def _configure(connection: Connection) -> Configuration:
+    configuration = Configuration()
+    if connection.in_cluster:
+        try:
+            config.load_incluster_config(configuration)
+        except config.ConfigException as error:
+            raise InputError(f"--in-cluster works only in a Pod with a token: {error}") from None
+    else:
+        files = connection.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
+        exists = any(Path(file).expanduser().is_file() for file in files.split(os.pathsep))
+        if exists:
+            _load_kubeconfig(files, connection.context, configuration)
+        elif connection.kubeconfig or connection.context or not connection.server:
+            raise InputError(Problem("there is no such kubeconfig; name one with --kubeconfig", files))
+    configuration.retries = False  # each caller knows better how long it may take
+    configuration.connection_pool_maxsize = _CONNECTIONS
+    return configuration
+
+
+def _load_kubeconfig(files: str, context: str | None, configuration: Configuration) -> None:
+    try:
+        config.load_kube_config(files, context, configuration, persist_config=False)
+    except (config.ConfigException, OSError) as error:
+        raise InputError(Problem(str(error), files)) from None
+    except (yaml.YAMLError, ValueError, TypeError, AttributeError, KeyError):
+        # The library's own text could quote a credential.
+        raise InputError(Problem("is not a kubeconfig; check it with `kubectl config view`", files)) from None
+
+
+def _decode(data: bytes) -> JsonObject:
+    try:
+        return msgspec.json.decode(data, type=JsonObject)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Unreachable("the API server's answer is cut short, or is not JSON") from error
+
+
+def _event(line: bytes) -> tuple[str, JsonObject]:
+    event = _decode(line)
+    if event["type"] == "ERROR":
+        raise _error(event["object"].get("code", 500), event["object"].get("message", ""))
+    return event["type"], event["object"]
+
+
+def _refusal(answer: urllib3.HTTPResponse) -> ApiError:
+    message = f"the API server answered {answer.status} {answer.reason}"
+    with contextlib.suppress(Unreachable):
+        message = _decode(answer.data).get("message") or message
+    return _error(answer.status, message)
+
+
+def _error(code: int, message: str) -> ApiError:
+    return {404: NotFound, 409: Conflict, 410: Gone}.get(code, ApiError)(code, message)
