@@ -1,10 +1,14 @@
 """Which cluster to use, and what kubegraft's own objects in it are called."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from urllib.parse import urlsplit
 
 from kubegraft.errors import InputError
+
+#: The warning with which /probe answers. It shows that the API server has called a replica.
+PROBE_ANSWER = "kubegraft was reached"
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,15 @@ class Installation:
         if not (self.namespace and self.service_account):
             return ""
         return f"system:serviceaccount:{self.namespace}:{self.service_account}"
+
+    def warnings_for(self, namespaces: Iterable[str]) -> list[str]:
+        """For a policy that matches these namespaces."""
+        return [
+            f"namespace {name} is never sent to kubegraft, so this policy does nothing there; "
+            "see the chart's excludeNamespaces"
+            for name in namespaces
+            if name == self.namespace or name in self.excluded_namespaces
+        ]
 
 
 def server_url(address: str) -> str:
