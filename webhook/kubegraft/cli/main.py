@@ -22,6 +22,7 @@ COMMANDS = {
     "serve": "Run the admission webhook.",
     "completion": "Print the script that completes commands in a shell.",
 }
+_CHART_COMMANDS = ("wait",)
 
 
 class _LazyGroup(click.Group):
@@ -29,7 +30,7 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in (*COMMANDS, *_CHART_COMMANDS):
             return None
         name = "import_" if cmd_name == "import" else cmd_name.replace("-", "_")
         command: click.Command = getattr(importlib.import_module(f"kubegraft.cli.{name}"), name)
