@@ -1,0 +1,115 @@
+"""Turns documents into policies, or says all that is wrong with them."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+import msgspec
+
+from kubegraft.errors import InputError, Problem
+from kubegraft.jsonvalues import MAX_DEPTH, Json, too_deep
+from kubegraft.manifests import Document
+from kubegraft.policy.base import Policy
+from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.mistakes import Report, closest, suggest
+from kubegraft.policy.models import GROUP
+from kubegraft.policy.patch_policy import PatchPolicy
+from kubegraft.policy.values import dig
+from kubegraft.request import Request
+
+_KINDS: dict[str, Callable[[Document, Lookup, Report], Policy]] = {
+    "PatchPolicy": PatchPolicy,
+}
+_TEST_KIND = "PolicyTest"
+_NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def compile_policy(document: Document, lookup: Lookup) -> Policy:
+    """Raises InputError with every problem."""
+    report = Report(document)
+    kind = dig(document.value, "kind")
+    if too_deep(document.value):
+        report.add(f"is nested more than {MAX_DEPTH} levels deep")
+    elif not isinstance(kind, str) or kind not in _KINDS:
+        report.at("kind").add(f"is not a kind of policy; {suggest(str(kind), _KINDS)}")
+    report.raise_problems()
+    policy = _KINDS[kind](document, lookup, report)
+    if not _NAME.fullmatch(policy.name):
+        report.at("metadata", "name").add(
+            "is not a name; use up to 253 lower-case letters, digits, `-` and `.`"
+        )
+    report.raise_problems()
+    return policy
+
+
+def compile_policies(documents: Iterable[Document], lookup: Lookup) -> list[Policy]:
+    """Passes over test cases, and over documents that are plainly not meant as policies."""
+    policies: dict[tuple[str, str], Policy] = {}
+    problems: list[Problem] = []
+    for document in filter(is_meant_as_policy, documents):
+        try:
+            policy = compile_policy(document, lookup)
+        except InputError as error:
+            problems += error.problems
+            continue
+        first = policies.setdefault((policy.author, policy.name), policy)
+        if first is not policy:
+            message = f"{first.document.source} has a {policy.author} of the same name; rename one of them"
+            problems.append(document.problem(message, "metadata", "name"))
+    if problems:
+        raise InputError(problems)
+    return list(policies.values())
+
+
+def is_meant_as_policy(document: Document) -> bool:
+    """A policy with a misspelt kind or group still is, so that it is refused and not passed over."""
+    kind, api_version = (str(dig(document.value, key) or "") for key in ("kind", "apiVersion"))
+    if kind == _TEST_KIND:
+        return False
+    if not kind or not api_version:
+        return kind in _KINDS or GROUP in api_version or dig(document.value, "spec", "match") is not None
+    return kind in _KINDS or closest(api_version.partition("/")[0], [GROUP], cutoff=0.85) is not None
+
+
+def check_policy_request(request: Request, lookup: Lookup) -> list[Problem]:
+    """The load checks, for a policy that is being created or updated."""
+    new, old = request.object, request.old_object
+    # A faulty policy that is stored already can still be labelled, given a status and deleted.
+    if new is None or request.sub_resource or (old and _intent(old) == _intent(new)):
+        return []
+    document = Document(new, "")
+    try:
+        compile_policy(document, lookup)
+    except InputError as error:
+        problems = error.problems
+    else:
+        problems = []
+    message = "kubectl apply dropped the null that you wrote here; write `{$delete: true}` in its place"
+    lost = _lost_nulls(_applied_steps(new), dig(new, "spec", "steps"), ("spec", "steps"))
+    if old and _applied_steps(old) == _applied_steps(new):
+        return problems  # not sent by kubectl apply, so its annotation says nothing about this spec
+    return [*(document.problem(message, *path) for path in lost), *problems]
+
+
+def _intent(policy: Json) -> tuple[Json, Json]:
+    return msgspec.json.encode(policy.get("spec"), order="sorted"), _applied_steps(policy)
+
+
+def _applied_steps(policy: Json) -> Json:
+    try:
+        applied = msgspec.json.decode(dig(policy, "metadata", "annotations", _LAST_APPLIED) or "{}")
+    except (msgspec.DecodeError, RecursionError, TypeError):
+        return None
+    return None if too_deep(applied) else dig(applied, "spec", "steps")
+
+
+def _lost_nulls(written: Json, stored: Json, path: tuple[str | int, ...]) -> Iterator[tuple[str | int, ...]]:
+    if type(written) is dict and type(stored) is dict:
+        for key, value in written.items():
+            # At the top of a step, a null only says that the field was left out.
+            if value is None and key not in stored and len(path) > 3:
+                yield (*path, key)
+            yield from _lost_nulls(value, stored.get(key), (*path, key))
+    elif type(written) is list and type(stored) is list:
+        for index, (value, other) in enumerate(zip(written, stored, strict=False)):
+            yield from _lost_nulls(value, other, (*path, index))

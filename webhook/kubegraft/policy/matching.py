@@ -1,0 +1,156 @@
+"""`match` and `exclude`: which requests a policy is for."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kubegraft.policy.conditions import compile_conditions
+from kubegraft.policy.kinds import ANY, Kind, builtin_subresources, parse_kind
+from kubegraft.policy.mistakes import Report, suggest
+from kubegraft.policy.models import CriteriaModel, PolicySpecModel
+from kubegraft.policy.patterns import Globs
+from kubegraft.policy.scope import Scope, Target
+from kubegraft.policy.selectors import Selector
+
+_EVERY_OPERATION = ("CREATE", "UPDATE", "DELETE", "CONNECT")
+
+
+class Test(NamedTuple):
+    holds: Callable[[Scope], bool]
+    otherwise: str  # says why not, in words that hold no value from the object
+
+
+class Criteria:
+    """A `match`, or one entry of `exclude`. What was not given is empty or None, and restricts nothing."""
+
+    def __init__(self, model: CriteriaModel, report: Report) -> None:
+        self.kinds = _parse_kinds(model, report)
+        self.subresources = tuple(model.subresources or ())
+        self.operations: tuple[str, ...] = tuple(model.operations or _EVERY_OPERATION)
+        self.namespaces = tuple(model.namespaces or ())
+        self.names = tuple(model.names or ())
+        self.users = tuple(model.users or ())
+        self.groups = tuple(model.groups or ())
+        self.object_selector = self.namespace_selector = None
+        if model.object_selector:
+            self.object_selector = Selector(model.object_selector, report.at("objectSelector"))
+        if model.namespace_selector:
+            self.namespace_selector = Selector(model.namespace_selector, report.at("namespaceSelector"))
+        self.where = compile_conditions(model.where, report.at("where"), has_item=False)
+        #: Everything but the target and `where`.
+        self.tests = self._tests()
+        self._tests_and_conditions = [
+            *self.tests,
+            *(Test(each.holds, f"`{each}` does not hold") for each in self.where),
+        ]
+
+    def selects(self, target: Target) -> bool:
+        return self._why_not_target(target) is None
+
+    def first_failed(self, scope: Scope) -> Test | None:
+        """Leaves the target aside."""
+        for test in self._tests_and_conditions:
+            if not test.holds(scope):
+                return test
+        return None
+
+    def _why_not_target(self, target: Target) -> str | None:
+        if self.kinds and not any(kind.covers(*target[:3]) for kind in self.kinds):
+            return f"it is for {', '.join(map(str, self.kinds))}"
+        if not self._selects_subresource(target):
+            return f"it is for {', '.join(self.subresources) or 'the object itself, not a subresource'}"
+        if target.operation not in self.operations:
+            return f"it is for {', '.join(self.operations)}"
+        return None
+
+    def _selects_subresource(self, target: Target) -> bool:
+        if not self.subresources or target.subresource in self.subresources:
+            return True
+        return bool(target.subresource) and ANY in self.subresources
+
+    def _tests(self) -> list[Test]:
+        """Those that may need the lookup come last."""
+        tests = []
+        namespaces, names, users, groups = map(Globs, (self.namespaces, self.names, self.users, self.groups))
+
+        def add(given: object, field: str, holds: Callable[[Scope], bool]) -> None:
+            if given:
+                tests.append(Test(holds, f"`{field}` does not match"))
+
+        add(
+            self.namespaces, "namespaces", lambda it: (name := it.namespace_name) != "" and name in namespaces
+        )
+        add(self.names, "names", lambda it: it.name in names)
+        add(self.users, "users", lambda it: it.request.user_info.username in users)
+        add(self.groups, "groups", lambda it: any(group in groups for group in it.request.user_info.groups))
+        if (own := self.object_selector) and own.requirements:
+            add(own, "objectSelector", lambda it: any(map(own.matches, it.object_labels())))
+        if outer := self.namespace_selector:
+            add(outer, "namespaceSelector", lambda it: it.is_namespace or it.namespace_name != "")
+            add(
+                outer.requirements,
+                "namespaceSelector",
+                lambda it: any(map(outer.matches, it.namespace_labels())),
+            )
+        return tests
+
+
+class Match(Criteria):
+    """A policy's `match` with its `exclude`. Here, no `subresources` means the object's own requests."""
+
+    def __init__(self, spec: PolicySpecModel, report: Report, *, covers_ephemeral: bool = False) -> None:
+        super().__init__(spec.match, report.at("match"))
+        if not spec.match.operations and not self.subresources:
+            self.operations = ("CREATE", "UPDATE")
+        self.exclude = [
+            Criteria(each, report.at("exclude", index)) for index, each in enumerate(spec.exclude)
+        ]
+        #: Whether UPDATEs of pods/ephemeralcontainers count as the Pod's own.
+        self.covers_ephemeral_containers = (
+            covers_ephemeral
+            and not self.subresources
+            and "UPDATE" in self.operations
+            and any(kind.covers("", "v1", "Pod") for kind in self.kinds)
+        )
+
+    def matches(self, scope: Scope) -> bool:
+        """For a target that `selects` accepts, as all of an index's candidates do."""
+        return self.first_failed(scope) is None and (not self.exclude or self.exemption(scope) is None)
+
+    def exemption(self, scope: Scope) -> int | None:
+        """The index of the first entry of `exclude` that exempts the request."""
+        for index, entry in enumerate(self.exclude):
+            if entry.selects(scope.target) and entry.first_failed(scope) is None:
+                return index
+        return None
+
+    def why_not(self, scope: Scope) -> str | None:
+        """In words. None if it does match."""
+        if reason := self._why_not_target(scope.target):
+            return reason
+        if test := self.first_failed(scope):
+            return test.otherwise
+        return None if (index := self.exemption(scope)) is None else f"`exclude[{index}]` exempts it"
+
+    def _selects_subresource(self, target: Target) -> bool:
+        if self.subresources:
+            return super()._selects_subresource(target)
+        if target.subresource == "ephemeralcontainers":
+            return self.covers_ephemeral_containers
+        return not target.subresource
+
+
+def _parse_kinds(model: CriteriaModel, report: Report) -> tuple[Kind, ...]:
+    kinds: list[Kind] = []
+    for index, text in enumerate(model.kinds or ()):
+        with report.at("kinds", index).catching():
+            kinds += parse_kind(text)
+    known = [builtin_subresources(kind) for kind in kinds]
+    if kinds and None not in known:
+        names = sorted(name for each in known for name in each or ())
+        for index, name in enumerate(model.subresources or ()):
+            if name not in (*names, ANY):
+                remedy = suggest(name, dict.fromkeys(names)) if names else "remove `subresources`"
+                report.at("subresources", index).add(
+                    f"none of the kinds has a subresource `{name}`; {remedy}"
+                )
+    return tuple(dict.fromkeys(kinds))

@@ -1,0 +1,59 @@
+"""Collects what is wrong with a policy, so that its author hears of everything at once."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from kubegraft.errors import InputError, Problem
+from kubegraft.manifests import Document
+
+
+class Mistake(ValueError):
+    """Raised by a parser that does not know where in the policy its text stands."""
+
+
+class Report:
+    """A place in a policy's document. All the places of one document share `problems`."""
+
+    def __init__(
+        self, document: Document, path: tuple[str | int, ...] = (), problems: list[Problem] | None = None
+    ) -> None:
+        self._document = document
+        self._path = path
+        self.problems = [] if problems is None else problems
+
+    def at(self, *path: str | int) -> "Report":
+        return Report(self._document, (*self._path, *path), self.problems)
+
+    def add(self, message: str) -> None:
+        problem = self._document.problem(message, *self._path)
+        if problem not in self.problems:
+            self.problems.append(problem)
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Records a Mistake at this place, and carries on after the block."""
+        try:
+            yield
+        except Mistake as mistake:
+            self.add(str(mistake))
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise InputError(self.problems)
+
+
+def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    matches = difflib.get_close_matches(word[:100].lower(), by_lower_case, n=1, cutoff=cutoff)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The remedy for a word that is none of the choices."""
+    choices = list(choices)
+    if match := closest(word, choices):
+        return f"did you mean `{match}`?"
+    return (
+        f"use one of {', '.join(choices)}" if 0 < len(choices) <= 12 else "check its spelling and indentation"
+    )

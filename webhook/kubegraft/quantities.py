@@ -1,0 +1,36 @@
+"""Kubernetes quantities, such as `500m` and `1.5Gi`."""
+
+import functools
+import re
+from fractions import Fraction
+
+from kubegraft.jsonvalues import Json
+
+# Digits and exponents are bounded, so that no input makes a huge number.
+_QUANTITY = re.compile(
+    r"(?P<number>[+-]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40}))"
+    r"(?:[eE](?P<exponent>[+-]?\d{1,3})|(?P<binary>[KMGTPE])i|(?P<decimal>[numkMGTPE]))?",
+    re.ASCII,
+)
+_EXPONENTS = {"n": -9, "u": -6, "m": -3, None: 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_LONGEST = 90
+
+
+def parse(value: Json) -> Fraction | None:
+    """The exact amount of a number or a quantity. None for anything else."""
+    if type(value) is int:
+        return Fraction(value)
+    if type(value) is float:
+        value = repr(value)
+    return _parse_text(value) if type(value) is str and len(value) <= _LONGEST else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _parse_text(text: str) -> Fraction | None:
+    if not (parts := _QUANTITY.fullmatch(text)):
+        return None
+    amount = Fraction(parts["number"])
+    if parts["binary"]:
+        return amount * Fraction(1024) ** ("KMGTPE".index(parts["binary"]) + 1)
+    exponent = int(parts["exponent"]) if parts["exponent"] else _EXPONENTS[parts["decimal"]]
+    return amount * Fraction(10) ** exponent
