@@ -1,6 +1,7 @@
 """Child processes that log to a file and are ended by their own id."""
 
 import random
+import signal
 import socket
 import subprocess
 import time
@@ -60,8 +61,12 @@ class Process:
 
         return wait_until(holds, f"{self.name}; see {self.log_path}", timeout)
 
-    def stop(self, grace=10):
-        self.popen.terminate()
+    def interrupt(self):
+        """As Ctrl-C does."""
+        self.stop(how=signal.SIGINT)
+
+    def stop(self, grace=10, how=signal.SIGTERM):
+        self.popen.send_signal(how)
         try:
             self.popen.wait(grace)
         except subprocess.TimeoutExpired:

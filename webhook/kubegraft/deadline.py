@@ -37,9 +37,14 @@ def check() -> None:
         raise NeedsThread if _limit.on_event_loop else OutOfTime
 
 
-def seconds_to_wait(at_most: float) -> float:
-    """Call before I/O, and use the result as its time-out."""
+def leave_event_loop() -> None:
+    """Call before slow work that has no place for `check`."""
     if _limit.on_event_loop:
         raise NeedsThread
+
+
+def seconds_to_wait(at_most: float) -> float:
+    """Call before I/O, and use the result as its time-out."""
+    leave_event_loop()
     check()
     return min(at_most, _limit.ends_at - monotonic())

@@ -43,3 +43,7 @@ class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     outcome: Outcome
     message: str = ""
     changes: tuple[Change, ...] = ()
+
+    @property
+    def refuses(self) -> bool:
+        return self.mode is Mode.ENFORCE and self.outcome in (Outcome.REFUSED, Outcome.FAILED)

@@ -1,0 +1,1 @@
+"""Review in, decision out. Knows no HTTP and no cluster."""

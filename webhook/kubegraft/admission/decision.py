@@ -1,0 +1,100 @@
+"""The one function that decides a request, for the server and for every command."""
+
+import logging
+from collections.abc import Callable, Collection, Iterable
+from enum import StrEnum
+
+import msgspec
+
+from kubegraft.admission import wording
+from kubegraft.authz.gate import Gate
+from kubegraft.authz.guards import Guards
+from kubegraft.findings import Author, Finding, Mode, Outcome
+from kubegraft.jsonvalues import JsonObject
+from kubegraft.patch import diff
+from kubegraft.policy.access import review_access
+from kubegraft.policy.loading import check_policy_request
+from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.policy_set import PolicySet
+from kubegraft.request import Request
+
+logger = logging.getLogger(__name__)
+
+POLICY_GROUP = "kubegraft.io"
+
+
+class Stage(StrEnum):
+    """Each is one webhook, served at the path of its name."""
+
+    MUTATE = "mutate"
+    VALIDATE = "validate"
+    AUTHORIZE = "authorize"
+
+
+ALL_STAGES = frozenset(Stage)
+
+
+class Rules(msgspec.Struct, frozen=True):
+    """All that a decision rests on. It is replaced whole, so no request sees half of a change."""
+
+    policies: PolicySet
+    gate: Gate = Gate()
+    guards: Guards = Guards()
+
+
+class Decision(msgspec.Struct, kw_only=True):
+    code: int = 200
+    message: str = ""
+    object: JsonObject | None = None  # as it is admitted
+    patch: list[JsonObject] = []
+    warnings: list[str] = []
+    findings: list[Finding] = []
+
+    @property
+    def allowed(self) -> bool:
+        return self.code == 200
+
+
+def decide(
+    request: Request, rules: Rules, lookup: Lookup, stages: Collection[Stage] = ALL_STAGES
+) -> Decision:
+    """Runs the stages in the API server's order: the checks see the patched object."""
+    received = request.object
+    findings: list[Finding] = []
+    # A policy that could refuse or rewrite policies could stop its own repair.
+    is_policy_object = request.resource.group == POLICY_GROUP
+
+    if Stage.MUTATE in stages and not is_policy_object:
+        mutation = rules.policies.mutate(request, lookup)
+        findings += mutation.findings
+        if mutation.object is not received:
+            request = msgspec.structs.replace(request, object=mutation.object)
+    if Stage.AUTHORIZE in stages:
+        findings += _contained(Author.AUTHORIZATION_MODE, lambda: filter(None, [rules.gate.review(request)]))
+    if Stage.VALIDATE in stages and not is_policy_object:
+        findings += _contained(Author.GUARD, lambda: rules.guards.review(request))
+        findings += _contained(Author.ACCESS_POLICY, lambda: review_access(rules.policies, request, lookup))
+
+    decision = Decision(object=received, findings=findings, warnings=wording.warnings(findings))
+    if refusals := [finding for finding in findings if finding.refuses]:
+        decision.code = 403 if any(finding.outcome is Outcome.REFUSED for finding in refusals) else 500
+        decision.message = wording.refusal(refusals)
+    elif (
+        Stage.VALIDATE in stages and is_policy_object and (problems := check_policy_request(request, lookup))
+    ):
+        decision.code = 422
+        decision.message = "\n".join(map(str, problems))
+    elif request.object is not received:
+        decision.object = request.object
+        decision.patch = diff(received, request.object)
+    return decision
+
+
+def _contained(author: Author, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
+    """An error while deciding is a refusal."""
+    try:
+        return list(check())
+    except Exception as error:
+        logger.exception("a check failed", extra={"check": author})
+        message = f"an internal error ({type(error).__name__}); kubegraft's log has the stack"
+        return [Finding(author, "", Mode.ENFORCE, Outcome.FAILED, message)]

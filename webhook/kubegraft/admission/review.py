@@ -1,0 +1,66 @@
+"""AdmissionReviews on the wire, in v1 and v1beta1."""
+
+from typing import Literal, TypeVar
+
+import msgspec
+
+from kubegraft.admission.decision import Decision
+from kubegraft.errors import InputError
+from kubegraft.jsonvalues import MAX_DEPTH, JsonObject, too_deep
+from kubegraft.request import Request
+
+Body = TypeVar("Body")
+
+_TOO_DEEP = f"the body is nested more than {MAX_DEPTH} levels deep, which is the limit"
+
+
+class Review(msgspec.Struct, rename="camel"):
+    api_version: Literal["admission.k8s.io/v1", "admission.k8s.io/v1beta1"]
+    kind: Literal["AdmissionReview"]
+    request: Request
+
+
+def parse_body(body: bytes, shape: type[Body], name: str) -> Body:
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except msgspec.ValidationError as error:
+        raise InputError(f"the body is not a valid {name}: {error}") from None
+    except msgspec.DecodeError as error:
+        raise InputError(f"the body is not JSON: {error}") from None
+    except UnicodeDecodeError:
+        raise InputError("the body is not JSON: it is not in UTF-8") from None
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
+
+
+def check_depth(*objects: JsonObject | None) -> None:
+    if any(map(too_deep, objects)):
+        raise InputError(_TOO_DEEP)
+
+
+def parse_review(body: bytes) -> Review:
+    review = parse_body(body, Review, "AdmissionReview")
+    request = review.request
+    if not request.uid:
+        raise InputError("request.uid is empty")
+    if request.object is None and request.operation in ("CREATE", "UPDATE"):
+        raise InputError(f"request.object is missing, and the operation is {request.operation}")
+    check_depth(request.object, request.old_object, request.options)
+    return review
+
+
+def encode_answer(review: Review, decision: Decision) -> bytes:
+    response: JsonObject = {"uid": review.request.uid, "allowed": decision.allowed}
+    if not decision.allowed:
+        response["status"] = {"code": decision.code, "message": decision.message}
+        if decision.code == 403:
+            response["status"]["reason"] = "Forbidden"
+    if decision.patch:
+        response["patchType"] = "JSONPatch"
+        response["patch"] = msgspec.json.encode(decision.patch)  # bytes, which are sent in base64
+    if decision.warnings:
+        response["warnings"] = decision.warnings
+    if decision.findings:
+        # One key for all, since a key is too short to hold a policy's name.
+        response["auditAnnotations"] = {"findings": msgspec.json.encode(decision.findings).decode()}
+    return msgspec.json.encode({"apiVersion": review.api_version, "kind": review.kind, "response": response})

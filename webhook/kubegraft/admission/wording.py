@@ -1,0 +1,59 @@
+"""Findings as the sentences that a client reads."""
+
+from collections.abc import Iterable
+
+from kubegraft.findings import Author, Finding, Mode, Outcome
+
+# The API server cuts warnings to this length once there are many.
+_MAX_WARNING = 256
+_MAX_PATHS = 5
+
+_VERBS = {
+    (Outcome.REFUSED, True): "refuses this",
+    (Outcome.REFUSED, False): "would refuse this",
+    (Outcome.FAILED, True): "failed",
+    (Outcome.FAILED, False): "would fail",
+    (Outcome.IGNORED, True): "failed and was skipped",
+    (Outcome.IGNORED, False): "would fail and be skipped",
+    (Outcome.PATCHED, True): "changes",
+    (Outcome.PATCHED, False): "would change",
+}
+
+
+def refusal(findings: Iterable[Finding]) -> str:
+    return "\n".join(map(sentence, findings))
+
+
+def warnings(findings: Iterable[Finding]) -> list[str]:
+    return [
+        _one_line(sentence(finding))
+        for finding in findings
+        if finding.mode is Mode.WARN or (finding.outcome is Outcome.IGNORED and finding.mode is Mode.ENFORCE)
+    ]
+
+
+def sentence(finding: Finding) -> str:
+    if finding.author is Author.AUTHORIZATION_MODE and finding.refuses and finding.outcome is Outcome.REFUSED:
+        return finding.message  # worded as kube-apiserver words its own
+    said = f"{_speaker(finding)} {_VERBS[finding.outcome, finding.mode is Mode.ENFORCE]}"
+    if finding.outcome is not Outcome.PATCHED:
+        return f"{said}: {finding.message}" if finding.message else said
+    paths = list(dict.fromkeys(change.path for change in finding.changes))
+    others = f" and {len(paths) - _MAX_PATHS} more" if len(paths) > _MAX_PATHS else ""
+    return f"{said} {', '.join(paths[:_MAX_PATHS])}{others}"
+
+
+def _speaker(finding: Finding) -> str:
+    if not finding.name:
+        return f"The {finding.author} check"
+    if finding.author is Author.GUARD:
+        return f"The --{finding.name} guard"
+    if finding.author is Author.AUTHORIZATION_MODE:
+        return finding.name
+    return f'{finding.author} "{finding.name}"'
+
+
+def _one_line(text: str) -> str:
+    """The API server drops a warning that holds a control character."""
+    cut = text if len(text) <= _MAX_WARNING else text[: _MAX_WARNING - 3] + "..."
+    return "".join(character if character.isprintable() else " " for character in cut)

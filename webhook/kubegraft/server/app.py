@@ -1,0 +1,123 @@
+"""The Flask apps: one for the secure port, and one for the read-only port."""
+
+import functools
+import logging
+import platform
+from typing import Any
+
+import flask
+import prometheus_client
+from werkzeug.exceptions import HTTPException, InternalServerError, ServiceUnavailable
+from werkzeug.routing import MapAdapter
+
+from kubegraft import __version__
+from kubegraft.admission.decision import Stage
+from kubegraft.errors import InputError
+from kubegraft.server import api, credentials, responses, reviews
+from kubegraft.server.runtime import Runtime
+
+logger = logging.getLogger(__name__)
+
+
+def create(runtime: Runtime) -> flask.Flask:
+    app = _App()
+    settings = runtime.settings
+    reviews_need_credentials = settings.requires_credentials and not settings.anonymous_reviews
+
+    def review_body() -> bytes:
+        if reviews_need_credentials:
+            credentials.authenticate(runtime)
+        return flask.request.input_stream.read()
+
+    def review(stage: Stage) -> flask.Response:
+        body = review_body()
+        if stage is not Stage.AUTHORIZE:  # the mode needs nothing from the cluster
+            runtime.require_sync()
+        return flask.Response(reviews.answer(stage, body, runtime), content_type=responses.JSON)
+
+    for stage in Stage:
+        app.add_url_rule(f"/{stage}", stage, functools.partial(review, stage), methods=["POST"])
+
+    @app.post("/probe")
+    def probe() -> flask.Response:
+        return flask.Response(reviews.answer_probe(review_body()), content_type=responses.JSON)
+
+    health = _health(runtime)
+    if settings.requires_credentials:
+        health.before_request(lambda: credentials.authenticate(runtime) and None)
+    app.register_blueprint(health)
+    app.register_blueprint(api.blueprint(runtime), url_prefix=settings.api_prefix)
+    return app
+
+
+def create_read_only(runtime: Runtime) -> flask.Flask:
+    app = _App()
+    app.register_blueprint(_health(runtime))
+    return app
+
+
+def _health(runtime: Runtime) -> flask.Blueprint:
+    health = flask.Blueprint("health", __name__)
+
+    @health.get("/healthz")
+    def healthz() -> flask.Response:
+        return flask.Response("ok", mimetype="text/plain")
+
+    @health.get("/readyz")
+    def readyz() -> flask.Response:
+        if runtime.is_stopping:
+            raise ServiceUnavailable("shutting down")
+        runtime.require_sync()
+        return healthz()
+
+    @health.get("/metrics")
+    def metrics() -> flask.Response:
+        content_type = prometheus_client.CONTENT_TYPE_PLAIN_0_0_4
+        return flask.Response(prometheus_client.generate_latest(), content_type=content_type)
+
+    @health.get("/version")
+    def version() -> dict[str, str]:
+        return {"version": __version__, "python": platform.python_version()}
+
+    return health
+
+
+class _NoSessions(flask.sessions.SessionInterface):
+    _shared = flask.sessions.NullSession()
+
+    def open_session(self, app: flask.Flask, request: flask.Request) -> flask.sessions.NullSession:
+        return self._shared
+
+
+class _App(flask.Flask):
+    """Flask without the sessions and host names that a webhook has no use for, and with errors in JSON."""
+
+    session_interface = _NoSessions()
+
+    def __init__(self) -> None:
+        super().__init__("kubegraft.server", static_folder=None)
+        self.url_map.merge_slashes = False
+        self.register_error_handler(InputError, _bad_request)
+        self.register_error_handler(HTTPException, _http_error)
+
+    def create_url_adapter(self, request: flask.Request | None) -> MapAdapter | None:
+        if request is None:
+            return None
+        return MapAdapter(self.url_map, "kubegraft", "/", "", "https", request.path, request.method)
+
+    def log_exception(self, exc_info: Any) -> None:
+        logger.error("could not serve a request", exc_info=exc_info, extra={"path": flask.request.path})
+
+
+def _bad_request(error: InputError) -> flask.Response:
+    # Not why, since that may quote the body.
+    logger.info("malformed request", extra={"path": flask.request.path})
+    return flask.Response(responses.failure(400, str(error)), 400, content_type=responses.JSON)
+
+
+def _http_error(error: HTTPException) -> flask.Response:
+    code = error.code or InternalServerError.code
+    if code in (401, 403):
+        logger.info("refused a caller", extra={"path": flask.request.path, "code": code})
+    body = responses.failure(code, error.description or error.name)
+    return flask.Response(body, code, error.get_headers(), content_type=responses.JSON)

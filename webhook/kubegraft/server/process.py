@@ -1,0 +1,58 @@
+"""The gunicorn master: holds the listening sockets, and replaces the worker if it dies."""
+
+import gc
+import socket
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+
+from kubegraft.errors import InputError
+from kubegraft.server import app, limits, logs
+from kubegraft.server.runtime import Runtime
+from kubegraft.server.settings import Settings
+from kubegraft.server.worker import EventLoopWorker
+
+
+def serve(settings: Settings) -> None:
+    """Raises InputError for a bad file or a busy port, and otherwise runs until a signal ends the process."""
+    logs.configure(settings.log_level)
+    ports = {"--secure-port": settings.secure_port, "--read-only-port": settings.read_only_port}
+    runtime = Runtime(settings)
+    descriptors = [_listen(settings.address, port, flag) for flag, port in ports.items() if port]
+    _Application(runtime, descriptors).run()
+
+
+def _listen(address: str, port: int, flag: str) -> int:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        listener = socket.create_server((address, port), family=family, dualstack_ipv6=address == "::")
+    except OSError as error:
+        raise InputError(f"cannot listen: {error.strerror}; choose another --address or {flag}") from error
+    return listener.detach()
+
+
+class _Application(BaseApplication):  # type: ignore[misc]
+    def __init__(self, runtime: Runtime, descriptors: list[int]) -> None:
+        self.runtime = runtime
+        self._descriptors = descriptors
+        super().__init__()
+
+    def load_config(self) -> None:
+        options = {
+            "bind": [f"fd://{descriptor}" for descriptor in self._descriptors],
+            "workers": 1,
+            "worker_class": EventLoopWorker,
+            "preload_app": True,
+            "graceful_timeout": int(
+                self.runtime.settings.shutdown_delay.total_seconds() + limits.MAX_REVIEW_TIME
+            ),
+            "control_socket_disable": True,
+            "logger_class": logs.GunicornLogger,
+        }
+        for name, value in options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        application = app.create(self.runtime)
+        gc.freeze()  # a collection in the worker would copy every page that it shares with the master
+        return application

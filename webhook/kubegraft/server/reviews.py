@@ -1,0 +1,96 @@
+"""The three webhook paths: from the body of a review to the body of its answer."""
+
+import logging
+from time import perf_counter
+
+import msgspec
+
+from kubegraft import deadline
+from kubegraft.admission import wording
+from kubegraft.admission.decision import POLICY_GROUP, Decision, Stage, decide
+from kubegraft.admission.review import encode_answer, parse_body, parse_review
+from kubegraft.cluster.options import PROBE_ANSWER
+from kubegraft.errors import InputError
+from kubegraft.findings import Mode, Outcome
+from kubegraft.request import Request
+from kubegraft.server import metrics
+from kubegraft.server.decisions import describe
+from kubegraft.server.runtime import Runtime
+
+logger = logging.getLogger(__name__)
+
+
+class _Kind(msgspec.Struct):
+    kind: str = ""
+
+
+def answer(stage: Stage, body: bytes, runtime: Runtime) -> bytes:
+    """Raises InputError for a malformed review."""
+    started_at, path = perf_counter(), f"/{stage}"
+    try:
+        if stage is Stage.AUTHORIZE and parse_body(body, _Kind, "review").kind == "SubjectAccessReview":
+            return _answer_access_review(body, runtime, started_at)
+        review = parse_review(body)
+    except InputError:
+        metrics.count_review(path, "error", perf_counter() - started_at)
+        raise
+    decision = _decide(review.request, stage, runtime)
+    if stage is Stage.VALIDATE and decision.allowed and review.request.resource.group == POLICY_GROUP:
+        decision.warnings += runtime.settings.installation.warnings_for(_named_namespaces(review.request))
+    reply = encode_answer(review, decision)
+    metrics.count_review(path, _result(decision), perf_counter() - started_at, decision.findings)
+    _record(path, review.request, decision, runtime)
+    return reply
+
+
+def answer_probe(body: bytes) -> bytes:
+    """A replica sends itself a dry run, to learn that the API server has its new rules and can reach it."""
+    return encode_answer(parse_review(body), Decision(warnings=[PROBE_ANSWER]))
+
+
+def _answer_access_review(body: bytes, runtime: Runtime, started_at: float) -> bytes:
+    reply = runtime.rules.gate.review_access(parse_body(body, dict, "SubjectAccessReview"))
+    result = "allowed" if reply["status"]["allowed"] else "refused"
+    metrics.count_review("/authorize", result, perf_counter() - started_at)
+    return msgspec.json.encode(reply)
+
+
+def _decide(request: Request, stage: Stage, runtime: Runtime) -> Decision:
+    """Refuses in a review of its own, since an HTTP error would let the request in under `Ignore`."""
+    try:
+        deadline.check()  # it may have spent all its time waiting for a thread
+        return decide(request, runtime.rules, runtime.lookup, (stage,))
+    except deadline.OutOfTime:
+        message = "kubegraft could not finish this review within the API server's timeout; try again"
+        return Decision(code=504, message=message)
+    except Exception as error:
+        logger.exception("could not decide", extra=describe(request))
+        message = f"kubegraft met an internal error ({type(error).__name__}); its log has the stack"
+        return Decision(code=500, message=message)
+
+
+def _named_namespaces(request: Request) -> list[str]:
+    """Of a policy object that has passed its checks."""
+    match = ((request.object or {}).get("spec") or {}).get("match") or {}
+    return [] if request.sub_resource else match.get("namespaces") or []
+
+
+def _result(decision: Decision) -> str:
+    if decision.allowed:
+        return "patched" if decision.patch else "allowed"
+    return "error" if decision.code >= 500 else "refused"
+
+
+def _record(path: str, request: Request, decision: Decision, runtime: Runtime) -> None:
+    reports = [f for f in decision.findings if f.outcome is not Outcome.PATCHED or f.mode is not Mode.ENFORCE]
+    notable = bool(reports) or not decision.allowed
+    level = logging.DEBUG if not notable else logging.WARNING if decision.code >= 500 else logging.INFO
+    if logger.isEnabledFor(level):
+        # Not the message of a refused policy object, which may quote that object.
+        reasons = list(map(wording.sentence, reports)) or [decision.message] * (decision.code >= 500)
+        fields = {"path": path, **describe(request), "code": decision.code, "reasons": reasons}
+        logger.log(level, "admitted" if decision.allowed else "refused", extra=fields)
+    if runtime.decisions:
+        runtime.decisions.add(path, request, decision, notable=notable)
+    if runtime.cluster and reports:
+        runtime.cluster.record(request, reports)

@@ -1,0 +1,134 @@
+"""What the server knows at this moment, from its files and from the cluster."""
+
+import logging
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from werkzeug.exceptions import ServiceUnavailable
+
+from kubegraft import manifests
+from kubegraft.admission.decision import Rules
+from kubegraft.authz.abac import parse_abac
+from kubegraft.authz.tokens import Tokens, parse_tokens
+from kubegraft.certificates import KeyPair
+from kubegraft.findings import Author
+from kubegraft.policy.loading import Policy, compile_policies
+from kubegraft.policy.lookup import Lookup, StaticLookup
+from kubegraft.policy.policy_set import PolicySet
+from kubegraft.reloading import Contents
+from kubegraft.server import cluster_mode, metrics, tls
+from kubegraft.server.decisions import Decisions
+from kubegraft.server.files import WatchedFiles
+from kubegraft.server.settings import Settings
+
+if TYPE_CHECKING:
+    from kubegraft.cluster.link import ClusterLink
+
+logger = logging.getLogger(__name__)
+
+
+class Runtime:
+    """Made in the master, where a bad file stops the start, and started in each worker."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.rules = Rules(PolicySet([]), settings.gate, settings.guards)
+        self.lookup: Lookup = StaticLookup([], assume_namespaces=False)
+        self.tokens: Tokens | None = None
+        self.tls = tls.Tls()
+        self.decisions = Decisions(settings.event_ttl) if settings.enable_logs_support else None
+        self.cluster: ClusterLink | None = None
+        self.is_stopping = False
+        self._file_policies: list[Policy] = []
+        self._cluster_policies: list[Policy] = []
+        self._changing = threading.RLock()
+        self._files = WatchedFiles()
+        self._watch_files()
+        self._find_key_pair()
+        if settings.connection:
+            cluster_mode.prepare(settings.connection)
+
+    def require_sync(self) -> None:
+        if self.cluster and not self.cluster.synced:
+            # The API server tries again when told how long to wait.
+            raise ServiceUnavailable("kubegraft has not yet read the cluster's policies", retry_after=1)
+
+    def start(self) -> None:
+        self._files.start()
+        if self.settings.connection:
+            self.cluster = cluster_mode.link(
+                self.settings, on_policies=self._use_cluster_policies, on_key_pair=self.tls.use_key_pair
+            )
+            self.lookup = self.cluster.lookup
+            self._change_rules()
+            self.cluster.start()
+
+    def stop(self) -> None:
+        if self.cluster:
+            self.cluster.stop()
+
+    def _watch_files(self) -> None:
+        settings = self.settings
+        if paths := (*settings.policies, *settings.crds):
+            self._files.watch("policies", lambda: manifests.files_in(paths), self._use_policy_files)
+        for source, path, use in (
+            ("abac", settings.authorization_policy_file, self._use_abac),
+            ("tokens", settings.token_auth_file, self._use_tokens),
+            ("client-ca", settings.client_ca_file, self.tls.use_client_ca),
+        ):
+            if path:
+                self._files.watch_one(source, path, use)
+
+    def _find_key_pair(self) -> None:
+        settings = self.settings
+        hosts = list(dict.fromkeys([settings.public_address, "localhost", "127.0.0.1", "::1"]))
+        if settings.tls_cert_file and settings.tls_private_key_file:
+            self._watch_key_pair(settings.tls_cert_file, settings.tls_private_key_file)
+        elif settings.cert_dir:
+            self._watch_key_pair(*tls.kept_in(settings.cert_dir, hosts))
+        elif not settings.installation.tls_secret:
+            self.tls.use_key_pair(tls.self_made(hosts))
+
+    def _watch_key_pair(self, certificate: Path, key: Path) -> None:
+        def use(files: Contents) -> None:
+            self.tls.use_key_pair(KeyPair(files[str(certificate)], files[str(key)]), str(certificate))
+
+        self._files.watch("tls", lambda: [certificate, key], use)
+
+    def _use_policy_files(self, files: Contents) -> None:
+        documents = [document for name, data in files.items() for document in manifests.read(data, name)]
+        lookup = StaticLookup([document.value for document in documents], assume_namespaces=False)
+        policies = compile_policies(documents, lookup)
+        with self._changing:
+            if not self.settings.connection:
+                self.lookup = lookup
+            self._file_policies = policies
+            self._combine_policies()
+
+    def _use_cluster_policies(self, policies: list[Policy]) -> None:
+        with self._changing:
+            self._cluster_policies = policies
+            self._combine_policies()
+
+    def _use_abac(self, data: bytes, source: str) -> None:
+        self._change_rules(gate=msgspec.structs.replace(self.rules.gate, abac=parse_abac(data, source)))
+
+    def _use_tokens(self, data: bytes, source: str) -> None:
+        self.tokens = parse_tokens(data, source)
+
+    def _combine_policies(self) -> None:
+        before = {(policy.author, policy.name) for policy in self.rules.policies.policies}
+        policies = [*self._file_policies, *self._cluster_policies]
+        self._change_rules(policies=PolicySet(policies))
+        for author, name in before - {(policy.author, policy.name) for policy in policies}:
+            metrics.forget_policy(author, name)
+        for author in (Author.PATCH_POLICY, Author.ACCESS_POLICY):
+            metrics.POLICIES.labels(author).set(sum(policy.author is author for policy in policies))
+
+    def _change_rules(self, **changes: Any) -> None:
+        with self._changing:
+            self.rules = msgspec.structs.replace(self.rules, **changes)
+            if self.cluster:
+                self.cluster.rules_changed(self.rules)
