@@ -1,17 +1,15 @@
 """The authorization flags that `serve`, `preview`, `scan` and `can-i` share."""
 
 import dataclasses
-import functools
 import ipaddress
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
 from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.gate import AuthorizationMode, Gate
 from kubegraft.authz.guards import Guards, Network
+from kubegraft.cli.flags import flag, flag_set, switch
 from kubegraft.errors import InputError, Problem
 from kubegraft.findings import Mode
 
@@ -71,35 +69,31 @@ def _networks(
     raise click.BadParameter(f"write a range such as 10.96.0.0/12 or fd00::/108, not {','.join(cidrs)}")
 
 
-def _option(flag: str, name: str, **settings: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    envvar = "KUBEGRAFT_" + flag.removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, f"authorization_{name}", envvar=envvar, **settings)
-
-
-_OPTIONS = (
-    _option(
+authorization_flags = flag_set(
+    "authorization",
+    AuthorizationFlags,
+    flag(
         "--authorization-mode",
         "mode",
         type=click.Choice([mode.value for mode in AuthorizationMode]),
         callback=lambda _context, _option, text: text and AuthorizationMode(text),
         help="Who may write. Left out, it is AlwaysAllow at admission and grants nothing as an authorizer.",
     ),
-    _option(
+    flag(
         "--authorization-policy-file",
         "policy_file",
         type=click.Path(dir_okay=False, path_type=Path),
         help="kube-apiserver's ABAC file: one JSON policy a line.",
     ),
-    _option(
+    flag(
         "--authorization-enforcement",
         "enforcement",
         type=click.Choice([mode.value for mode in Mode]),
         callback=lambda _context, _option, text: Mode(text),
         default=Mode.ENFORCE.value,
-        show_default=True,
         help="Warn and Audit admit what the mode would refuse, and report it.",
     ),
-    _option(
+    flag(
         "--exempt-user",
         "exempt_users",
         type=_Name(),
@@ -107,7 +101,7 @@ _OPTIONS = (
         metavar="USER",
         help="A user whom the mode never refuses at admission. Repeatable.",
     ),
-    _option(
+    flag(
         "--exempt-group",
         "exempt_groups",
         type=_Name(),
@@ -115,18 +109,12 @@ _OPTIONS = (
         metavar="GROUP",
         help="A group whose members the mode never refuses at admission. Repeatable.",
     ),
-    _option(
+    switch(
         "--allow-privileged",
-        "allow_privileged",
-        type=bool,
-        is_flag=False,
-        flag_value=True,
         default=False,
-        metavar="[true|false]",
-        show_default=True,
         help="With false, refuse a container that becomes privileged.",
     ),
-    _option(
+    flag(
         "--portal-net",
         "portal_nets",
         multiple=True,
@@ -136,19 +124,3 @@ _OPTIONS = (
         "Give one for each IP family.",
     ),
 )
-
-
-def authorization_flags(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds the flags to a command, and passes them to it as `authorization`."""
-
-    @functools.wraps(command)
-    def run(*arguments: Any, **options: Any) -> Any:
-        flags = {
-            f.name: options.pop(f"authorization_{f.name}") for f in dataclasses.fields(AuthorizationFlags)
-        }
-        return command(*arguments, authorization=AuthorizationFlags(**flags), **options)
-
-    decorated: Callable[..., Any] = run
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated

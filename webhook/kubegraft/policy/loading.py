@@ -8,6 +8,7 @@ import msgspec
 from kubegraft.errors import InputError, Problem
 from kubegraft.jsonvalues import MAX_DEPTH, Json, too_deep
 from kubegraft.manifests import Document
+from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Policy
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.mistakes import Report, closest, suggest
@@ -18,6 +19,7 @@ from kubegraft.request import Request
 
 _KINDS: dict[str, Callable[[Document, Lookup, Report], Policy]] = {
     "PatchPolicy": PatchPolicy,
+    "AccessPolicy": AccessPolicy,
 }
 _TEST_KIND = "PolicyTest"
 _NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")

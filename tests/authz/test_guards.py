@@ -1,0 +1,134 @@
+from ipaddress import ip_network
+
+import pytest
+
+from kubegraft.authz.guards import Guards
+from tests.harness.reviews import request
+
+PLAIN = {"name": "web", "securityContext": {"privileged": False}}
+PRIVILEGED = {"name": "agent", "securityContext": {"privileged": True}}
+HOST_PROCESS = {"windowsOptions": {"hostProcess": True}}
+OWNED = {"ownerReferences": [{"kind": "DaemonSet", "name": "agent", "controller": True}]}
+MIRROR = {"annotations": {"kubernetes.io/config.mirror": "1"}}
+CONTROLLER = "system:serviceaccount:kube-system:daemon-set-controller"
+PORTALS = Guards(portal_nets=(ip_network("10.96.0.0/16"), ip_network("fd00::/108")))
+
+
+def pod(*containers, metadata=None, **spec):
+    metadata = {"name": "web"} | (metadata or {})
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": metadata,
+        "spec": {"containers": [*containers]} | spec,
+    }
+
+
+def workload(api_version, kind, path):
+    value = {"containers": [PRIVILEGED]}
+    for field in reversed(path.split(".")):
+        value = {field: value}
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": "web"}} | value
+
+
+def service(**spec):
+    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": spec}
+
+
+def refusal(obj, old=None, guards=PORTALS, **options):
+    findings = guards.review(request(obj, operation="UPDATE" if old else "CREATE", old=old, **options))
+    return "".join(finding.message for finding in findings)
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "path"),
+    [
+        ("v1", "Pod", "spec"),
+        ("v1", "PodTemplate", "template.spec"),
+        ("v1", "ReplicationController", "spec.template.spec"),
+        ("apps/v1", "DaemonSet", "spec.template.spec"),
+        ("apps/v1", "Deployment", "spec.template.spec"),
+        ("apps/v1", "ReplicaSet", "spec.template.spec"),
+        ("apps/v1", "StatefulSet", "spec.template.spec"),
+        ("batch/v1", "Job", "spec.template.spec"),
+        ("batch/v1", "CronJob", "spec.jobTemplate.spec.template.spec"),
+    ],
+)
+def test_a_privileged_container_is_refused_in_every_workload_unless_allowed(api_version, kind, path):
+    obj = workload(api_version, kind, path)
+    place = f"{path}.containers[0].securityContext.privileged"
+    assert refusal(obj) == f"privileged containers are not allowed: {place}"
+    assert refusal(obj, guards=Guards(allow_privileged=True)) == ""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "place"),
+    [
+        (None, pod(PLAIN, initContainers=[PRIVILEGED]), "spec.initContainers[0]"),
+        (None, pod({"name": "a", "securityContext": HOST_PROCESS}), "hostProcess"),
+        (None, pod(PLAIN, securityContext=HOST_PROCESS), "hostProcess"),
+        (pod(PLAIN), pod(PLAIN, ephemeralContainers=[PRIVILEGED]), "spec.ephemeralContainers[0]"),
+        (pod(PLAIN, PRIVILEGED), pod(PRIVILEGED | {"name": "web"}), "spec.containers[0]"),
+        (None, pod(*(PRIVILEGED | {"name": str(i)} for i in range(500))), "and 490 more"),
+    ],
+)
+def test_a_container_that_becomes_privileged_is_refused(old, new, place):
+    assert place in refusal(new, old)
+
+
+def test_a_container_that_was_privileged_may_be_changed_moved_and_deleted():
+    old = pod(PRIVILEGED)
+    assert refusal(pod(PLAIN, PRIVILEGED | {"image": "agent:2"}), old) == ""
+    assert Guards().review(request(old, operation="DELETE")) == []
+
+
+@pytest.mark.parametrize(
+    ("metadata", "user", "group", "passes"),
+    [
+        (OWNED, CONTROLLER, "x", True),
+        (OWNED, "system:kube-controller-manager", "x", True),
+        (MIRROR, "system:node:a", "system:nodes", True),
+        ({}, CONTROLLER, "x", False),
+        ({}, "system:node:a", "system:nodes", False),
+        (OWNED | MIRROR, "root", "system:masters", False),
+        (OWNED, "system:serviceaccount:kube-system:helm", "system:serviceaccounts:kube-system", False),
+    ],
+)
+def test_only_the_control_plane_may_copy_a_privileged_template(metadata, user, group, passes):
+    assert (refusal(pod(PRIVILEGED, metadata=metadata), user=user, groups=[group]) == "") == passes
+
+
+@pytest.mark.parametrize(
+    ("spec", "offence"),
+    [
+        (
+            {"clusterIP": "10.96.0.9", "clusterIPs": ["10.96.0.9", "fd00::9"], "externalIPs": ["10.97.0.0"]},
+            "",
+        ),
+        ({"clusterIP": "None", "clusterIPs": ["None"]}, ""),
+        ({"type": "ExternalName", "clusterIP": ""}, ""),
+        ({"clusterIP": "10.97.0.1", "clusterIPs": ["10.97.0.1"]}, "spec.clusterIP is outside it"),
+        ({"clusterIPs": ["10.96.0.9", "fd01::9"]}, "spec.clusterIPs[1] is outside it"),
+        ({"externalIPs": ["192.0.2.1", "10.96.255.255"]}, "spec.externalIPs[1] is inside it"),
+        ({"externalIPs": ["FD00:0000::0010"]}, "spec.externalIPs[0] is inside it"),
+        ({"externalIPs": ["010.096.000.010"]}, "spec.externalIPs[0] is inside it"),
+        ({"externalIPs": ["::ffff:10.96.0.10"]}, "spec.externalIPs[0] is inside it"),
+        ({"externalIPs": ["s3cret"]}, "spec.externalIPs[0] is not an IP address"),
+    ],
+)
+def test_the_portal_range_holds_cluster_ips_and_no_others(spec, offence):
+    rule = "the range for cluster IPs is 10.96.0.0/16, fd00::/108"
+    assert refusal(service(**spec)) == (offence and f"{rule}: {offence}")
+    assert refusal(service(**spec), guards=Guards()) == ""
+
+
+def test_a_service_keeps_its_misplaced_addresses_but_gains_none():
+    old = service(clusterIP="10.0.0.1", externalIPs=["10.96.0.1"])
+    assert refusal(service(clusterIP="10.0.0.1", externalIPs=["192.0.2.1", "10.96.0.1"]), old) == ""
+    worse = service(clusterIP="10.0.0.1", externalIPs=["10.96.0.1", "10.96.0.2"])
+    assert refusal(worse, old).endswith(": spec.externalIPs[1] is inside it")
+
+
+def test_guards_that_are_off_need_to_see_nothing():
+    assert Guards(allow_privileged=True).resources == []
+    assert {("", "pods/ephemeralcontainers"), ("", "services")} < set(PORTALS.resources)

@@ -1,0 +1,209 @@
+"""A request as what it would do to an object, whichever subresource it comes through."""
+
+import copy
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+
+from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.policy.access.changes import with_value
+from kubegraft.policy.access.doors import (
+    ANNOTATIONS,
+    LABELS,
+    NODE_NAME,
+    REPLICAS,
+    SUBRESOURCES,
+    WHOLE_OBJECT,
+    Place,
+    overlap,
+    places_of,
+)
+from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
+from kubegraft.policy.paths import Path, follow
+from kubegraft.policy.scope import Scope, Target
+from kubegraft.policy.values import dig, labels_of
+from kubegraft.request import GroupVersionResource, Request
+
+_CRDS = GroupVersionResource(group="apiextensions.k8s.io", version="v1", resource="customresourcedefinitions")
+_PODS = GroupVersionResource(version="v1", resource="pods")
+_OBJECT_FIELDS = ("apiVersion", "kind", "metadata", "spec", "status")
+_GENERATED_SUFFIX, _LONGEST_PREFIX = 5, 58
+
+
+class ParentMissing(LookupFailed):
+    """The object that the request is about does not exist."""
+
+
+class States(NamedTuple):
+    """None where the object does not exist."""
+
+    before: Json
+    after: Json
+
+
+class Attempt(Scope):
+    """As a scope, it shows selectors the labels from both before and after the request."""
+
+    _sides = slice(None)
+
+    def __init__(self, request: Request, lookup: Lookup) -> None:
+        super().__init__(_named(request), lookup)
+        self.subresource = SUBRESOURCES.get(request.sub_resource)
+        #: What happens to the object. An eviction is a DELETE.
+        self.effect = self.subresource.effect if self.subresource else request.operation
+        # Shared with every copy, so the parent is asked for once, even if that fails.
+        self._parent_or_failure: list[JsonObject | LookupFailed] = []
+
+    @cached_property
+    def target(self) -> Target:
+        """The kind is empty if it cannot be told from the resource."""
+        try:
+            return super().target
+        except LookupFailed:
+            request, resource = self.request, self.request.resource
+            return Target(resource.group, resource.version, "", request.sub_resource, request.operation)
+
+    @cached_property
+    def parent(self) -> JsonObject:
+        if not self._parent_or_failure:
+            try:
+                missing = ParentMissing(f"the {self.target.kind} that this request is about was not found")
+                self._parent_or_failure.append(self.lookup.parent(self.request) or missing)
+            except LookupFailed as failure:
+                self._parent_or_failure.append(failure)
+        if isinstance(outcome := self._parent_or_failure[0], LookupFailed):
+            raise outcome
+        return outcome
+
+    def object_labels(self) -> list[JsonObject]:
+        before, after = self._whole_states
+        states = [before or after, after or before]
+        return [labels_of(state) for state in states[self._sides]]
+
+    def namespace_labels(self) -> list[JsonObject]:
+        if not self.is_namespace:
+            return super().namespace_labels()
+        named = labels_of(with_name_label({}, self.name))
+        return [labels | named for labels in self.object_labels()]
+
+    def one_side(self, *, after: bool) -> "Attempt":
+        """Shows selectors only the labels from before the request, or only those from after it."""
+        side = copy.copy(self)
+        side._sides = slice(after, after + 1)
+        return side
+
+    @cached_property
+    def name_prefix(self) -> "Attempt | None":
+        """The same attempt under its `generateName`, if it has one that the name could have come from."""
+        prefix = self.request.operation == "CREATE" and dig(self.object, "metadata", "generateName")
+        if (
+            type(prefix) is not str
+            or self.name[:-_GENERATED_SUFFIX] != prefix[:_LONGEST_PREFIX]
+            or not prefix
+        ):
+            return None
+        alias = copy.copy(self)
+        alias.name = prefix
+        return alias
+
+    @cached_property
+    def as_plain_request(self) -> "Attempt":
+        """For a policy that names no subresource: `request.operation` is what happens to the object."""
+        if self.effect == self.request.operation:
+            return self
+        plain = copy.copy(self)
+        plain.request_fields = self.request_fields | {"operation": self.effect}
+        if self.effect == "DELETE":
+            plain.request_fields["options"] = dig(self.request.object, "deleteOptions")
+        return plain
+
+    def may_change(self, path: Path) -> bool:
+        return overlap(places_of(path), self._writes)
+
+    def states(self, path: Path) -> States:
+        """Right at least where the path looks. The parent is read only if the request does not tell."""
+        if self.is_detached and path.root != "containers":
+            known = (*self._told, ("metadata", "name"), ("metadata", "namespace"))
+            if any(path.segments[: len(place)] == place for place in known):
+                return self._applied_to({"metadata": {"name": self.name}})
+        return self._whole_states
+
+    def find(self, path: Path) -> list[Json]:
+        if not self.is_detached or path.root in ("request", "namespace"):
+            return path.find(self)
+        scope = copy.copy(self)
+        before, after = self.states(path)
+        scope.object, scope.old_object = after or before, before
+        return path.find(scope)
+
+    @cached_property
+    def _whole_states(self) -> States:
+        if self.is_detached:
+            return self._applied_to(self.parent)
+        return States(self.request.old_object, self.request.object)
+
+    @property
+    def _writes(self) -> tuple[Place, ...]:
+        if self.request.sub_resource == "scale":
+            return self._told
+        if self.subresource:
+            return self.subresource.writes
+        return () if self.is_detached else (WHOLE_OBJECT,)
+
+    @cached_property
+    def _told(self) -> tuple[Place, ...]:
+        """The places that a detached request speaks for."""
+        if self.request.sub_resource == "scale":
+            return REPLICAS, self._custom_replicas() or REPLICAS
+        own = [(name,) for name in self.request.object or () if name not in _OBJECT_FIELDS]
+        return (*own, NODE_NAME) if self.request.sub_resource == "binding" else (*own,)
+
+    def _applied_to(self, parent: JsonObject) -> States:
+        """The request's own fields, such as an exec's `command`, stand beside the parent's."""
+        request, body = self.request, self.request.object or {}
+        before = after = parent | {key: value for key, value in body.items() if key not in _OBJECT_FIELDS}
+        if request.sub_resource == "scale":
+            for place in self._told:  # a Scale leaves out a zero
+                before = with_value(before, place, dig(request.old_object, "spec", "replicas") or 0)
+                after = with_value(after, place, dig(body, "spec", "replicas") or 0)
+        elif request.sub_resource == "binding":
+            before = with_value(parent, NODE_NAME, None)
+            after = with_value(after, NODE_NAME, dig(body, "target", "name"))
+            for place in (LABELS, ANNOTATIONS):
+                if added := follow(body, place)[0]:
+                    after = with_value(after, place, (follow(parent, place)[0] or {}) | added)
+        return States(before, None if self.effect == "DELETE" else after)
+
+    def _custom_replicas(self) -> Place | None:
+        resource = self.request.resource
+        if "." not in resource.group:
+            return None
+        name = f"{resource.resource}.{resource.group}"
+        crd = self.lookup.parent(
+            msgspec.structs.replace(self.request, resource=_CRDS, namespace="", name=name)
+        )
+        for version in dig(crd, "spec", "versions") or ():
+            if version.get("name") == resource.version:
+                path = dig(version, "subresources", "scale", "specReplicasPath") or ""
+                return tuple(path.split(".")[1:])
+        return None
+
+
+def attempts_of(request: Request, lookup: Lookup) -> list[Attempt]:
+    """A request has more than one reading if it is a legacy Binding, or has a generated name."""
+    attempt = Attempt(request, lookup)
+    if request.resource.resource == "bindings" and not request.resource.group:
+        binding = msgspec.structs.replace(attempt.request, resource=_PODS, sub_resource="binding")
+        return [attempt, Attempt(binding, lookup)]
+    return [attempt]
+
+
+def _named(request: Request) -> Request:
+    """A deletecollection sends no name, and a proxy's is `[scheme:]name[:port]`."""
+    if request.sub_resource == "proxy":
+        parts = request.name.split(":")
+        return msgspec.structs.replace(request, name=parts[len(parts) == 3])
+    if not request.name and (name := dig(request.old_object or request.object, "metadata", "name")):
+        return msgspec.structs.replace(request, name=name)
+    return request

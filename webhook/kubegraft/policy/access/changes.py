@@ -1,0 +1,113 @@
+"""What differs at one place between two states of an object, and how to undo it."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
+from typing import TypeAlias
+
+import msgspec
+
+from kubegraft import deadline
+from kubegraft.jsonvalues import Json, same
+from kubegraft.policy.access.doors import Place
+from kubegraft.policy.paths import EVERY, Segment, follow
+
+# A member's key or index, and its value before and after.
+_Pair: TypeAlias = tuple[str | int, Json, Json]
+
+
+def first_change(
+    before: Json, after: Json, place: Sequence[Segment], equal: Callable[[Json, Json], bool] = same
+) -> Place | None:
+    """Where a value was set, changed or removed, with each `[*]` filled in."""
+    if not place:
+        return None if equal(before, after) else ()
+    if same(before, after):
+        return None
+    for key, old, new in _pairs(before, after, place[0]):
+        if (change := first_change(old, new, place[1:], equal)) is not None:
+            return (key, *change)
+    return None
+
+
+def undone(before: Json, after: Json, place: Sequence[Segment], *, keep_new_items: bool) -> Json:
+    """`after`, with what `before` has at that place. A new list item loses only that field, or goes whole."""
+    if first_change(before, after, place) is None:
+        return after
+    if not place or after is None:
+        return before
+    step, rest = place[0], place[1:]
+    members = [
+        (key, undone(old, new, rest, keep_new_items=keep_new_items))
+        for key, old, new in _pairs(before, after, step)
+        if keep_new_items or step is not EVERY or old is not None
+    ]
+    if step is EVERY:
+        kept = [(key, value) for key, value in members if value is not None]
+        return dict(kept) if type(after) is dict else [value for _, value in kept]
+    return with_value(after, (step,), members[0][1])
+
+
+def with_value(root: Json, place: Sequence[Segment], value: Json) -> Json:
+    """Copies what it changes. None removes."""
+    if not place:
+        return value
+    step = place[0]
+    member = with_value(follow(root, [step])[0], place[1:], value)
+    if isinstance(step, int):
+        items = root if type(root) is list else []
+        return [*items[:step], *([] if member is None else [member]), *items[step + 1 :]]
+    fields = (root if type(root) is dict else {}) | {step: member}
+    if member is None:
+        del fields[step]
+    return fields
+
+
+def located(value: Json, place: Sequence[Segment]) -> Iterator[tuple[Place, Json]]:
+    """Like `follow`, with where each value is."""
+    if not place:
+        yield (), value
+        return
+    for key, _, member in _pairs(None, value, place[0]):
+        for rest, found in located(member, place[1:]):
+            yield (key, *rest), found
+
+
+def fingerprint(value: Json) -> bytes:
+    return msgspec.json.encode(value, order="sorted")
+
+
+def _pairs(before: Json, after: Json, step: Segment) -> Iterator[_Pair]:
+    deadline.check()
+    if step is not EVERY:
+        yield step, follow(before, [step])[0], follow(after, [step])[0]
+        return
+    old, new = (state if type(state) is dict else {} for state in (before, after))
+    yield from ((key, old.get(key), new.get(key)) for key in new | old)
+    yield from _item_pairs(*(state if type(state) is list else [] for state in (before, after)))
+
+
+def _item_pairs(before: list[Json], after: list[Json]) -> Iterator[_Pair]:
+    """Items are told apart by name, or else by content, so that moving one changes nothing.
+
+    Scalars, such as arguments, go by position.
+    """
+    if not before or not all(type(item) is dict for item in (*before, *after)):
+        yield from ((index, *pair) for index, pair in enumerate(zip_longest(before, after)))
+        return
+    is_named = _have_names(before) and _have_names(after)
+    identity: Callable[[Json], Json] = (lambda item: item["name"]) if is_named else fingerprint
+    positions: defaultdict[Json, deque[int]] = defaultdict(deque)
+    for index, item in enumerate(before):
+        positions[identity(item)].append(index)
+    partners = [queue.popleft() if (queue := positions[identity(item)]) else None for item in after]
+    left = deque(sorted(index for queue in positions.values() for index in queue))
+    for index, (partner, item) in enumerate(zip(partners, after, strict=True)):
+        if partner is None and left and not is_named:
+            partner = left.popleft()  # edited, for all that can be told
+        yield index, None if partner is None else before[partner], item
+    yield from ((index, before[index], None) for index in left)
+
+
+def _have_names(items: list[Json]) -> bool:
+    return len({name for item in items if type(name := item.get("name")) is str}) == len(items)
