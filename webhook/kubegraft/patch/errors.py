@@ -33,17 +33,47 @@ class Conflict(PatchError):
     """Someone else has changed the object in the meantime."""
 
 
+class FailedTest(PatchError):
+    """A `test` operation of a JSON Patch did not hold."""
+
+
 def _spell(step: str | int) -> str:
     plain = isinstance(step, str) and step.replace("-", "_").removeprefix("$").isidentifier()
     return f".{step}" if plain else f"[{step!r}]"
 
 
-def refuses_deep_nesting(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def refuses_bad_values(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Blames input that is too deep, or not JSON at all, once it has caused a failure.
+
+    Checking beforehand would cost more than most patches do.
+    """
+
     @functools.wraps(function)
     def guarded(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
         try:
-            return function(*arguments, **keywords)
+            try:
+                return function(*arguments, **keywords)
+            except PatchError:
+                raise
+            except (AttributeError, TypeError, ValueError):
+                for argument in (*arguments, *keywords.values()):
+                    if isinstance(argument, dict | list):
+                        _require_json(argument)
+                raise
         except RecursionError:
             raise PatchError("the input is nested too deeply") from None
 
     return guarded
+
+
+def _require_json(value: object, *path: str | int) -> None:
+    if isinstance(value, dict):
+        for key, member in value.items():
+            if not isinstance(key, str):
+                raise PatchError("has a key that is not a string", *path) from None
+            _require_json(member, *path, key)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            _require_json(item, *path, index)
+    elif not isinstance(value, str | int | float | None):
+        raise PatchError(f"a {type(value).__name__} is not a JSON value", *path) from None

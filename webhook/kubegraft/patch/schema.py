@@ -13,6 +13,7 @@ SchemaType: TypeAlias = Literal[
     "object", "array", "string", "integer", "number", "boolean", "quantity", "int-or-string"
 ]
 
+_CONTAINERS = ("object", "array")
 _OBJECT_META = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 _QUANTITY = "io.k8s.apimachinery.pkg.api.resource.Quantity"
 # A CRD has no quantity type. Its generators write int-or-string, with a pattern that lists these suffixes.
@@ -47,8 +48,10 @@ class Schema:
             self.patch_strategy = tuple(strategy.split(","))
             merge_key = self._get("x-kubernetes-patch-merge-key", str)
             self.merge_keys = (merge_key,) if merge_key else ()
-        elif self.custom and self.list_type in ("map", "set"):
+        elif self.custom and self.list_type == "map":
             self.patch_strategy, self.merge_keys = ("merge",), self.list_map_keys
+        elif self.custom and self.list_type == "set" and _dig(self._node, "items", "type") not in _CONTAINERS:
+            self.patch_strategy = ("merge",)
 
     @classmethod
     def from_openapi(cls, document: JsonObject, name: str) -> "Schema":
@@ -162,6 +165,9 @@ class _Definitions:
 
 
 _BUILT_IN = _Definitions(functools.partial(bundle.lookup, "definitions"), custom=False)
+
+#: Stands for a part of a custom resource that its CRD leaves open.
+UNDECLARED = _Definitions(lambda _: None, custom=True).schema({})
 
 
 def schema_for(api_version: str, kind: str) -> Schema | None:

@@ -1,0 +1,137 @@
+"""The difference between two values, as a small JSON Patch."""
+
+import json
+from bisect import bisect_left
+from collections.abc import Hashable
+
+from kubegraft.jsonvalues import Json, JsonObject, same
+from kubegraft.patch.errors import refuses_bad_values
+from kubegraft.patch.pointer import escape
+
+_ABSENT = object()
+_canonical_text = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+
+
+@refuses_bad_values
+def diff(before: Json, after: Json) -> list[JsonObject]:
+    """The `add`, `remove` and `replace` operations that turn `before` into `after`.
+
+    A subtree that is the same object on both sides is never looked into.
+    """
+    operations: list[JsonObject] = []
+    if not same(before, after):
+        _diff_unequal(before, after, "", operations)
+    return operations
+
+
+def _diff_unequal(before: Json, after: Json, path: str, operations: list[JsonObject]) -> None:
+    if isinstance(before, dict) and isinstance(after, dict):
+        _diff_maps(before, after, path, operations)
+    elif isinstance(before, list) and isinstance(after, list):
+        _diff_lists(before, after, path, 0, operations)
+    else:
+        operations.append({"op": "replace", "path": path, "value": after})
+
+
+def _diff_maps(before: JsonObject, after: JsonObject, path: str, operations: list[JsonObject]) -> None:
+    kept = len(after)
+    for key, new in after.items():
+        old = before.get(key, _ABSENT)
+        if old is new:
+            continue
+        if old is _ABSENT:
+            kept -= 1
+            operations.append({"op": "add", "path": f"{path}/{escape(key)}", "value": new})
+        elif old != new or not (type(new) is str or same(old, new)):
+            _diff_unequal(old, new, f"{path}/{escape(key)}", operations)
+    if kept < len(before):
+        operations += [
+            {"op": "remove", "path": f"{path}/{escape(key)}"} for key in before if key not in after
+        ]
+
+
+def _diff_lists(
+    before: list[Json],
+    after: list[Json],
+    path: str,
+    offset: int,
+    operations: list[JsonObject],
+    *,
+    align: bool = True,
+) -> None:
+    """Operations run from left to right, so `offset` and every index count items of the final list."""
+    start, old_end, new_end = 0, len(before), len(after)
+    while start < old_end and start < new_end and same(before[start], after[start]):
+        start += 1
+    while start < old_end and start < new_end and same(before[old_end - 1], after[new_end - 1]):
+        old_end -= 1
+        new_end -= 1
+    before, after, offset = before[start:old_end], after[start:new_end], offset + start
+
+    old_start = new_start = 0
+    if not (align and len(before) * len(after) > 1):
+        _diff_by_position(before, after, path, offset, operations)
+        return
+    for old, new in [*_anchors(before, after), (len(before), len(after))]:
+        if old > old_start or new > new_start:
+            gap = before[old_start:old], after[new_start:new]
+            _diff_lists(*gap, path, offset + new_start, operations, align=False)
+        if old < len(before) and not same(before[old], after[new]):
+            _diff_unequal(before[old], after[new], f"{path}/{offset + new}", operations)
+        old_start, new_start = old + 1, new + 1
+
+
+def _diff_by_position(
+    before: list[Json], after: list[Json], path: str, offset: int, operations: list[JsonObject]
+) -> None:
+    for index, (old, new) in enumerate(zip(before, after, strict=False), offset):
+        if not same(old, new):
+            first = len(operations)
+            _diff_unequal(old, new, f"{path}/{index}", operations)
+            if len(operations) > first + 1 and _name(old) != _name(new):
+                operations[first:] = [{"op": "replace", "path": f"{path}/{index}", "value": new}]
+    for index in range(len(before), len(after)):
+        operations.append({"op": "add", "path": f"{path}/{offset + index}", "value": after[index]})
+    for index in reversed(range(len(after), len(before))):
+        operations.append({"op": "remove", "path": f"{path}/{offset + index}"})
+
+
+def _anchors(before: list[Json], after: list[Json]) -> list[tuple[int, int]]:
+    """The longest run of items that are unique on both sides and keep their order, as index pairs.
+
+    This is patience diff, which takes n log n where a true longest common subsequence takes n squared.
+    """
+    old_places = _unique_places(before)
+    pairs = [
+        (old, new)
+        for identity, new in _unique_places(after).items()
+        if new >= 0 and (old := old_places.get(identity, -1)) >= 0
+    ]
+    if pairs == sorted(pairs):
+        return pairs
+    # tails[n] ends the best run of n + 1 pairs so far; each pair remembers the length of the run it ended.
+    tails: list[tuple[int, int]] = []
+    lengths = []
+    for pair in pairs:
+        length = bisect_left(tails, pair)
+        tails[length : length + 1] = [pair]
+        lengths.append(length)
+    run: list[tuple[int, int]] = []
+    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
+        if length == len(tails) - 1 - len(run):
+            run.append(pair)
+    return run[::-1]
+
+
+def _unique_places(items: list[Json]) -> dict[Hashable, int]:
+    """Each item's index, or -1 if it has a twin. A named item is known by its name, even once changed."""
+    places: dict[Hashable, int] = {}
+    for index, item in enumerate(items):
+        identity = _name(item) or (item if type(item) is str else _canonical_text(item),)
+        places[identity] = -1 if identity in places else index
+    return places
+
+
+def _name(item: Json) -> str | None:
+    name = item.get("name") if isinstance(item, dict) else None
+    return name if isinstance(name, str) else None
