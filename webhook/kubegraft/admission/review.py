@@ -27,8 +27,6 @@ def parse_body(body: bytes, shape: type[Body], name: str) -> Body:
         raise InputError(f"the body is not a valid {name}: {error}") from None
     except msgspec.DecodeError as error:
         raise InputError(f"the body is not JSON: {error}") from None
-    except UnicodeDecodeError:
-        raise InputError("the body is not JSON: it is not in UTF-8") from None
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
 

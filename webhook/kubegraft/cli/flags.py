@@ -54,7 +54,7 @@ def flag_set(argument: str, build: Callable[..., Any], *flags: Decorator) -> Dec
     return decorate
 
 
-class Duration(click.ParamType):
+class Duration(click.ParamType[timedelta]):
     name = "duration"
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:

@@ -12,6 +12,8 @@ from kubegraft.admission.simulation import simulate
 from kubegraft.errors import InputError
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.manifests import Document
+from kubegraft.patch import PatchError
+from kubegraft.policy.lookup import LookupFailed
 from kubegraft.server import credentials, responses
 from kubegraft.server.runtime import Runtime
 
@@ -63,8 +65,11 @@ def _preview(document: Document, runtime: Runtime) -> JsonObject:
         return _result(decision, decision.object)
     [obj] = [each.value for each in manifests.checked_objects([document])]
     namespace = flask.request.args.get("namespace", "default")
-    simulation = simulate(obj, runtime.rules, runtime.lookup, user=flask.g.user, namespace=namespace)
-    return _result(simulation.decision, simulation.object)
+    try:
+        simulation = simulate(obj, runtime.rules, runtime.lookup, user=flask.g.user, namespace=namespace)
+    except (PatchError, LookupFailed) as error:
+        raise InputError(document.problem(str(error))) from None
+    return _result(simulation.decision, simulation.as_written(obj))
 
 
 def _result(decision: Decision, obj: JsonObject | None) -> JsonObject:

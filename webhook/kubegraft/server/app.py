@@ -43,8 +43,12 @@ def create(runtime: Runtime) -> flask.Flask:
         return flask.Response(reviews.answer_probe(review_body()), content_type=responses.JSON)
 
     health = _health(runtime)
-    if settings.requires_credentials:
-        health.before_request(lambda: credentials.authenticate(runtime) and None)
+
+    @health.before_request
+    def admit_caller() -> None:
+        if settings.requires_credentials:
+            credentials.authenticate(runtime)
+
     app.register_blueprint(health)
     app.register_blueprint(api.blueprint(runtime), url_prefix=settings.api_prefix)
     return app

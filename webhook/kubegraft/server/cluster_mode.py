@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from kubegraft.certificates import KeyPair
 from kubegraft.cluster.options import Connection
-from kubegraft.policy.loading import Policy
+from kubegraft.policy.base import Policy
 from kubegraft.server.settings import Settings
 
 if TYPE_CHECKING:

@@ -114,11 +114,10 @@ class Connection(asyncio.Protocol):
 
     def pause_writing(self) -> None:
         self._client_is_slow = True
-        self._transport.pause_reading()
 
     def resume_writing(self) -> None:
         self._client_is_slow = False
-        self._carry_on()
+        asyncio.get_running_loop().call_soon(self._serve_waiting)
 
     # From the parser
 
@@ -166,31 +165,31 @@ class Connection(asyncio.Protocol):
     # Replying
 
     def _serve_waiting(self) -> None:
-        if not self._waiting or self._on_thread or self._client_is_slow:
+        if self._waiting and not (self._on_thread or self._client_is_slow):
+            self._serve(*self._waiting.popleft())
+            if self._waiting:  # a client that pipelines takes turns with the others
+                asyncio.get_running_loop().call_soon(self._serve_waiting)
+        if self._transport.is_closing():
             return
-        call, keep_alive = self._waiting.popleft()
+        if self._waiting or self._on_thread or self._client_is_slow:
+            self._transport.pause_reading()
+        else:
+            self._transport.resume_reading()
+
+    def _serve(self, call: Call, keep_alive: bool) -> None:
         if reply := call.on_event_loop():
             self._write(reply, keep_alive)
-            if self._waiting:  # a client that pipelines takes turns with the others
-                self._transport.pause_reading()
-                asyncio.get_running_loop().call_soon(self._carry_on)
-            return
-        self._on_thread = True
-        self._transport.pause_reading()
-        future = asyncio.get_running_loop().run_in_executor(self._pool.threads, call.on_thread)
-        future.add_done_callback(lambda done: self._thread_finished(done, keep_alive))
+        else:
+            self._on_thread = True
+            future = asyncio.get_running_loop().run_in_executor(self._pool.threads, call.on_thread)
+            future.add_done_callback(lambda done: self._thread_finished(done, keep_alive))
 
     def _thread_finished(self, done: "asyncio.Future[Reply]", keep_alive: bool) -> None:
         self._on_thread = False
         self._release_large_body()
         if not self._closing:
             self._write(done.result(), keep_alive)
-            self._carry_on()
-
-    def _carry_on(self) -> None:
-        if not (self._closing or self._waiting or self._on_thread or self._client_is_slow):
-            self._transport.resume_reading()
-        self._serve_waiting()
+            self._serve_waiting()
 
     def _write(self, reply: Reply, keep_alive: bool) -> None:
         keep_alive = keep_alive and self._pool.keep_alive

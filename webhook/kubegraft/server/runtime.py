@@ -14,7 +14,8 @@ from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.tokens import Tokens, parse_tokens
 from kubegraft.certificates import KeyPair
 from kubegraft.findings import Author
-from kubegraft.policy.loading import Policy, compile_policies
+from kubegraft.policy.base import Policy
+from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.reloading import Contents
