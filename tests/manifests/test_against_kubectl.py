@@ -40,9 +40,26 @@ def generated(pieces, count):
 NUMBER_LIKE = [
     text for text in generated("0011789_.eE+-xXoObB:aFn", 8000) if text[-1] != ":" and text.strip("-")
 ]
-WORDS = (
-    ["y", "Y", "n", "yes", "Off", "oN", "TRUE", "tRUE", "=", "1:30", "2001-01-01", "2001-1-1t1:1:1Z", "1e400", "1234567.5", "1e-7", "-0.0", "1e21", "0b-1"]
-)
+WORDS = [
+    "y",
+    "Y",
+    "n",
+    "yes",
+    "Off",
+    "oN",
+    "TRUE",
+    "tRUE",
+    "=",
+    "1:30",
+    "2001-01-01",
+    "2001-1-1t1:1:1Z",
+    "1e400",
+    "1234567.5",
+    "1e-7",
+    "-0.0",
+    "1e21",
+    "0b-1",
+]
 
 FILES = [
     *(

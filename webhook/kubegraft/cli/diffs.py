@@ -8,28 +8,29 @@ import difflib
 import functools
 import json
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import click
 
 from kubegraft import manifests
 from kubegraft.jsonvalues import Json, JsonObject, same
+from kubegraft.manifests.list_items import naming_key, origins
 
 Path: TypeAlias = tuple[str | int, ...]
 
 _ABSENT = object()
-_COLOURS = {"+": "green", "-": "red"}
-# The first of these that a list item has tells it from its neighbours.
-_NAMING_KEYS = ("name", "key", "host", "port", "containerPort", "topologyKey", "ip", "type")
+_COLOURS = {"+": "green", "-": "red", "~": "yellow"}
 _COMMENT_COLUMN = 52
 
 
 @dataclasses.dataclass
 class Line:
-    sign: str  # "+", "-", or " " for context
+    sign: str  # "+", "-", "~" for an item that moved, or " " for context
     text: str
     path: Path  # in the newer object; what was removed has its older place in its parent
+    author: str = ""
 
 
 def diff_lines(before: JsonObject, after: JsonObject) -> list[Line]:
@@ -64,9 +65,7 @@ def without_secrets(before: JsonObject, after: JsonObject) -> tuple[JsonObject, 
     return hide(before, after, "before", secrets), hide(after, before, "after", secrets)
 
 
-def print_diff(
-    lines: Sequence[Line], author_of: Callable[[Line], str] | None = None, indent: int = 0
-) -> None:
+def print_diff(lines: Sequence[Line], *, indent: int = 0, err: bool = False) -> None:
     """An author is named beside the first of each run of its lines, or above it if there is no room."""
     width = shutil.get_terminal_size().columns
     margin = " " * indent
@@ -75,7 +74,7 @@ def print_diff(
     for line in lines:
         text = f"{margin}{line.sign} {line.text}"
         shown = click.style(text, fg=_COLOURS[line.sign]) if line.sign in _COLOURS else text
-        author = author_of(line) if author_of and line.sign != " " else ""
+        author = line.author
         if author and author != previous:
             comment = click.style(f"# {author}", fg="cyan")
             column = max(len(text) + 2, min(_COMMENT_COLUMN, width - len(author) - 2))
@@ -87,7 +86,7 @@ def print_diff(
         previous = author
         printed.append(shown)
     if printed:
-        click.echo("\n".join(printed))
+        click.echo("\n".join(printed), err=err)
 
 
 def _changed(key: str | int, before: Json, after: Json, parent: Path, indent: str) -> Iterator[Line]:
@@ -95,13 +94,13 @@ def _changed(key: str | int, before: Json, after: Json, parent: Path, indent: st
     if same(before, after):
         return
     path = (*parent, key)
-    if before and after and isinstance(before, dict) and isinstance(after, dict):
+    if after and isinstance(before, dict) and isinstance(after, dict):
         if isinstance(key, int):
-            yield from _changed_item(before, after, path, indent)
+            yield from _changed_item(before, after, key, path, indent)
         else:
             yield Line(" ", f"{indent}{_key(key)}:", path)
             yield from _changed_map(before, after, path, indent + "  ")
-    elif before and after and isinstance(before, list) and isinstance(after, list) and isinstance(key, str):
+    elif after and isinstance(before, list) and isinstance(after, list) and isinstance(key, str):
         yield Line(" ", f"{indent}{_key(key)}:", path)
         yield from _changed_list(before, after, path, indent)
     else:
@@ -127,38 +126,46 @@ def _changed_map(before: JsonObject, after: JsonObject, path: Path, indent: str)
         yield from _changed(key, before.get(key, _ABSENT), after.get(key, _ABSENT), path, indent)
 
 
-def _changed_item(before: JsonObject, after: JsonObject, path: Path, indent: str) -> Iterator[Line]:
-    name = _naming_key(after)
-    if name and same(before.get(name), after[name]):
-        yield Line(" ", f"{indent}- {_yaml({name: after[name]})[0]}", path)
+def _changed_item(
+    before: JsonObject, after: JsonObject, index: int, path: Path, indent: str
+) -> Iterator[Line]:
+    name = naming_key(after)
+    if name and not same(before.get(name), after[name]):
+        yield Line("-", _item_title(before, index, indent), (*path, name))
+        yield Line("+", _item_title(after, index, indent), (*path, name))
+        before = before | {name: after[name]}
     else:
-        yield Line(" ", f"{indent}- # [{path[-1]}]", path)
+        yield Line(" ", _item_title(after, index, indent), path)
     yield from _changed_map(before, after, path, indent + "  ")
 
 
 def _changed_list(before: list[Json], after: list[Json], path: Path, indent: str) -> Iterator[Line]:
-    """One neighbour is shown on each side of an added or removed item, since order often matters."""
-    blocks = difflib.SequenceMatcher(None, [*map(_label, before)], [*map(_label, after)]).get_opcodes()
-    for position, (verdict, old_start, old_end, start, end) in enumerate(blocks):
-        old, new = range(old_start, old_end), range(start, end)
-        unnamed = not any(map(_naming_key, before[old_start:old_end] + after[start:end]))
-        if verdict == "equal" or (unnamed and len(old) == len(new)):
-            for old_index, index in zip(old, new, strict=True):
-                lines = list(_changed(index, before[old_index], after[index], path, indent))
-                is_neighbour = (index == start and position > 0) or (
-                    index == end - 1 and position < len(blocks) - 1
-                )
-                yield from lines or (_neighbour(after[index], (*path, index), indent) if is_neighbour else ())
+    sources = origins(before, after)
+    kept = set(sources)
+    removed = deque(index for index in range(len(before)) if index not in kept)
+    in_order = iter(sorted(index for index in sources if index is not None))
+    follows_addition = False
+    for index, (item, source) in enumerate(zip(after, sources, strict=True)):
+        if source is None:
+            yield from _whole("+", item, (*path, index), indent)
         else:
-            for index in old:
-                yield from _whole("-", before[index], (*path, index), indent)
-            for index in new:
-                yield from _whole("+", after[index], (*path, index), indent)
+            while removed and removed[0] < source:
+                yield from _whole("-", before[removed[0]], (*path, removed.popleft()), indent)
+            lines = list(_changed(index, before[source], item, path, indent))
+            if source != next(in_order):
+                yield Line("~", f"{_item_title(item, index, indent)}  (moved)", (*path, index))
+            elif follows_addition and not lines:  # to show that the new item is not the last
+                yield Line(" ", _item_title(item, index, indent), (*path, index))
+            yield from lines
+        follows_addition = source is None
+    for index in removed:
+        yield from _whole("-", before[index], (*path, index), indent)
 
 
-def _neighbour(item: Json, path: Path, indent: str) -> Iterator[Line]:
-    name = _naming_key(item)
-    yield from _whole(" ", {name: item[name]} if name else item, path, indent)
+def _item_title(item: Json, index: int, indent: str) -> str:
+    if name := naming_key(item):
+        return indent + _yaml([{name: item[name]}])[0]
+    return f"{indent}- # [{index}]" if isinstance(item, dict | list) else indent + _yaml([item])[0]
 
 
 def _whole(sign: str, value: Json, path: Path, indent: str) -> Iterator[Line]:
@@ -182,17 +189,6 @@ def _whole(sign: str, value: Json, path: Path, indent: str) -> Iterator[Line]:
 
 def _name_first(members: JsonObject) -> list[tuple[str | int, Json]]:
     return sorted(members.items(), key=lambda member: member[0] != "name")
-
-
-def _naming_key(item: Json) -> str | None:
-    if not isinstance(item, dict):
-        return None
-    return next((key for key in _NAMING_KEYS if isinstance(item.get(key), str | int)), None)
-
-
-def _label(item: Json) -> str:
-    name = _naming_key(item)
-    return f"{name}={item[name]}" if name else json.dumps(item, sort_keys=True)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,6 +1,6 @@
 """The `-f` and `--crd` flags, and the objects that they name."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 import click
@@ -11,6 +11,8 @@ from kubegraft.jsonvalues import JsonObject
 from kubegraft.manifests import Document
 
 Command = TypeVar("Command", bound=Callable[..., object])
+
+DEFAULT_USER = "user"
 
 # The manifest reader checks that these exist, and words the error.
 FILE_OR_FOLDER = click.Path(allow_dash=True, readable=False)
@@ -74,7 +76,7 @@ def read_objects(paths: Sequence[str], *, recursive: bool = False) -> list[Docum
         deeper = not recursive and manifests.files_in(paths) != manifests.files_in(paths, recursive=False)
         message = "holds no objects" + ("; add -R to read its subfolders" if deeper else "")
         raise InputError(Problem(message, ", ".join(map(manifests.source_name, paths))))
-    return checked_objects(documents)
+    return manifests.checked_objects(documents)
 
 
 def read_crds(paths: Sequence[str]) -> list[Document]:
@@ -82,26 +84,21 @@ def read_crds(paths: Sequence[str]) -> list[Document]:
     crds = [document for document in manifests.read_paths(paths) if is_crd(document.value)]
     if paths and not crds:
         raise InputError(Problem("holds no CustomResourceDefinition", ", ".join(paths)))
-    return checked_objects(crds)
+    return manifests.checked_objects(crds)
 
 
 def is_crd(obj: JsonObject) -> bool:
     return obj.get("kind") == "CustomResourceDefinition"
 
 
-def checked_objects(documents: list[Document]) -> list[Document]:
-    if problems := [problem for document in documents for problem in _problems(document)]:
-        raise InputError(problems)
-    return documents
+def no_policy_in(paths: Sequence[str]) -> InputError:
+    """Finding none is an error, since every object would then seem to pass."""
+    return InputError(
+        Problem("holds no PatchPolicy or AccessPolicy", ", ".join(map(manifests.source_name, paths)))
+    )
 
 
-def _problems(document: Document) -> Iterable[Problem]:
-    obj = document.value
-    if missing := [key for key in ("apiVersion", "kind") if not (obj.get(key) and isinstance(obj[key], str))]:
-        yield document.problem(f"not a Kubernetes object: it needs {' and '.join(missing)}")
-    elif not isinstance(metadata := obj.get("metadata"), dict | None):
-        yield document.problem("must be a map", "metadata")
-    else:
-        for key in ("name", "generateName", "namespace"):
-            if not isinstance((metadata or {}).get(key), str | None):
-                yield document.problem("must be text; put it in quotes", "metadata", key)
+def identity_flags(command: Command) -> Command:
+    group_help = "A group of that user. Repeatable."
+    command = click.option("--as-group", "groups", multiple=True, metavar="GROUP", help=group_help)(command)
+    return click.option("--as", "user", metavar="USER", help="The user who writes the objects.")(command)

@@ -15,11 +15,11 @@ _COLOURS = {"error": "red", "refused": "red", "warning": "yellow"}
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-def print_objects(objects: Sequence[JsonObject], output: str) -> None:
-    """As YAML documents, or as JSON: one object, or a List of any other number."""
+def print_objects(objects: Sequence[JsonObject], output: str, *, as_list: bool) -> None:
+    """As YAML documents, or as JSON: a List, or the one object."""
     if output == "yaml":
         text = manifests.to_yaml(*objects)
-    elif len(objects) == 1:
+    elif not as_list:
         text = manifests.to_json(objects[0])
     else:
         text = manifests.to_json({"apiVersion": "v1", "kind": "List", "metadata": {}, "items": objects})
@@ -34,7 +34,7 @@ def print_data(text: str) -> None:
 def note(label: str, message: object, *, indent: int = 0, err: bool = False) -> None:
     """Prints `label: message`. Only a terminal gets it wrapped, so that grep finds it on one line."""
     margin = " " * indent
-    text = printable(f"{label}: {message}")
+    text = printable(f"{label}: {message}" if label else str(message))
     if (sys.stderr if err else sys.stdout).isatty():
         wrapper = textwrap.TextWrapper(
             shutil.get_terminal_size().columns - indent,
@@ -43,12 +43,14 @@ def note(label: str, message: object, *, indent: int = 0, err: bool = False) -> 
             break_on_hyphens=False,
         )
         text = "\n".join(map(wrapper.fill, text.split("\n")))
-    styled = click.style(f"{label}:", fg=_COLOURS.get(label), bold=label in _COLOURS)
-    click.echo(textwrap.indent(text.replace(f"{label}:", styled, 1), margin), err=err)
+    if label in _COLOURS:
+        text = click.style(f"{label}:", fg=_COLOURS[label], bold=True) + text[len(label) + 1 :]
+    click.echo(textwrap.indent(text, margin), err=err)
 
 
-def heading(title: object, remark: str = "") -> None:
-    click.echo(click.style(printable(str(title)), bold=True) + (f" ({printable(remark)})" if remark else ""))
+def heading(title: object, remark: str = "", *, err: bool = False) -> None:
+    aside = f" ({printable(remark)})" if remark else ""
+    click.echo(click.style(printable(str(title)), bold=True) + aside, err=err)
 
 
 def printable(text: str) -> str:

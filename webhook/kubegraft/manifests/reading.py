@@ -79,7 +79,8 @@ def _json_then_yaml(text: str, source: str) -> Iterator[Document]:
         except scalars.Unreadable as error:
             raise InputError(Problem(str(error), source, first_line)) from None
         except json.JSONDecodeError as error:
-            not_json = InputError(Problem(f"not valid JSON: {error.msg.lower()}", source, error.lineno))
+            error_line = min(error.lineno, text.count("\n"))
+            not_json = InputError(Problem(f"not valid JSON: {error.msg.lower()}", source, error_line))
             if count > 1:
                 raise not_json from None
             try:

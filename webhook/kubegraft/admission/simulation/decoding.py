@@ -1,0 +1,142 @@
+"""What an API server makes of an object before any webhook sees it: empty values go, and defaults come."""
+
+import functools
+import math
+import re
+
+from kubegraft import quantities
+from kubegraft.admission.simulation.defaults import COMPUTED, FIXED
+from kubegraft.errors import InputError, Problem
+from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.patch import PatchError, Schema
+
+# OpenAPI does not say where Go tells a zero from an absent field. These are the exceptions for each type.
+_KEPT_WHEN_EMPTY = frozenset(
+    {
+        *(
+            "PersistentVolumeClaimSpec.storageClassName",
+            "PersistentVolumeClaimSpec.volumeAttributesClassName",
+        ),
+        *("IngressSpec.ingressClassName", "PodSpec.runtimeClassName", "PodDNSConfigOption.value"),
+        *("TypedLocalObjectReference.apiGroup", "TypedObjectReference.apiGroup"),
+    }
+)
+_DROPPED_WHEN_ZERO = frozenset(
+    {
+        *("hostIPC", "hostNetwork", "hostPID", "stdin", "stdinOnce", "tty", "readOnly", "hostPort"),
+        *("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"),
+        *("paused", "minReadySeconds", "unschedulable", "globalDefault"),
+        *("nodePort", "healthCheckNodePort", "publishNotReadyAddresses"),
+    }
+)
+
+_TYPES: dict[str | None, tuple[tuple[type, ...], str]] = {
+    "object": ((dict,), "a map"),
+    "array": ((list,), "a list"),
+    "string": ((str,), "text"),
+    "integer": ((int,), "a whole number"),
+    "number": ((int, float), "a number"),
+    "boolean": ((bool,), "true or false"),
+    "int-or-string": ((int, str), "a whole number or text"),
+    "quantity": ((int, float, str), "a quantity, such as 500m or 2Gi"),
+}
+
+
+class Undecodable(InputError):
+    """The API server would refuse the object before any webhook saw it."""
+
+    def __init__(self, error: PatchError) -> None:
+        super().__init__(Problem(error.reason, field=error.field))
+        self.path = error.path
+
+
+def decoded(obj: JsonObject, schema: Schema | None) -> JsonObject:
+    """A copy, except for the parts that have no schema."""
+    try:
+        result: JsonObject = _decoded(obj, schema)
+    except PatchError as error:
+        raise Undecodable(error) from None
+    return result
+
+
+def _decoded(value: Json, schema: Schema | None) -> Json:
+    if schema is None:
+        return value
+    if not schema.custom and not schema.preserves_unknown_fields:  # a custom resource is checked later
+        _check_type(value, schema)
+        if schema.type == "quantity":
+            return _quantity(value)
+    if isinstance(value, list):
+        return [_child(item, schema.items, index) for index, item in enumerate(value)]
+    if not isinstance(value, dict) or not (schema.fields or schema.values):
+        return value
+    members = {key: member for key, member in value.items() if not _is_dropped(key, member, schema)}
+    members |= {key: default for key, default in _defaults(schema).items() if key not in members}
+    members = {key: _child(member, schema.child(key), key) for key, member in members.items()}
+    if compute := COMPUTED.get(_short_name(schema)):
+        compute(members)
+    return members
+
+
+def _child(value: Json, schema: Schema | None, key: str | int) -> Json:
+    try:
+        return _decoded(value, schema)
+    except PatchError as error:
+        raise error.under(key) from None
+
+
+def _check_type(value: Json, schema: Schema) -> None:
+    if schema.type in _TYPES:
+        types, wanted = _TYPES[schema.type]
+        if type(value) not in types:
+            remedy = "; put it in quotes" if str in types and isinstance(value, int | float) else ""
+            raise PatchError(f"the API server takes only {wanted} here{remedy}")
+
+
+def _quantity(value: Json) -> str:
+    """With the largest suffix of its own family that leaves a whole number: 0.5 is 500m, 1.5Gi is 1536Mi."""
+    if (amount := quantities.parse(value.strip() if isinstance(value, str) else value)) is None:
+        raise PatchError(f"the API server takes only {_TYPES['quantity'][1]} here")
+    if str(value).endswith("i") and amount.denominator == 1 and amount >= 1024:
+        number, step, suffixes = int(amount), 1024, ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
+    elif isinstance(value, str) and re.search(r"[eE][-+]?\d", value):
+        number, step, suffixes = (
+            math.ceil(amount * 10**9),
+            1000,
+            [f"e{n}" if n else "" for n in range(-9, 19, 3)],
+        )
+    else:
+        number, step, suffixes = math.ceil(amount * 10**9), 1000, [*"num", "", *"kMGTPE"]
+    while number and number % step == 0 and len(suffixes) > 1:
+        number, suffixes = number // step, suffixes[1:]
+    return f"{number}{suffixes[0]}" if number else "0"
+
+
+def _is_dropped(key: str, value: Json, parent: Schema) -> bool:
+    schema = parent.child(key)
+    if schema is None:
+        return False
+    if value is None:
+        return not schema.nullable
+    if value or parent.custom or key not in parent.fields or key in parent.required:
+        return False
+    if isinstance(value, dict):
+        return schema.values is not None  # an empty struct, such as `emptyDir`, has a meaning
+    if value == "":
+        return f"{_short_name(parent)}.{key}" not in _KEPT_WHEN_EMPTY
+    return value == [] or key in _DROPPED_WHEN_ZERO
+
+
+@functools.lru_cache(maxsize=4096)
+def _defaults(schema: Schema) -> JsonObject:
+    # For a built-in type, OpenAPI also lists Go's zero values. Of those, only `{}` is sent.
+    declared = {
+        key: field.default
+        for key, field in schema.fields.items()
+        if field.default or field.default == {} or (schema.custom and field.default is not None)
+    }
+    return declared | FIXED.get(_short_name(schema), {})
+
+
+def _short_name(schema: Schema) -> str:
+    return schema.name.rpartition(".")[2]

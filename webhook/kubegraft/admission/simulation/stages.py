@@ -1,0 +1,81 @@
+"""One write, in the API server's order: defaults, mutation, defaults again, and the checks."""
+
+import dataclasses
+
+import msgspec
+
+from kubegraft.admission.decision import Decision, Rules, Stage, decide
+from kubegraft.admission.simulation import plugins
+from kubegraft.admission.simulation.as_written import as_written
+from kubegraft.admission.simulation.decoding import Undecodable, decoded
+from kubegraft.admission.simulation.requests import request_for
+from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.policy.lookup import Lookup
+from kubegraft.request import Request, UserInfo
+
+
+@dataclasses.dataclass
+class Simulation:
+    request: Request  # as the mutating webhook receives it, with the API server's defaults
+    decision: Decision  # of all the stages together
+    patched: (
+        JsonObject | None
+    )  # what the mutating webhook made of the object, even if a check then refused it
+    written: JsonObject | None  # as the client wrote it
+    _sent: Request
+    _rules: Rules
+    _lookup: Lookup
+    admitted: JsonObject | None = None  # patched, and with defaults on what the policies added
+
+    @property
+    def object(self) -> Json:
+        """The client's own object with the policies' changes, and without the API server's defaults."""
+        if not self.decision.allowed:
+            return self.written
+        asked_for = decide(self._sent, self._rules, self._lookup, [Stage.MUTATE]).object
+        return as_written(self.written, self.request.object, self.patched, self._sent.object, asked_for)
+
+
+def simulate(
+    obj: JsonObject,
+    rules: Rules,
+    lookup: Lookup,
+    *,
+    user: UserInfo,
+    namespace: str,
+    old: JsonObject | None = None,
+) -> Simulation:
+    """A CREATE or, given `old`, an UPDATE. Raises Undecodable."""
+    sent = request_for(obj, lookup, user=user, namespace=namespace, old=old)
+    return dataclasses.replace(simulate_request(sent, rules, lookup), written=obj)
+
+
+def simulate_request(sent: Request, rules: Rules, lookup: Lookup) -> Simulation:
+    schema = lookup.schema(sent.kind)
+
+    def prepared(obj: JsonObject | None) -> JsonObject | None:
+        result = obj and decoded(obj, schema)
+        if result and schema and sent.operation == "CREATE":
+            plugins.admit(result)
+        return result
+
+    request = msgspec.structs.replace(
+        sent, object=prepared(sent.object), old_object=prepared(sent.old_object)
+    )
+    decision = decide(request, rules, lookup, [Stage.MUTATE])
+    simulation = Simulation(request, decision, decision.object, sent.object, sent, rules, lookup)
+    if decision.patch:
+        try:
+            request = msgspec.structs.replace(request, object=prepared(decision.object))
+        except Undecodable as error:
+            decision.code, decision.message = 500, f"The patched object cannot be decoded: {error}"
+    if decision.allowed:
+        checks = decide(request, rules, lookup, [Stage.VALIDATE, Stage.AUTHORIZE])
+        decision.code, decision.message = checks.code, checks.message
+        decision.findings += checks.findings
+        decision.warnings += checks.warnings
+    if decision.allowed:
+        simulation.admitted = request.object
+    else:
+        decision.object, decision.patch = simulation.request.object, []
+    return simulation

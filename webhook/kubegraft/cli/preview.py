@@ -1,0 +1,125 @@
+"""`kubegraft preview`: what a cluster would do with manifests."""
+
+import click
+
+from kubegraft import manifests
+from kubegraft.admission.decision import Rules
+from kubegraft.authz.tokens import impersonated_user
+from kubegraft.cli import inputs, offline
+from kubegraft.cli.authorization_flags import AuthorizationFlags, authorization_flags
+from kubegraft.cli.output import note, print_objects
+from kubegraft.cli.previewing.report import Report
+from kubegraft.cli.previewing.writes import Cluster
+from kubegraft.findings import Mode
+from kubegraft.manifests import Document
+from kubegraft.policy.loading import compile_policies
+from kubegraft.policy.lookup import Lookup, StaticLookup
+from kubegraft.policy.policy_set import PolicySet
+
+
+@click.command()
+@inputs.filename_flags
+@click.option(
+    "--policies",
+    "policy_paths",
+    type=inputs.FILE_OR_FOLDER,
+    multiple=True,
+    help="A file of policies, or a folder with its subfolders. Repeatable.",
+)
+@click.option(
+    "-n",
+    "--namespace",
+    default="default",
+    show_default=True,
+    metavar="NAME",
+    help="For objects that name none.",
+)
+@inputs.identity_flags
+@click.option(
+    "--live",
+    "live_paths",
+    type=inputs.FILE_OR_FOLDER,
+    multiple=True,
+    help="What the cluster holds, such as Namespaces. A manifest of one of these is an update. Repeatable.",
+)
+@inputs.crd_flag
+@click.option(
+    "-o",
+    "--output",
+    type=click.Choice(["diff", "yaml", "json"]),
+    default="diff",
+    show_default=True,
+    help="What changes, or the objects that are admitted.",
+)
+@click.option("--explain", is_flag=True, help="Say why each of the other policies did nothing.")
+@click.option("--enforce", is_flag=True, help="Treat policies in Warn and Audit mode as enforced.")
+@authorization_flags
+def preview(
+    filenames: tuple[str, ...],
+    recursive: bool,
+    policy_paths: tuple[str, ...],
+    namespace: str,
+    user: str | None,
+    groups: tuple[str, ...],
+    live_paths: tuple[str, ...],
+    crd_paths: tuple[str, ...],
+    output: str,
+    explain: bool,
+    enforce: bool,
+    authorization: AuthorizationFlags,
+) -> None:
+    """Show what the policies would do to manifests.
+
+    The diff names the policy behind each change, and goes on to the Pod that a workload would make. No
+    cluster is asked: Namespaces and CRDs come from the input. Exits with 1 if anything would be refused.
+
+    \b
+    Examples:
+      helm template shop ./chart | kubegraft preview -f - --policies policies/
+      kubegraft preview -f web.yaml --policies policies/ --explain
+      kubectl get deploy/web ns/shop -n shop -o yaml |
+        kubegraft preview -f web.yaml -n shop --live - --policies policies/ --as ann
+    """
+    inputs.read_stdin_once(*filenames, *policy_paths, *live_paths, *crd_paths)
+    documents = inputs.read_objects(filenames, recursive=recursive)
+    live = manifests.checked_objects(manifests.read_paths(live_paths))
+    crds = [
+        *inputs.read_crds(crd_paths),
+        *(document for document in documents if inputs.is_crd(document.value)),
+    ]
+    existing = [document.value for document in (*live, *crds)]
+
+    lookup = StaticLookup(existing, assume_namespaces=True)
+    offline.require_decodable(live, lookup)
+    policies = _policies(policy_paths, lookup, enforce)
+    rules = Rules(policies, authorization.gate(), authorization.guards())
+    cluster = Cluster(
+        rules, existing, impersonated_user(user or inputs.DEFAULT_USER, groups), namespace or "default"
+    )
+    report = Report(cluster, with_diffs=output == "diff", explain=explain)
+    admitted = []
+    for write in cluster.apply(documents, live):
+        report.add(write)
+        if output != "diff" and not write.is_refused:
+            admitted.append(write.object)
+    report.finish()
+    if admitted:
+        print_objects(admitted, output, as_list=len(documents) > 1)
+    click.get_current_context().exit(1 if report.has_refusals else 0)
+
+
+def _policies(paths: tuple[str, ...], lookup: Lookup, enforce: bool) -> PolicySet:
+    documents = manifests.read_paths(paths)
+    policies = compile_policies(map(_enforced, documents) if enforce else documents, lookup)
+    if documents and not policies:  # the wrong folder
+        raise inputs.no_policy_in(paths)
+    if not policies:
+        note("note", "there is no policy, so only the guards and the authorization mode apply", err=True)
+    return PolicySet(policies)
+
+
+def _enforced(document: Document) -> Document:
+    match document.value:
+        case {"spec": {"mode": Mode.WARN | Mode.AUDIT} as spec}:
+            spec["mode"] = Mode.ENFORCE.value
+    return document

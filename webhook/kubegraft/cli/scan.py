@@ -1,0 +1,120 @@
+"""`kubegraft scan`: which live objects the policies would change or refuse."""
+
+import contextlib
+
+import click
+
+from kubegraft import manifests
+from kubegraft.admission.decision import Rules
+from kubegraft.authz.tokens import impersonated_user
+from kubegraft.cli import inputs, offline
+from kubegraft.cli.authorization_flags import AuthorizationFlags, authorization_flags
+from kubegraft.cli.cluster_flags import connection_flags
+from kubegraft.cluster.options import Connection
+from kubegraft.errors import InputError
+from kubegraft.findings import Author
+from kubegraft.policy.base import Policy
+from kubegraft.policy.loading import compile_policies
+from kubegraft.policy.lookup import LookupFailed
+from kubegraft.policy.policy_set import PolicySet
+from kubegraft.request import UserInfo
+
+
+@click.command()
+@click.option(
+    "--policies",
+    "policy_paths",
+    type=inputs.FILE_OR_FOLDER,
+    multiple=True,
+    help="A file or folder of policies, in place of those in the cluster. Repeatable.",
+)
+@click.option("-n", "--namespace", default="", metavar="NAME", help="Scan only this namespace.")
+@click.option("-A", "--all-namespaces", is_flag=True, expose_value=False, help="The default.")
+@click.option(
+    "--exclude-namespace",
+    "excluded_namespaces",
+    multiple=True,
+    default=(*offline.SKIPPED_NAMESPACES, "kubegraft"),
+    show_default=True,
+    metavar="NAME",
+    help="A namespace that the webhooks skip. Repeatable.",
+)
+@click.option("-l", "--selector", default="", metavar="LABELS", help="Scan only objects with these labels.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Choice(["table", "wide", "json"]),
+    default="table",
+    show_default=True,
+    help="wide and json add the paths and the reasons.",
+)
+@click.option("--fix", is_flag=True, help="Show what can be changed in place, ask, and then change it.")
+@click.option("-y", "--yes", is_flag=True, help="With --fix, do not ask.")
+@inputs.identity_flags
+@connection_flags
+@authorization_flags
+def scan(
+    policy_paths: tuple[str, ...],
+    namespace: str,
+    excluded_namespaces: tuple[str, ...],
+    selector: str,
+    output: str,
+    fix: bool,
+    yes: bool,
+    user: str | None,
+    groups: tuple[str, ...],
+    connection: Connection | None,
+    authorization: AuthorizationFlags,
+) -> None:
+    """List the live objects that the policies would change or refuse.
+
+    It only reads, unless you give --fix. Exits with 1 if anything is found, or is left after --fix.
+
+    \b
+    Examples:
+      kubegraft scan
+      kubegraft scan --policies policies/ -n shop -o wide
+      kubegraft scan --context staging --fix
+    """
+    # The kubernetes client takes most of a second to import, which --help should not wait for.
+    from kubegraft.cli.scanning import listing, report
+    from kubegraft.cli.scanning.judging import Judge
+    from kubegraft.cli.scanning.scanner import Scanner
+    from kubegraft.cluster.client import Client, ClusterError
+    from kubegraft.cluster.lookup import ClusterLookup
+
+    gate = authorization.gate()
+    if yes and not fix:
+        raise click.UsageError("--yes goes with --fix")
+    if not user and (groups or gate.can_refuse):
+        raise click.UsageError("--as-group and --authorization-mode need a user; give one with --as")
+    documents = manifests.read_paths(policy_paths)
+    try:
+        with contextlib.closing(Client(connection or Connection())) as client:
+            lookup = ClusterLookup(client)
+            policies = compile_policies(
+                documents if policy_paths else listing.stored_policies(client), lookup
+            )
+            if not policies:
+                raise inputs.no_policy_in(policy_paths or [client.server])
+            policies = [policy for policy in policies if user or not _is_about_a_change(policy)]
+            rules = Rules(PolicySet(policies), gate, authorization.guards())
+            # Who wrote an object is not known, and a made-up name must not end up in one.
+            judge = Judge(rules, lookup, impersonated_user(user, groups) if user else UserInfo())
+            with Scanner(client, judge, with_plans=fix) as scanner:
+                resources = listing.matched_resources(policies, client, lookup)
+                scanner.read(resources, listing.Selection(namespace, excluded_namespaces, selector))
+                items = scanner.items(fix=scanner.confirm(ask=not yes, err=output == "json"))
+                if output == "json":
+                    report.print_json(items, scanner.scanned)
+                else:
+                    report.print_table(items, scanner.scanned, wide=output == "wide")
+                status = int(any(item.findings for item in items)) if scanner.is_complete else 2
+    except (ClusterError, LookupFailed) as error:
+        raise InputError(str(error)) from None
+    click.get_current_context().exit(status)
+
+
+def _is_about_a_change(policy: Policy) -> bool:
+    """An AccessPolicy with `fields` says who may set them. An object that has them is not at fault."""
+    return policy.author is Author.ACCESS_POLICY and bool(policy.document.value["spec"].get("fields"))
