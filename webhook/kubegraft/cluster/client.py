@@ -157,10 +157,10 @@ class Client:
         headers = {"Accept": accept, "Content-Type": content_type, "User-Agent": f"kubegraft/{__version__}"}
         try:
             if self.server.startswith("https:"):  # as with kubectl, credentials never travel in the clear
-                for credential in self._configuration.auth_settings().values():
-                    headers[credential["key"]] = credential["value"]
+                token = self._configuration.get_api_key_with_prefix("BearerToken")
+                headers |= {"Authorization": token} if token else {}
             timeouts = (min(timeout, TIMEOUT), timeout)
-            call = self._transport.request(method, self.server + path, headers, body, None, timeouts)
+            call = self._transport.request(method, self.server + path, headers, body, None, timeouts)  # type: ignore[no-untyped-call]
             with call.response as answer:
                 if answer.status >= 300:
                     raise _refusal(answer)
@@ -176,7 +176,7 @@ def _configure(connection: Connection) -> Configuration:
     configuration = Configuration()
     if connection.in_cluster:
         try:
-            config.load_incluster_config(configuration)
+            config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
         except config.ConfigException as error:
             raise InputError(f"--in-cluster works only in a Pod with a token: {error}") from None
     else:
@@ -193,7 +193,7 @@ def _configure(connection: Connection) -> Configuration:
 
 def _load_kubeconfig(files: str, context: str | None, configuration: Configuration) -> None:
     try:
-        config.load_kube_config(files, context, configuration, persist_config=False)
+        config.load_kube_config(files, context, configuration, persist_config=False)  # type: ignore[no-untyped-call]
     except (config.ConfigException, OSError) as error:
         raise InputError(Problem(str(error), files)) from None
     except (yaml.YAMLError, ValueError, TypeError, AttributeError, KeyError):

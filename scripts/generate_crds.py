@@ -1,0 +1,146 @@
+"""Writes the chart's CRDs from the policy models. Run it with `make crds`.
+
+The CRDs describe and do not judge. They require nothing and prune nothing, nulls included, so that a mistake
+reaches kubegraft, whose message names the remedy.
+"""
+
+from pathlib import Path
+
+from kubegraft import manifests
+from kubegraft.cluster.routes import POLICY_PLURALS
+from kubegraft.policy.access.models import AccessPolicyModel
+from kubegraft.policy.models import API_VERSION, GROUP, PatchPolicyModel
+
+FOLDER = Path(__file__).parents[1] / "charts" / "kubegraft" / "crds"
+
+_HEADER = "# Made by `make crds`. Do not edit.\n"
+_KINDS = {"PatchPolicy": (PatchPolicyModel, "ppol"), "AccessPolicy": (AccessPolicyModel, "apol")}
+_KEEP_UNKNOWN = {"x-kubernetes-preserve-unknown-fields": True}
+# Stored, so that `kubectl get` can show them.
+_DEFAULTED = ("mode", "priority")
+
+_CONDITION = {
+    "type": "object",
+    "required": ["type", "status"],
+    "properties": {
+        "type": {"type": "string", "description": "Ready."},
+        "status": {"type": "string", "description": "True or False."},
+        "reason": {
+            "type": "string",
+            "description": "InForce, Pending, Invalid, Unreachable or NotRegistered.",
+        },
+        "message": {"type": "string", "description": "What is wrong, if anything."},
+        "observedGeneration": {"type": "integer", "description": "The generation that this is about."},
+        "lastTransitionTime": {
+            "type": "string",
+            "format": "date-time",
+            "description": "When status changed.",
+        },
+    },
+}
+_STATUS = {
+    "type": "object",
+    "description": "Written by kubegraft.",
+    # Tools that wait on observedGeneration take an object without one to be ready.
+    "default": {"observedGeneration": 0},
+    "properties": {
+        "observedGeneration": {
+            "type": "integer",
+            "description": "The latest generation that came into force.",
+        },
+        "lastGoodSpec": {
+            "type": "string",
+            "description": "That spec as JSON. It stays in force while a later one does not load.",
+        },
+        "conditions": {
+            "type": "array",
+            "description": "Ready means that every replica enforces this spec, and is being called.",
+            "x-kubernetes-list-type": "map",
+            "x-kubernetes-list-map-keys": ["type"],
+            "items": _CONDITION,
+        },
+    },
+}
+
+
+def files():
+    return {
+        f"{plural}.yaml": _HEADER + manifests.to_yaml(_crd(kind)) for kind, plural in POLICY_PLURALS.items()
+    }
+
+
+def _crd(kind):
+    model, short_name = _KINDS[kind]
+    schema = model.model_json_schema(by_alias=True)
+    spec = _structural(schema["properties"]["spec"], schema["$defs"])
+    defaulted = [name for name in _DEFAULTED if name in spec["properties"]]
+    for name in defaulted:
+        spec["properties"][name]["default"] = model.model_fields["spec"].annotation.model_fields[name].default
+    ready = '.status.conditions[?(@.type=="Ready")]'
+    columns = [
+        *(
+            {"name": name.title(), "type": spec["properties"][name]["type"], "jsonPath": f".spec.{name}"}
+            for name in defaulted
+        ),
+        {"name": "Kinds", "type": "string", "jsonPath": ".spec.match.kinds"},
+        {"name": "Ready", "type": "string", "jsonPath": f"{ready}.status"},
+        {"name": "Reason", "type": "string", "jsonPath": f"{ready}.reason"},
+        {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+        {"name": "Message", "type": "string", "jsonPath": f"{ready}.message", "priority": 1},
+    ]
+    root = {
+        "type": "object",
+        "description": schema["description"],
+        "properties": {"spec": spec, "status": _STATUS},
+    }
+    version = {
+        "name": API_VERSION.partition("/")[2],
+        "served": True,
+        "storage": True,
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": columns,
+        "schema": {"openAPIV3Schema": root},
+    }
+    names = {
+        "kind": kind,
+        "plural": POLICY_PLURALS[kind],
+        "singular": kind.lower(),
+        "shortNames": [short_name],
+        "categories": ["kubegraft"],
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{names['plural']}.{GROUP}"},
+        "spec": {"group": GROUP, "scope": "Cluster", "names": names, "versions": [version]},
+    }
+
+
+def _structural(node, definitions):
+    """One node of a JSON Schema, in the form that a CRD takes."""
+    choices = [choice for choice in node.get("anyOf", ()) if choice.get("type") != "null"]
+    if len(choices) == 1:
+        node = choices[0] | node
+    if "$ref" in node:
+        node = definitions[node["$ref"].rpartition("/")[2]] | node
+    described = " ".join(node.get("description", "").split())
+    if "enum" in node:
+        described = f"{described} One of {', '.join(node['enum'])}.".strip()
+    result = {"nullable": True} | ({"description": described} if described else {})
+    match node.get("type"):
+        case "object":
+            fields = {
+                name: _structural(field, definitions) for name, field in node.get("properties", {}).items()
+            }
+            return result | {"type": "object"} | _KEEP_UNKNOWN | ({"properties": fields} if fields else {})
+        case "array":
+            return result | {"type": "array", "items": _structural(node["items"], definitions)}
+        case None:
+            return result | _KEEP_UNKNOWN
+        case scalar:
+            return result | {"type": scalar}
+
+
+if __name__ == "__main__":
+    for name, text in files().items():
+        (FOLDER / name).write_text(text)

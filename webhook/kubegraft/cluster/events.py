@@ -1,0 +1,153 @@
+"""Events on a stored policy, for its refusals, failures and Audit findings."""
+
+import dataclasses
+import secrets
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from time import monotonic
+from typing import NamedTuple
+
+from kubegraft.admission import wording
+from kubegraft.cluster.client import ApiError, Client, NotFound, resource_path
+from kubegraft.cluster.loops import Loop
+from kubegraft.cluster.options import Installation
+from kubegraft.cluster.stored_policies import StoredPolicies
+from kubegraft.findings import Finding, Mode, Outcome
+from kubegraft.policy.models import API_VERSION
+from kubegraft.request import Request
+
+# The only namespace that takes the Events of a cluster-scoped object.
+_EVENTS = resource_path("v1", "events", "default")
+_COMPONENT = "kubegraft"
+
+_ROUND = 1.0
+_WRITES_PER_ROUND = 5
+_SERIES_PAUSE = 10.0
+_SERIES_LIFETIME = 600.0
+# Past this, a policy's findings for all further kinds and namespaces are counted in one Event.
+_SERIES_PER_POLICY = 10
+_MAX_MESSAGE = 1024
+
+
+class _Topic(NamedTuple):
+    """Findings on one topic are counted in one Event, which shows the latest."""
+
+    uid: str
+    reason: str
+    kind: str = ""
+    namespace: str = ""
+
+
+@dataclasses.dataclass
+class _Series:
+    event: str
+    finding: Finding
+    target: str
+    count: int = 0
+    written_count: int = 0
+    written_at: float = -_SERIES_LIFETIME
+
+
+class EventRecorder:
+    def __init__(self, client: Client, installation: Installation, policies: StoredPolicies) -> None:
+        self.writing = Loop("write Events", self._write_round)
+        self._client = client
+        self._installation = installation
+        self._policies = policies
+        self._series: dict[_Topic, _Series] = {}
+        self._series_counts: Counter[str] = Counter()
+        self._lock = threading.Lock()
+
+    def record(self, request: Request, findings: Iterable[Finding]) -> None:
+        """Only counts: the writing is done on a thread of its own."""
+        # A finding about one of our own Events would make another, without end.
+        is_our_event = (
+            request.kind.kind == "Event" and (request.object or {}).get("reportingComponent") == _COMPONENT
+        )
+        if request.dry_run or is_our_event:
+            return
+        for finding in findings:
+            stored = (self._policies.current or {}).get((finding.author, finding.name))
+            if stored and (reason := _reason(finding)):
+                topic = _Topic(stored.obj["metadata"]["uid"], reason, request.kind.kind, request.namespace)
+                self._count(topic, finding, _target(request))
+
+    def _count(self, topic: _Topic, finding: Finding, target: str) -> None:
+        with self._lock:
+            if topic not in self._series and self._series_counts[topic.uid] >= _SERIES_PER_POLICY:
+                topic = _Topic(topic.uid, topic.reason)
+            if topic not in self._series:
+                name = f"{finding.name[:200].rstrip('.-')}.{secrets.token_hex(8)}"
+                self._series[topic] = _Series(name, finding, target)
+                self._series_counts[topic.uid] += 1
+            series = self._series[topic]
+            series.finding, series.target = finding, target
+            series.count += 1
+
+    def _write_round(self) -> float:
+        now = monotonic()
+        due = []
+        with self._lock:
+            for topic, series in list(self._series.items()):
+                if series.count > series.written_count:
+                    if now - series.written_at >= _SERIES_PAUSE:
+                        due.append((topic, series))
+                elif now - series.written_at > _SERIES_LIFETIME:
+                    del self._series[topic]
+                    self._series_counts -= Counter([topic.uid])
+        for topic, series in sorted(due, key=lambda each: each[1].written_at)[:_WRITES_PER_ROUND]:
+            count, series.written_at = series.count, now
+            try:
+                self._write(topic, series, count)
+            except ApiError:
+                series.written_count = count  # asking again would be refused again
+                raise
+            series.written_count = count
+        return _ROUND
+
+    def _write(self, topic: _Topic, series: _Series, count: int) -> None:
+        finding, now = series.finding, f"{datetime.now(UTC):%FT%TZ}"
+        message = f"{series.target}: {wording.sentence(finding)}"[:_MAX_MESSAGE]
+        news = {"message": message, "count": count, "lastTimestamp": now}
+        if series.written_count:
+            try:
+                self._client.patch(f"{_EVENTS}/{series.event}", news)
+            except NotFound:
+                pass  # it has expired
+            else:
+                return
+        policy = {"apiVersion": API_VERSION, "kind": finding.author, "name": finding.name, "uid": topic.uid}
+        event = {
+            "metadata": {"name": series.event},
+            "involvedObject": policy,
+            "type": "Normal" if finding.outcome is Outcome.PATCHED else "Warning",
+            "reason": topic.reason,
+            "firstTimestamp": now,
+            "source": {"component": _COMPONENT},
+            "reportingComponent": _COMPONENT,
+            "reportingInstance": self._installation.pod_name,
+        }
+        self._client.create(_EVENTS, event | news)
+
+
+def _reason(finding: Finding) -> str | None:
+    if finding.outcome in (Outcome.FAILED, Outcome.IGNORED):
+        return "Failed"
+    if finding.mode is Mode.AUDIT:
+        return "WouldPatch" if finding.outcome is Outcome.PATCHED else "WouldRefuse"
+    return "Refused" if finding.refuses else None
+
+
+def _target(request: Request) -> str:
+    kind = (
+        f"{request.resource.resource}/{request.sub_resource}" if request.sub_resource else request.kind.kind
+    )
+    namespace = "" if request.kind.kind == "Namespace" else request.namespace
+    where = (
+        "/".join(filter(None, [namespace, request.name]))
+        if request.name
+        else f"in {namespace or 'the cluster'}"
+    )
+    return f"{request.operation} {kind} {where}"

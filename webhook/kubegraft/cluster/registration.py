@@ -1,0 +1,218 @@
+"""Keeps `rules` and `caBundle` in the chart's webhook configurations, and proves that they have taken effect.
+
+A write returns before the API server acts on it. So each change also gives the `probe` entry a rule, for dry
+runs of a Lease that is labelled with the configuration's new generation. Once such a dry run comes back with
+our warning, the API server has that generation, trusts our certificate and can reach us; the rule is then
+taken out again. No new kind of request is routed to us before a probe has got through.
+"""
+
+import base64
+import logging
+from collections.abc import Callable, Collection, Iterable, Sequence
+from time import monotonic
+from typing import NamedTuple
+
+from kubegraft.cluster.client import ApiError, Client, NotFound, resource_path
+from kubegraft.cluster.options import PROBE_ANSWER, Installation
+from kubegraft.cluster.replicas import Replica, Replicas
+from kubegraft.cluster.routes import POLICY_CHECK_ENTRY, Route, rules_for
+from kubegraft.cluster.watching import Watch
+from kubegraft.jsonvalues import JsonObject
+
+logger = logging.getLogger(__name__)
+
+PLURALS = ("mutatingwebhookconfigurations", "validatingwebhookconfigurations")
+
+# Until a new replica is ready and the Service has taken it up, probes fail.
+_PATIENCE = 6.0
+_PROBE_ENTRY = "probe.kubegraft.io"
+_PROBE_RULE = {
+    "apiGroups": ["coordination.k8s.io"],
+    "apiVersions": ["v1"],
+    "resources": ["leases"],
+    "operations": ["CREATE"],
+    "scope": "Namespaced",
+}
+
+
+def _collection(plural: str) -> str:
+    return resource_path("admissionregistration.k8s.io/v1", plural)
+
+
+class Configuration:
+    """One webhook configuration, as it was read."""
+
+    def __init__(self, plural: str, obj: JsonObject) -> None:
+        self.path = f"{_collection(plural)}/{obj['metadata']['name']}"
+        self.probe_label = f"kubegraft.io/probe-{plural.removesuffix('webhookconfigurations')}"
+        self.obj = obj
+        self.generation: int = obj["metadata"]["generation"]
+        webhooks = obj.get("webhooks") or []
+        self.entries = [entry for entry in webhooks if entry["name"] != _PROBE_ENTRY]
+        self.probe = next((entry for entry in webhooks if entry["name"] == _PROBE_ENTRY), None)
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether the last change was made by a replica. If not, nobody has probed it."""
+        return bool(self.probe and self.probe.get("objectSelector") == self._selector(self.generation))
+
+    @property
+    def is_proven(self) -> bool:
+        return self.is_marked and not (self.probe or {}).get("rules")
+
+    def sends(self, routes: Collection[Route]) -> bool:
+        return all(
+            _reach(rules_for(entry["name"], routes)) <= _reach(entry.get("rules")) for entry in self.entries
+        )
+
+    def changed(self, webhooks: list[JsonObject], *, probing: bool) -> JsonObject:
+        """The object to write. It keeps its resourceVersion, so a write on stale facts fails."""
+        marks = {"objectSelector": self._selector(self.generation + 1), "rules": [_PROBE_RULE] * probing}
+        webhooks = [entry | marks if entry["name"] == _PROBE_ENTRY else entry for entry in webhooks]
+        return self.obj | {"webhooks": webhooks}
+
+    def _selector(self, generation: int) -> JsonObject:
+        return {"matchLabels": {self.probe_label: str(generation)}}
+
+
+class Routing(NamedTuple):
+    """What the API server does with the requests that the replicas need to see."""
+
+    replicas: list[Replica]
+    configurations: Sequence[Configuration] = ()
+    #: Whether a configuration is deleted, or is not the chart's.
+    missing: bool = False
+    #: Whether the API server is known to act on all that the replicas need.
+    settled: bool = True
+    #: Why the API server could not call us.
+    failure: str = ""
+
+    def sends(self, routes: Collection[Route]) -> bool:
+        return not self.missing and all(each.sends(routes) for each in self.configurations)
+
+
+class Registration:
+    def __init__(self, client: Client, installation: Installation, replicas: Replicas) -> None:
+        self._client = client
+        self._installation = installation
+        self._replicas = replicas
+        self._failing_since: float | None = None
+        self._reported = False
+
+    def watches(self, on_change: Callable[[], None]) -> list[Watch[int]]:
+        ours = {"fieldSelector": f"metadata.name={self._installation.webhook_configuration}"}
+        return [
+            Watch(self._client, _collection(plural), _generation, on_change, query=ours, metadata_only=True)
+            for plural in PLURALS
+        ]
+
+    def read(self) -> list[Configuration]:
+        """Those of the two that exist. A deleted one is left so: that is the way out of a lock-out."""
+        found = []
+        for plural in PLURALS:
+            try:
+                obj = self._client.get(f"{_collection(plural)}/{self._installation.webhook_configuration}")
+            except NotFound:
+                continue
+            found.append(Configuration(plural, obj))
+        return [configuration for configuration in found if configuration.probe]
+
+    def reconcile(self) -> Routing:
+        """Takes each configuration one step towards what the replicas need, old and new ones together."""
+        # In this order: a replica announces what it needs before it writes, so we never undo its write.
+        configurations = self.read()
+        replicas = self._replicas.serving()
+        routing = Routing(replicas, configurations, missing=len(configurations) < len(PLURALS))
+        for configuration in configurations:
+            wanted = _wanted(configuration, replicas)
+            if configuration.is_proven and _same(wanted, configuration.obj["webhooks"]):
+                continue
+            failure = self._advance(configuration, wanted)
+            routing = routing._replace(settled=False, failure=failure or routing.failure)
+        return routing._replace(failure=self._if_lasting(routing.failure))
+
+    def ask_for_proof(self, configuration: Configuration) -> None:
+        """Makes the replicas probe again."""
+        self._write(configuration, configuration.obj["webhooks"], probing=True)
+
+    def _if_lasting(self, failure: str) -> str:
+        if not failure:
+            self._failing_since, self._reported = None, False
+            return ""
+        self._failing_since = self._failing_since or monotonic()
+        if monotonic() - self._failing_since < _PATIENCE:
+            return ""
+        if not self._reported:
+            logger.warning("the API server cannot call kubegraft", extra={"reason": failure})
+            self._reported = True
+        return failure
+
+    def _advance(self, configuration: Configuration, wanted: list[JsonObject]) -> str:
+        current = configuration.obj["webhooks"]
+        safe = [_without_widening(new, old) for new, old in zip(wanted, current, strict=True)]
+        if configuration.is_proven or not configuration.is_marked or not _same(safe, current):
+            self._write(configuration, safe, probing=True)
+            return ""
+        try:
+            reached = self._probe(configuration)
+        except ApiError as error:
+            return str(error)
+        if reached:
+            self._write(configuration, wanted, probing=not _same(wanted, current))
+        return ""
+
+    def _probe(self, configuration: Configuration) -> bool:
+        labels = {configuration.probe_label: str(configuration.generation)}
+        lease = {"metadata": {"name": "kubegraft-probe", "labels": labels}}
+        return any(
+            PROBE_ANSWER in text for text in self._client.warnings_on_create(self._replicas.path, lease)
+        )
+
+    def _write(self, configuration: Configuration, webhooks: list[JsonObject], *, probing: bool) -> None:
+        self._client.replace(configuration.path, configuration.changed(webhooks, probing=probing))
+        if not probing:
+            logger.info(
+                "the API server has taken up the webhooks", extra={"configuration": configuration.path}
+            )
+
+
+def _wanted(configuration: Configuration, replicas: list[Replica]) -> list[JsonObject]:
+    routes = {route for replica in replicas for route in replica.routes}
+    authorities = "".join(sorted({authority for replica in replicas for authority in replica.authorities}))
+    url = min((replica.url for replica in replicas if replica.url), default="")
+    wanted = []
+    for entry in configuration.obj["webhooks"]:
+        client_config = dict(entry["clientConfig"])
+        if authorities:
+            client_config["caBundle"] = base64.b64encode(authorities.encode()).decode()
+        if url:
+            path = client_config.pop("service", {}).get("path") or client_config["url"]
+            client_config["url"] = f"{url}/{path.rpartition('/')[2]}"
+        rules = entry.get("rules", []) if entry["name"] == _PROBE_ENTRY else rules_for(entry["name"], routes)
+        wanted.append(entry | {"clientConfig": client_config, "rules": rules})
+    return wanted
+
+
+def _without_widening(wanted: JsonObject, current: JsonObject) -> JsonObject:
+    """New rules wait for the probe, since they would block writes if the API server cannot call us."""
+    if wanted["name"] == POLICY_CHECK_ENTRY or _reach(wanted["rules"]) <= _reach(current.get("rules")):
+        return wanted
+    return wanted | {"rules": current.get("rules", [])}
+
+
+def _generation(configuration: JsonObject) -> int:
+    return int(configuration["metadata"]["generation"])
+
+
+def _same(wanted: list[JsonObject], current: list[JsonObject]) -> bool:
+    return wanted == [{"rules": []} | entry for entry in current]
+
+
+def _reach(rules: Iterable[JsonObject] | None) -> set[tuple[str, str, str]]:
+    return {
+        (group, resource, operation)
+        for rule in rules or ()
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for operation in rule["operations"]
+    }

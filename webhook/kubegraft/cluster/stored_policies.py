@@ -1,0 +1,150 @@
+"""The policies that are stored in the cluster, compiled, each in its last good version."""
+
+import base64
+import contextlib
+import hashlib
+import logging
+from collections.abc import Callable
+from typing import NamedTuple
+
+import msgspec
+from prometheus_client import Gauge
+
+from kubegraft.cluster.client import Client, resource_path
+from kubegraft.cluster.lookup import ClusterLookup
+from kubegraft.cluster.loops import Loop
+from kubegraft.cluster.routes import POLICY_PLURALS
+from kubegraft.cluster.watching import Watch
+from kubegraft.errors import InputError
+from kubegraft.jsonvalues import JsonObject
+from kubegraft.manifests import Document
+from kubegraft.patch.last_applied import LAST_APPLIED
+from kubegraft.policy.base import Policy
+from kubegraft.policy.loading import check_policy_request, compile_policy
+from kubegraft.policy.lookup import StaticLookup
+from kubegraft.policy.models import API_VERSION
+from kubegraft.request import GroupVersionKind, GroupVersionResource, Request
+
+logger = logging.getLogger(__name__)
+
+INVALID_POLICIES = Gauge("kubegraft_invalid_policies", "Stored policies whose present spec does not load.")
+
+_IDLE = 3600.0
+
+
+class Stored(NamedTuple):
+    obj: JsonObject
+    #: What is in force. If there are `problems`, that is the last good version, or None.
+    policy: Policy | None
+    problems: str = ""
+
+    @property
+    def path(self) -> str:
+        return resource_path(API_VERSION, POLICY_PLURALS[self.obj["kind"]], name=self.obj["metadata"]["name"])
+
+    @property
+    def mark(self) -> str:
+        """Stands for this generation of this object. Short, since every Lease lists them all."""
+        digest = hashlib.blake2b(repr(_version(self.obj)).encode(), digest_size=6).digest()
+        return base64.b64encode(digest).decode()
+
+
+class StoredPolicies:
+    def __init__(
+        self,
+        client: Client,
+        lookup: ClusterLookup,
+        on_policies: Callable[[list[Policy]], None],
+        on_change: Callable[[], None],
+    ) -> None:
+        #: By kind and name, and replaced whole, after `on_policies` has had them. None until the first sync.
+        self.current: dict[tuple[str, str], Stored] | None = None
+        self.compiling = Loop("compile policies", self._compile)
+        self.watches = [
+            Watch(client, resource_path(API_VERSION, plural), _without_managed_fields, self.compiling.wake)
+            for plural in POLICY_PLURALS.values()
+        ]
+        self._lookup = lookup
+        self._on_policies = on_policies
+        self._on_change = on_change
+        self._catalog_revision = lookup.catalog.revision
+
+    def recheck(self) -> None:
+        """Compiles them again if a schema has changed, as when a CRD is installed after its policy."""
+        if self._lookup.catalog.revision != self._catalog_revision:
+            self.compiling.wake()
+
+    def _compile(self) -> float:
+        if not all(watch.synced for watch in self.watches):
+            return _IDLE
+        revision = self._lookup.catalog.revision
+        before, after = self.current or {}, {}
+        for obj in [obj for watch in self.watches for obj in watch.objects.copy().values()]:
+            key = obj["kind"], obj["metadata"]["name"]
+            earlier = before.get(key)
+            if earlier and _version(earlier.obj) == _version(obj) and revision == self._catalog_revision:
+                after[key] = earlier._replace(obj=obj)
+            else:
+                after[key] = self._load(obj, earlier)
+        if self.current is None or _in_force(after) != _in_force(before):
+            self._on_policies(list(_in_force(after).values()))
+        self.current, self._catalog_revision = after, revision
+        INVALID_POLICIES.set(sum(bool(stored.problems) for stored in after.values()))
+        self._on_change()
+        return _IDLE
+
+    def _load(self, obj: JsonObject, earlier: Stored | None) -> Stored:
+        fields = {"kind": obj["kind"], "policy": obj["metadata"]["name"]}
+        try:
+            self._check_for_lost_nulls(obj)
+            return Stored(obj, compile_policy(_document(obj, obj.get("spec")), self._lookup))
+        except InputError as error:
+            problems = str(error)
+            logger.warning("a stored policy does not load; its status says why", extra=fields)
+        except Exception as error:  # one policy must not hold up the others
+            problems = f"an internal error ({type(error).__name__}); kubegraft's log has the stack"
+            logger.exception("a stored policy could not be compiled", extra=fields)
+        return Stored(obj, _last_good(obj, earlier), problems)
+
+    def _check_for_lost_nulls(self, obj: JsonObject) -> None:
+        """It may have been applied while no replica was up to refuse it."""
+        if ":null" in obj["metadata"].get("annotations", {}).get(LAST_APPLIED, ""):
+            kind = GroupVersionKind.parse(obj["apiVersion"], obj["kind"])
+            resource = GroupVersionResource(
+                group=kind.group, version=kind.version, resource=POLICY_PLURALS[kind.kind]
+            )
+            creation = Request(uid="", kind=kind, resource=resource, operation="CREATE", object=obj)
+            if problems := check_policy_request(creation, self._lookup):
+                raise InputError(problems)
+
+
+def _last_good(obj: JsonObject, earlier: Stored | None) -> Policy | None:
+    """The status comes first, so that a replica that has just started agrees with the others."""
+    if text := obj.get("status", {}).get("lastGoodSpec"):
+        # Not held to the cluster's schemas again: it may be a changed CRD that made the policy turn bad.
+        with contextlib.suppress(InputError, msgspec.DecodeError, RecursionError):
+            return compile_policy(
+                _document(obj, msgspec.json.decode(text)), StaticLookup(assume_namespaces=False)
+            )
+    is_same_object = earlier and earlier.obj["metadata"]["uid"] == obj["metadata"]["uid"]
+    return earlier.policy if earlier and is_same_object else None
+
+
+def _document(obj: JsonObject, spec: JsonObject | None) -> Document:
+    metadata = {"name": obj["metadata"]["name"]}
+    return Document(
+        {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata, "spec": spec}, ""
+    )
+
+
+def _version(obj: JsonObject) -> tuple[str, int]:
+    return obj["metadata"]["uid"], obj["metadata"]["generation"]
+
+
+def _in_force(policies: dict[tuple[str, str], Stored]) -> dict[tuple[str, str], Policy]:
+    return {key: stored.policy for key, stored in policies.items() if stored.policy}
+
+
+def _without_managed_fields(obj: JsonObject) -> JsonObject:
+    obj["metadata"].pop("managedFields", None)
+    return obj
