@@ -1,0 +1,27 @@
+# Any Debian with Python 3.11 or later will do.
+ARG BASE_IMAGE=python:3.13-slim
+
+FROM ${BASE_IMAGE} AS build
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
+WORKDIR /src
+# The environment gets no pip of its own. pip compiles the bytecode, which a read-only root could not keep.
+RUN python -m venv --without-pip /opt/kubegraft
+COPY requirements/runtime.txt requirements/
+RUN python -m pip --python /opt/kubegraft/bin/python install --quiet \
+    --require-hashes --no-deps --only-binary :all: --requirement requirements/runtime.txt
+COPY pyproject.toml README.md LICENSE ./
+COPY webhook webhook
+RUN python -m pip wheel --quiet --no-deps --wheel-dir dist . \
+    && python -m pip --python /opt/kubegraft/bin/python install --quiet --no-deps --no-index dist/*.whl
+
+FROM ${BASE_IMAGE}
+# The official images ship the standard library without bytecode.
+RUN python -c "import compileall, re, sysconfig; compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2, rx=re.compile('/(test|idlelib|lib2to3|site-packages)/'))"
+LABEL org.opencontainers.image.title=kubegraft org.opencontainers.image.licenses=Apache-2.0
+COPY --from=build /opt/kubegraft /opt/kubegraft
+# glibc would give each watch thread a heap of its own.
+ENV PATH=/opt/kubegraft/bin:$PATH MALLOC_ARENA_MAX=1
+USER 65532:65532
+EXPOSE 8443 8080
+ENTRYPOINT ["kubegraft"]
+CMD ["serve", "--address=0.0.0.0"]

@@ -1,0 +1,111 @@
+{{- $abac := eq .Values.authorization.mode "ABAC" -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "kubegraft.metadata" . | nindent 2 }}
+spec:
+  {{- if not .Values.autoscaling.enabled }}
+  replicas: {{ .Values.replicaCount }}
+  {{- end }}
+  # Time for every node to route to a new Pod before an old one goes.
+  minReadySeconds: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      {{- include "kubegraft.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "kubegraft.selectorLabels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      {{- include "kubegraft.podSettings" . | nindent 6 }}
+      terminationGracePeriodSeconds: 45
+      topologySpreadConstraints:
+        {{- with .Values.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "kubegraft.selectorLabels" $ | nindent 14 }}
+        {{- end }}
+        {{- end }}
+      containers:
+        - name: kubegraft
+          {{- include "kubegraft.containerSettings" . | nindent 10 }}
+          args:
+            - serve
+            - --address=0.0.0.0
+            - --shutdown-delay-duration=5s
+            {{- include "kubegraft.clusterFlags" . | nindent 12 }}
+            - --service-account={{ include "kubegraft.name" . }}
+            - --tls-secret={{ include "kubegraft.tlsSecret" . }}
+            {{- if include "kubegraft.issuesCertificate" . }}
+            - --certificate-lifetime={{ .Values.tls.lifetime }}
+            {{- else }}
+            - --issue-certificate=false
+            {{- end }}
+            {{- range .Values.excludeNamespaces }}
+            - --exclude-namespace={{ . }}
+            {{- end }}
+            - --allow-privileged={{ .Values.allowPrivileged }}
+            {{- with .Values.portalNet }}
+            - {{ print "--portal-net=" . | quote }}
+            {{- end }}
+            {{- with .Values.authorization }}
+            {{- /* Set in so many words, AlwaysAllow would also grant every SubjectAccessReview. */}}
+            {{- if ne .mode "AlwaysAllow" }}
+            - --authorization-mode={{ .mode }}
+            - --authorization-enforcement={{ .enforcement }}
+            {{- range .exemptUsers }}
+            - {{ include "kubegraft.argument" (print "--exempt-user=" .) }}
+            {{- end }}
+            {{- range .exemptGroups }}
+            - {{ include "kubegraft.argument" (print "--exempt-group=" .) }}
+            {{- end }}
+            {{- end }}
+            {{- end }}
+            {{- if $abac }}
+            - --authorization-policy-file=/etc/kubegraft/abac.jsonl
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ toJson . }}
+            {{- end }}
+          env:
+            - name: KUBEGRAFT_POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: KUBEGRAFT_POD_UID
+              valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+          ports:
+            - {name: https, containerPort: 8443}
+            - {name: metrics, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- if $abac }}
+            - {name: abac, mountPath: /etc/kubegraft, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: tmp
+          emptyDir: {medium: Memory, sizeLimit: 16Mi}
+        {{- if $abac }}
+        - name: abac
+          configMap: {name: {{ include "kubegraft.name" . }}-abac}
+        {{- end }}

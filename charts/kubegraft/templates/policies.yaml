@@ -1,0 +1,4 @@
+{{- range .Values.policies }}
+---
+{{ toYaml . }}
+{{- end }}
