@@ -3,6 +3,7 @@
 import json
 
 VERSIONED = {"apiVersion": "abac.authorization.kubernetes.io/v1beta1", "kind": "Policy"}
+_V0 = "abac.authorization.kubernetes.io/v0"
 
 USERS = ["ann", "Ann", "bob", "bo*", "zoë", "ops", "system:serviceaccount:shop:ci", "system:anonymous"]
 GROUPS = ["ops", "dev", "dev*", "ann", "on call", "system:unauthenticated"]
@@ -14,15 +15,15 @@ PATHS = ["", "/", "/api", "/apis", "/api/", "/api/v1", "/*/v1", "/logs/a", "/log
 VERBS = ["get", "list", "watch", "GET", "head", "create", "update", "delete", "post", "impersonate", "*", ""]
 
 
-def policy_file(random, size, namespaces=NAMESPACES, api_groups=API_GROUPS, resources=RESOURCES):
+def policy_file(random, size):
     lines = []
     while len(lines) < size:
         fields = _subject(random)
         _maybe(random, fields, 0.5, "readonly", [True, True, False, None])
-        _maybe(random, fields, 0.8, "namespace", [*namespaces, "*", "*"])
-        _maybe(random, fields, 0.9, "resource", [*resources, "*", "*", "*"])
+        _maybe(random, fields, 0.8, "namespace", [*NAMESPACES, "*", "*"])
+        _maybe(random, fields, 0.9, "resource", [*RESOURCES, "*", "*", "*"])
         if random.random() < 0.75:
-            _maybe(random, fields, 0.6, "apiGroup", [*api_groups, "*", "*"])
+            _maybe(random, fields, 0.6, "apiGroup", [*API_GROUPS, "*", "*"])
             _maybe(random, fields, 0.4, "nonResourcePath", PATTERNS)
             fields = VERSIONED | {"spec": fields}
         elif not any(fields.values()):
@@ -55,9 +56,6 @@ def question(random):
     _maybe(random, attributes, 0.3, "subresource", ["exec", "status"])
     _maybe(random, attributes, 0.3, "name", ["web", "shop"])
     return spec | {"resourceAttributes": attributes}
-
-
-_V0 = "abac.authorization.kubernetes.io/v0"
 
 
 def _subject(random):

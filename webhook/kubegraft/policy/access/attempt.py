@@ -14,7 +14,6 @@ from kubegraft.policy.access.doors import (
     NODE_NAME,
     REPLICAS,
     SUBRESOURCES,
-    WHOLE_OBJECT,
     Place,
     overlap,
     places_of,
@@ -119,7 +118,7 @@ class Attempt(Scope):
         return plain
 
     def may_change(self, path: Path) -> bool:
-        return overlap(places_of(path), self._writes)
+        return not self.request.sub_resource or overlap(places_of(path), self._writes)
 
     def states(self, path: Path) -> States:
         """Right at least where the path looks. The parent is read only if the request does not tell."""
@@ -143,13 +142,15 @@ class Attempt(Scope):
             return self._applied_to(self.parent)
         return States(self.request.old_object, self.request.object)
 
-    @property
+    @cached_property
     def _writes(self) -> tuple[Place, ...]:
         if self.request.sub_resource == "scale":
             return self._told
-        if self.subresource:
-            return self.subresource.writes
-        return () if self.is_detached else (WHOLE_OBJECT,)
+        if self.request.sub_resource == "binding":
+            body = self.request.object
+            keys = [(*place, key) for place in (LABELS, ANNOTATIONS) for key in follow(body, place)[0] or ()]
+            return NODE_NAME, *keys
+        return self.subresource.writes if self.subresource else ()
 
     @cached_property
     def _told(self) -> tuple[Place, ...]:

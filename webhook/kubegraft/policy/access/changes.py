@@ -16,16 +16,14 @@ from kubegraft.policy.paths import EVERY, Segment, follow
 _Pair: TypeAlias = tuple[str | int, Json, Json]
 
 
-def first_change(
-    before: Json, after: Json, place: Sequence[Segment], equal: Callable[[Json, Json], bool] = same
-) -> Place | None:
+def first_change(before: Json, after: Json, place: Sequence[Segment]) -> Place | None:
     """Where a value was set, changed or removed, with each `[*]` filled in."""
-    if not place:
-        return None if equal(before, after) else ()
+    if EVERY not in place:
+        return None if same(follow(before, place)[0], follow(after, place)[0]) else tuple(place)
     if same(before, after):
         return None
     for key, old, new in _pairs(before, after, place[0]):
-        if (change := first_change(old, new, place[1:], equal)) is not None:
+        if (change := first_change(old, new, place[1:])) is not None:
             return (key, *change)
     return None
 
@@ -46,6 +44,21 @@ def undone(before: Json, after: Json, place: Sequence[Segment], *, keep_new_item
         kept = [(key, value) for key, value in members if value is not None]
         return dict(kept) if type(after) is dict else [value for _, value in kept]
     return with_value(after, (step,), members[0][1])
+
+
+def with_additions_as_stored(before: Json, after: Json, stored: Json) -> Json:
+    """`after`, with whatever it adds to `before` in the form that it has in `stored`.
+
+    The API server's defaults elsewhere are left out, since some copy a value that the user chose.
+    """
+    if same(before, after):
+        return after
+    if type(after) is dict and type(before) is dict and type(stored) is dict:
+        return {key: with_additions_as_stored(before.get(key), after[key], stored.get(key)) for key in after}
+    if type(after) is list and type(before) is list and type(stored) is list:
+        pairs = zip(_item_pairs(before, after), stored, strict=False)
+        return [with_additions_as_stored(old, new, item) for (_, old, new), item in pairs]
+    return stored
 
 
 def with_value(root: Json, place: Sequence[Segment], value: Json) -> Json:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
-from kubegraft.jsonvalues import Json, same
+from kubegraft.jsonvalues import Json
 from kubegraft.policy.access.attempt import Attempt, States
 from kubegraft.policy.access.changes import fingerprint, first_change, located, undone
 from kubegraft.policy.access.doors import Place, places_of
 from kubegraft.policy.conditions import Condition
-from kubegraft.policy.paths import Path, spell
+from kubegraft.policy.paths import Path, follow, spell
 from kubegraft.policy.workloads import pod_spec_path
 
 # What the PatchPolicies would make of an object, were it sent in this request.
@@ -31,7 +31,7 @@ def changed_field(fields: Sequence[Path], attempt: Attempt, patched: Patcher | N
             for _, place, _ in changes:
                 untouched = undone(before, untouched, place, keep_new_items=keep_new_items)
             anyway = patched(untouched or {})
-            if all(first_change(anyway, after, place, same) is None for _, place, _ in changes):
+            if all(first_change(anyway, after, place) is None for _, place, _ in changes):
                 return None
     return spell("object", changes[0][2]) if changes else None
 
@@ -67,13 +67,21 @@ def _offending(condition: Condition, obj: Json) -> Iterator[tuple[Place, bytes]]
         for found_at, value in located(obj, place):
             if not condition.accepts(value):
                 continue
-            if type(value) is not list:
-                yield found_at, fingerprint(value)
-            elif condition.operator in ("NotIn", "NotMatches"):
-                yield found_at, fingerprint(None)  # the offence is what the list lacks
-            else:
+            if type(value) is list and condition.operator in ("NotIn", "NotMatches"):
+                offending: list[Json] = [None]  # the offence is what the list lacks
+            elif type(value) is list:
                 offending = [item for item in value if condition.accepts(item)] or [value]
-                yield from ((found_at, fingerprint(item)) for item in offending)
+            else:
+                offending = [value]
+            for each in offending:
+                # An absence or a switch looks the same everywhere, so it counts as new in another item.
+                owner = _item_names(obj, found_at) if each is None or type(each) is bool else None
+                yield found_at, fingerprint((owner, each))
+
+
+def _item_names(obj: Json, place: Place) -> list[Json]:
+    ends = [end for end, step in enumerate(place, 1) if type(step) is int]
+    return [follow(obj, (*place[:end], "name"))[0] for end in ends]
 
 
 def _places(path: Path, states: States) -> list[Place]:

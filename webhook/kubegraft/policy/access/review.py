@@ -1,6 +1,6 @@
 """Holds a request against the AccessPolicies."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import msgspec
@@ -17,7 +17,7 @@ from kubegraft.policy.matching import Criteria
 from kubegraft.policy.paths import Path
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.policy.values import dig
-from kubegraft.request import Request
+from kubegraft.request import Request, UserInfo
 
 _Check = Callable[[], object]
 
@@ -34,7 +34,7 @@ _EDITS = [
 
 def review_access(policies: PolicySet, request: Request, lookup: Lookup) -> list[Finding]:
     """One finding for each policy that refuses the request, or cannot tell."""
-    if not policies.access.policies:
+    if not policies.access.policies or _completes_deletion(request):
         return []
     findings: dict[str, Finding] = {}
     for attempt in attempts_of(request, lookup):
@@ -60,25 +60,23 @@ class _Trial:
 
     def run(self) -> Finding | None:
         try:
-            if not _all(self._checks()):
+            if not self._applies():
                 return None
             return self._policy.finding(Outcome.REFUSED, self._message())
         except LookupFailed as failure:
             return self._policy.finding(Outcome.FAILED, str(failure))
 
-    def _checks(self) -> Iterator[_Check]:
-        """All hold for a refusal. The cheap ones come first."""
-        attempt = self._attempt
-        yield partial(_passes_tests, self._match, attempt)
-        yield lambda: not _completes_deletion(attempt)
-        yield self._offends
-        for condition in self._match.where:
-            yield partial(_holds, condition, attempt)
-        for entry in self._match.exclude:
-            yield partial(self._is_not_exempt, entry)
+    def _applies(self) -> bool:
+        """The checks are in order of cost."""
+        attempt, match = self._attempt, self._match
+        checks: list[_Check] = [partial(_passes_tests, match, attempt)]
+        conditions = [partial(_holds, condition, attempt) for condition in match.where]
+        # Where a condition may have to read the parent, first see whether anything changes at all.
+        checks += [self._offends, *conditions] if attempt.is_detached else [*conditions, self._offends]
+        checks += [partial(self._is_not_exempt, entry) for entry in match.exclude]
         if attempt.request.object is not None and not attempt.is_detached:
-            yield partial(self._offends, self._patched)
-        yield self._kind_is_known
+            checks.append(partial(self._offends, self._patched))
+        return _all([*checks, self._kind_is_known])
 
     def _offends(self, patched: offences.Patcher | None = None) -> object:
         attempt, match = self._attempt, self._match
@@ -88,7 +86,9 @@ class _Trial:
             if match.subresources or attempt.request.sub_resource not in _BOOKKEEPING:
                 return True
             is_binding = attempt.request.sub_resource == "binding"
-            return not _is_control_plane(attempt) and (is_binding or offences.changed_field(_EDITS, attempt))
+            return not _is_control_plane(attempt.request.user_info) and (
+                is_binding or offences.changed_field(_EDITS, attempt)
+            )
         # A policy that names the binding subresource is about a CREATE.
         if attempt.request.operation != "UPDATE" and (match.subresources or attempt.effect != "UPDATE"):
             return True
@@ -168,15 +168,13 @@ def _holds(condition: Condition, attempt: Attempt) -> bool:
     return any(map(condition.accepts, attempt.find(condition.path)))
 
 
-def _is_control_plane(attempt: Attempt) -> bool:
-    user = attempt.request.user_info
+def _is_control_plane(user: UserInfo) -> bool:
     return user.username in _CONTROL_PLANE_USERS or not _CONTROL_PLANE_GROUPS.isdisjoint(user.groups)
 
 
-def _completes_deletion(attempt: Attempt) -> bool:
+def _completes_deletion(request: Request) -> bool:
     """A Pod's deletion ends with a second DELETE, from its kubelet. Refusing that would only strand it."""
-    request = attempt.request
     is_terminating = request.operation == "DELETE" and dig(
         request.old_object, "metadata", "deletionTimestamp"
     )
-    return bool(is_terminating) and _is_control_plane(attempt)
+    return bool(is_terminating) and _is_control_plane(request.user_info)
