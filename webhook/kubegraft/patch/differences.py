@@ -2,14 +2,16 @@
 
 import json
 from bisect import bisect_left
-from collections.abc import Hashable
+from collections.abc import Callable
+from typing import TypeAlias
 
 from kubegraft.jsonvalues import Json, JsonObject, same
 from kubegraft.patch.errors import refuses_bad_values
 from kubegraft.patch.pointer import escape
 
 _ABSENT = object()
-_canonical_text = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_Identity: TypeAlias = Callable[[Json], str | None]
+_content: _Identity = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 @refuses_bad_values
@@ -28,7 +30,7 @@ def _diff_unequal(before: Json, after: Json, path: str, operations: list[JsonObj
     if isinstance(before, dict) and isinstance(after, dict):
         _diff_maps(before, after, path, operations)
     elif isinstance(before, list) and isinstance(after, list):
-        _diff_lists(before, after, path, 0, operations)
+        _diff_lists(before, after, path, 0, operations, (_name, _content))
     else:
         operations.append({"op": "replace", "path": path, "value": after})
 
@@ -56,10 +58,12 @@ def _diff_lists(
     path: str,
     offset: int,
     operations: list[JsonObject],
-    *,
-    align: bool = True,
+    identities: tuple[_Identity, ...],
 ) -> None:
-    """Operations run from left to right, so `offset` and every index count items of the final list."""
+    """Lines the items up by the first of `identities`, and the gaps that this leaves by the next.
+
+    Operations run from left to right, so `offset` and every index count items of the final list.
+    """
     start, old_end, new_end = 0, len(before), len(after)
     while start < old_end and start < new_end and same(before[start], after[start]):
         start += 1
@@ -67,15 +71,14 @@ def _diff_lists(
         old_end -= 1
         new_end -= 1
     before, after, offset = before[start:old_end], after[start:new_end], offset + start
-
-    old_start = new_start = 0
-    if not (align and len(before) * len(after) > 1):
+    if not identities or len(before) * len(after) <= 1:
         _diff_by_position(before, after, path, offset, operations)
         return
-    for old, new in [*_anchors(before, after), (len(before), len(after))]:
+    old_start = new_start = 0
+    for old, new in [*_anchors(before, after, identities[0]), (len(before), len(after))]:
         if old > old_start or new > new_start:
             gap = before[old_start:old], after[new_start:new]
-            _diff_lists(*gap, path, offset + new_start, operations, align=False)
+            _diff_lists(*gap, path, offset + new_start, operations, identities[1:])
         if old < len(before) and not same(before[old], after[new]):
             _diff_unequal(before[old], after[new], f"{path}/{offset + new}", operations)
         old_start, new_start = old + 1, new + 1
@@ -96,16 +99,16 @@ def _diff_by_position(
         operations.append({"op": "remove", "path": f"{path}/{offset + index}"})
 
 
-def _anchors(before: list[Json], after: list[Json]) -> list[tuple[int, int]]:
+def _anchors(before: list[Json], after: list[Json], identity: _Identity) -> list[tuple[int, int]]:
     """The longest run of items that are unique on both sides and keep their order, as index pairs.
 
     This is patience diff, which takes n log n where a true longest common subsequence takes n squared.
     """
-    old_places = _unique_places(before)
+    old_places = _unique_places(before, identity)
     pairs = [
         (old, new)
-        for identity, new in _unique_places(after).items()
-        if new >= 0 and (old := old_places.get(identity, -1)) >= 0
+        for key, new in _unique_places(after, identity).items()
+        if new >= 0 and (old := old_places.get(key, -1)) >= 0
     ]
     if pairs == sorted(pairs):
         return pairs
@@ -123,12 +126,12 @@ def _anchors(before: list[Json], after: list[Json]) -> list[tuple[int, int]]:
     return run[::-1]
 
 
-def _unique_places(items: list[Json]) -> dict[Hashable, int]:
-    """Each item's index, or -1 if it has a twin. A named item is known by its name, even once changed."""
-    places: dict[Hashable, int] = {}
-    for index, item in enumerate(items):
-        identity = _name(item) or (item if type(item) is str else _canonical_text(item),)
-        places[identity] = -1 if identity in places else index
+def _unique_places(items: list[Json], identity: _Identity) -> dict[str, int]:
+    """Each item's index, or -1 if it has a twin."""
+    places: dict[str, int] = {}
+    for index, key in enumerate(map(identity, items)):
+        if key is not None:
+            places[key] = -1 if key in places else index
     return places
 
 

@@ -7,6 +7,9 @@ from typing import ParamSpec, Self, TypeVar
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
+# Python will not write out an integer of more than 4,300 digits.
+_LONGEST_INTEGER_BITS = 14_000
+
 
 class PatchError(ValueError):
     """`path` holds the keys and indices that lead to the field at fault, and `field` spells them out."""
@@ -75,5 +78,7 @@ def _require_json(value: object, *path: str | int) -> None:
     elif isinstance(value, list):
         for index, item in enumerate(value):
             _require_json(item, *path, index)
+    elif isinstance(value, int) and value.bit_length() > _LONGEST_INTEGER_BITS:
+        raise PatchError("has too many digits", *path) from None
     elif not isinstance(value, str | int | float | None):
         raise PatchError(f"a {type(value).__name__} is not a JSON value", *path) from None

@@ -20,7 +20,7 @@ def scalar_key(value: Json) -> Hashable:
         return value
     if isinstance(value, dict | list):
         raise PatchError(f"{type_name(value)} cannot identify an item of this list")
-    return type(value), value
+    return type(value).__name__, value
 
 
 def sort_text(value: Json) -> str:

@@ -38,9 +38,13 @@ def schema_of(obj: JsonObject, schema: Schema | None) -> Schema | None:
     return schema
 
 
+def is_kubernetes_object(value: Json) -> bool:
+    return isinstance(value, dict) and "apiVersion" in value and _has_kind(value)
+
+
 def require_still_an_object(before: Json, after: Json) -> None:
     """kubectl reads its result back, so a patch cannot take a Kubernetes object's identity away."""
-    if not (isinstance(before, dict) and "apiVersion" in before and _has_kind(before)):
+    if not is_kubernetes_object(before):
         return
     if not isinstance(after, dict):
         raise PatchError(f"the patch would turn the object into {type_name(after)}")

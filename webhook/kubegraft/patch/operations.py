@@ -10,7 +10,7 @@ import re
 from kubegraft.jsonvalues import Json, JsonObject, same
 from kubegraft.patch import pointer
 from kubegraft.patch.errors import FailedTest, PatchError, refuses_bad_values
-from kubegraft.patch.objects import require_still_an_object, type_name
+from kubegraft.patch.objects import is_kubernetes_object, require_still_an_object, type_name
 
 # The API server's limit. Without one, thirty operations that each double a value would fill the memory.
 MAX_COPIED_BYTES = 3 * 1024 * 1024
@@ -77,8 +77,12 @@ class _Draft:
                 self._find(path, to_insert=True).edit("add", value)
             case "remove":
                 self._remove(path)
+            case "test" | "replace" if "value" not in operation and (verb == "test" or path == ""):
+                raise PatchError(f"`{verb}` needs a `value`")
             case "replace" if path == "":
-                self.root = value
+                # kubectl silently declines to swap an object for a scalar.
+                if isinstance(value, dict | list) or not is_kubernetes_object(self.root):
+                    self.root = value
             case "replace":
                 place = self._find(path)
                 place.edit("replace" if place.exists else "add", value)
@@ -113,8 +117,11 @@ class _Draft:
             place = self._find(path, to_read=True) if path else None
         except PatchError as error:
             raise FailedTest(error.reason, *error.path) from None
-        if not same(place.value if place else self.root, expected):
-            raise FailedTest("does not have the value that `test` expects", *(place.path if place else ()))
+        value, steps = (place.value, place.path) if place else (self.root, ())
+        if not same(value, expected):
+            raise FailedTest("does not have the value that `test` expects", *steps)
+        if _has_null_item(expected):
+            raise PatchError("Kubernetes cannot `test` a list that holds null", *steps)
 
     def _find(self, path: str, *, to_read: bool = False, to_insert: bool = False) -> _Place:
         steps = pointer.split(path)
@@ -140,6 +147,12 @@ class _Draft:
             value = value.copy()
             self._own[id(value)] = value
         return value
+
+
+def _has_null_item(value: Json) -> bool:
+    if isinstance(value, list):
+        return None in value or any(map(_has_null_item, value))
+    return isinstance(value, dict) and any(map(_has_null_item, value.values()))
 
 
 def _pointer_in(operation: JsonObject, member: str) -> str:

@@ -77,10 +77,12 @@ class _Merger:
             )
         elif value is None and not self._onto_patch:
             merged.pop(key, None)
-        elif directives.is_directive(value := value if self._onto_patch else without_nulls(value)):
-            merged.pop(key, None)
         else:
-            merged[key] = directives.without_directives(value)
+            value = value if self._onto_patch else without_nulls(value)
+            if directives.is_directive(value):
+                merged.pop(key, None)
+            else:
+                merged[key] = directives.without_directives(value)
 
     def _retain_keys(self, merged: JsonObject, names: Json, fields: JsonObject) -> None:
         if self._onto_patch:

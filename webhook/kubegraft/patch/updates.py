@@ -46,16 +46,14 @@ def create_apply_patch(live: JsonObject, manifest: JsonObject, schema: Schema | 
 @refuses_bad_values
 def apply(live: JsonObject | None, manifest: JsonObject, schema: Schema | None = None) -> JsonObject:
     """The object after client-side `kubectl apply`. With `live` None, the object that it creates."""
-    updated: JsonObject
     if live is None:
         require_maps(manifest=manifest)
-        updated = without_nulls(last_applied.with_record(manifest))
-        return updated
+        created: JsonObject = without_nulls(last_applied.with_record(manifest))
+        return created
     patch_type, patch = create_apply_patch(live, manifest, schema)
     if patch_type == "merge":
         # Whether a custom resource's status can be written this way is up to its CRD.
-        updated = merge_patch(live, patch)
-        return _with_server_metadata(live, updated)
+        return _with_server_metadata(live, merge_patch(live, patch))
     updated = _without_new_nulls(live, strategic_merge(live, patch, schema))
     return _with_status(live, _with_server_metadata(live, updated))
 
