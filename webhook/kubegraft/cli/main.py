@@ -1,7 +1,9 @@
 """The `kubegraft` command, which is also `kubectl graft`."""
 
+import gc
 import importlib
 import os
+import sys
 from typing import Any
 
 import click
@@ -26,6 +28,15 @@ _CHART_COMMANDS = ("wait",)
 
 
 class _LazyGroup(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """The entry point. Hunting for cycles, as modules load and at exit, would be a fifth of a short run."""
+        if sys.argv[1:2] != ["serve"]:
+            gc.set_threshold(200_000)
+        try:
+            return self.main(*args, **kwargs)
+        finally:
+            gc.freeze()
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -4,13 +4,13 @@ import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 
-from kubegraft.admission.simulation.decoding import Undecodable, decoded
 from kubegraft.cli import diffs
 from kubegraft.errors import InputError, Problem
 from kubegraft.findings import Finding, Mode, Outcome
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.manifests import Document
 from kubegraft.patch import PatchError, pointer
+from kubegraft.policy.decoding import Undecodable, decoded
 from kubegraft.policy.lookup import Lookup
 from kubegraft.request import GroupVersionKind
 

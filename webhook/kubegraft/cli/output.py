@@ -1,9 +1,7 @@
 """Printing. click drops the colours unless the stream is a terminal."""
 
 import re
-import shutil
 import sys
-import textwrap
 from collections.abc import Sequence
 
 import click
@@ -33,6 +31,9 @@ def print_data(text: str) -> None:
 
 def note(label: str, message: object, *, indent: int = 0, err: bool = False) -> None:
     """Prints `label: message`. Only a terminal gets it wrapped, so that grep finds it on one line."""
+    import shutil  # most runs of `patch` print no note, and every millisecond shows there
+    import textwrap
+
     margin = " " * indent
     text = printable(f"{label}: {message}" if label else str(message))
     if (sys.stderr if err else sys.stdout).isatty():

@@ -3,8 +3,8 @@
 What comes from LimitRanges, ServiceAccounts and default classes differs by cluster, and is left out.
 """
 
-from kubegraft.admission.simulation.defaults import containers_of
 from kubegraft.jsonvalues import JsonObject
+from kubegraft.policy.server_defaults import declared_containers
 
 _TOKEN_PREFIX = "kube-api-access-"
 _TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -45,7 +45,7 @@ def _add_service_account(spec: JsonObject) -> None:
         return
     volumes = [volume.get("name", "") for volume in spec.get("volumes", ())]
     token = next((name for name in volumes if name.startswith(_TOKEN_PREFIX)), f"{_TOKEN_PREFIX}xxxxx")
-    for container in containers_of(spec):
+    for container in declared_containers(spec):
         mounts = container.setdefault("volumeMounts", [])
         if not any(mount.get("mountPath") == _TOKEN_PATH for mount in mounts):
             mounts.append({"name": token, "readOnly": True, "mountPath": _TOKEN_PATH})

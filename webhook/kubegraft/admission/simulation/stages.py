@@ -7,9 +7,9 @@ import msgspec
 from kubegraft.admission.decision import Decision, Rules, Stage, decide
 from kubegraft.admission.simulation import plugins
 from kubegraft.admission.simulation.as_written import as_written
-from kubegraft.admission.simulation.decoding import Undecodable, decoded
 from kubegraft.admission.simulation.requests import request_for
 from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.policy.decoding import Undecodable, decoded
 from kubegraft.policy.lookup import Lookup
 from kubegraft.request import Request, UserInfo
 

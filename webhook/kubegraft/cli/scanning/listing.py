@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 
 from kubegraft.cluster.client import Client, NotFound, resource_path
+from kubegraft.cluster.routes import POLICY_PLURALS
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.manifests import Document
 from kubegraft.patch.resources import ApiResource
@@ -21,7 +22,7 @@ class Selection:
 
 
 def stored_policies(client: Client) -> Iterator[Document]:
-    for plural in ("patchpolicies", "accesspolicies"):
+    for plural in POLICY_PLURALS.values():
         try:
             for item in client.items(resource_path(API_VERSION, plural)):
                 yield Document(item, f"{item['kind']} {item['metadata']['name']}")

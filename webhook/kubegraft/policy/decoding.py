@@ -5,10 +5,10 @@ import math
 import re
 
 from kubegraft import quantities
-from kubegraft.admission.simulation.defaults import COMPUTED, FIXED
 from kubegraft.errors import InputError, Problem
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.patch import PatchError, Schema
+from kubegraft.policy.server_defaults import COMPUTED, FIXED
 
 # OpenAPI does not say where Go tells a zero from an absent field. These are the exceptions for each type.
 _KEPT_WHEN_EMPTY = frozenset(

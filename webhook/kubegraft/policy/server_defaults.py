@@ -63,7 +63,7 @@ FIXED: dict[str, JsonObject] = {
 }
 
 
-def containers_of(pod_spec: JsonObject) -> list[JsonObject]:
+def declared_containers(pod_spec: JsonObject) -> list[JsonObject]:
     return [*pod_spec.get("initContainers", ()), *pod_spec.get("containers", ())]
 
 
@@ -88,7 +88,7 @@ def _pod(pod: JsonObject) -> None:
     """A workload's template gets none of these."""
     spec = pod["spec"]
     spec.setdefault("enableServiceLinks", True)
-    for container in containers_of(spec):
+    for container in declared_containers(spec):
         resources = container["resources"]
         if "limits" in resources:
             resources["requests"] = resources["limits"] | resources.get("requests", {})
