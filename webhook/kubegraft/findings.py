@@ -43,6 +43,7 @@ class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     outcome: Outcome
     message: str = ""
     changes: tuple[Change, ...] = ()
+    code: int = 0  # the status of a refusal, where clients need another than the usual one
 
     @property
     def refuses(self) -> bool:

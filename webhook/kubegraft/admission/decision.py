@@ -15,12 +15,13 @@ from kubegraft.patch import diff
 from kubegraft.policy.access import review_access
 from kubegraft.policy.loading import check_policy_request
 from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.models import GROUP
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.request import Request
 
 logger = logging.getLogger(__name__)
 
-POLICY_GROUP = "kubegraft.io"
+_CODES = {Outcome.REFUSED: 403, Outcome.FAILED: 500}
 
 
 class Stage(StrEnum):
@@ -62,7 +63,7 @@ def decide(
     received = request.object
     findings: list[Finding] = []
     # A policy that could refuse or rewrite policies could stop its own repair.
-    is_policy_object = request.resource.group == POLICY_GROUP
+    is_policy_object = request.resource.group == GROUP
 
     if Stage.MUTATE in stages and not is_policy_object:
         mutation = rules.policies.mutate(request, lookup)
@@ -77,7 +78,7 @@ def decide(
 
     decision = Decision(object=received, findings=findings, warnings=wording.warnings(findings))
     if refusals := [finding for finding in findings if finding.refuses]:
-        decision.code = 403 if any(finding.outcome is Outcome.REFUSED for finding in refusals) else 500
+        decision.code = min(finding.code or _CODES[finding.outcome] for finding in refusals)
         decision.message = wording.refusal(refusals)
     elif (
         Stage.VALIDATE in stages and is_policy_object and (problems := check_policy_request(request, lookup))

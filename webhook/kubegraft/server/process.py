@@ -23,9 +23,11 @@ def serve(settings: Settings) -> None:
 
 
 def _listen(address: str, port: int, flag: str) -> int:
-    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    # As in Go, either way to say "everywhere" covers both IP families.
+    both = address in ("0.0.0.0", "::") and socket.has_dualstack_ipv6()
+    family = socket.AF_INET6 if both or ":" in address else socket.AF_INET
     try:
-        listener = socket.create_server((address, port), family=family, dualstack_ipv6=address == "::")
+        listener = socket.create_server(("" if both else address, port), family=family, dualstack_ipv6=both)
     except OSError as error:
         raise InputError(f"cannot listen: {error.strerror}; choose another --address or {flag}") from error
     return listener.detach()

@@ -7,11 +7,12 @@ import msgspec
 
 from kubegraft import deadline
 from kubegraft.admission import wording
-from kubegraft.admission.decision import POLICY_GROUP, Decision, Stage, decide
+from kubegraft.admission.decision import Decision, Stage, decide
 from kubegraft.admission.review import encode_answer, parse_body, parse_review
 from kubegraft.cluster.options import PROBE_ANSWER
 from kubegraft.errors import InputError
 from kubegraft.findings import Mode, Outcome
+from kubegraft.policy.models import GROUP
 from kubegraft.request import Request
 from kubegraft.server import metrics
 from kubegraft.server.decisions import describe
@@ -35,7 +36,7 @@ def answer(stage: Stage, body: bytes, runtime: Runtime) -> bytes:
         metrics.count_review(path, "error", perf_counter() - started_at)
         raise
     decision = _decide(review.request, stage, runtime)
-    if stage is Stage.VALIDATE and decision.allowed and review.request.resource.group == POLICY_GROUP:
+    if stage is Stage.VALIDATE and decision.allowed and review.request.resource.group == GROUP:
         decision.warnings += runtime.settings.installation.warnings_for(_named_namespaces(review.request))
     reply = encode_answer(review, decision)
     metrics.count_review(path, _result(decision), perf_counter() - started_at, decision.findings)
