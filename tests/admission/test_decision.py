@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+from kubegraft import manifests
+from kubegraft.admission.decision import Rules, Stage, decide
+from kubegraft.authz.gate import AuthorizationMode, Gate
+from kubegraft.authz.guards import Guards
+from kubegraft.findings import Mode
+from kubegraft.policy.loading import compile_policies
+from kubegraft.policy.lookup import StaticLookup
+from kubegraft.policy.policy_set import PolicySet
+from tests.harness.reviews import pod, request
+from tests.server.samples import label_policy, policy
+
+LOOKUP = StaticLookup(assume_namespaces=True)
+FAILING_STEPS = [{"json": [{"op": "move", "from": "/metadata/labels/absent", "path": "/metadata/labels/b"}]}]
+
+
+def rules(*policies, **others):
+    documents = manifests.read("".join(policies).encode(), "test")
+    return Rules(PolicySet(compile_policies(documents, LOOKUP)), **others)
+
+
+def deny(enforcement):
+    return Gate(mode=AuthorizationMode.ALWAYS_DENY, enforcement=enforcement)
+
+
+@pytest.mark.parametrize(
+    ("in_force", "code", "message", "warning"),
+    [
+        (
+            rules(label_policy("a", "b", mode="Warn")),
+            200,
+            "",
+            'PatchPolicy "a" would change /metadata/labels',
+        ),
+        (rules(label_policy("a", "b", mode="Audit")), 200, "", ""),
+        (rules(policy("p", steps=FAILING_STEPS)), 500, 'PatchPolicy "p" failed: ', ""),
+        (rules(policy("p", steps=FAILING_STEPS, mode="Warn")), 200, "", 'PatchPolicy "p" would fail: '),
+        (rules(policy("p", steps=FAILING_STEPS, mode="Audit")), 200, "", ""),
+        (
+            rules(policy("p", steps=FAILING_STEPS, failurePolicy="Ignore")),
+            200,
+            "",
+            'PatchPolicy "p" failed and',
+        ),
+        (rules(policy("p", "AccessPolicy", message="No.")), 403, 'AccessPolicy "p" refuses this: No.', ""),
+        (rules(policy("p", "AccessPolicy", mode="Warn")), 200, "", 'AccessPolicy "p" would refuse this'),
+        (rules(gate=deny(Mode.ENFORCE)), 403, 'User "dev" cannot create', ""),
+        (rules(gate=deny(Mode.WARN)), 200, "", 'AlwaysDeny would refuse this: User "dev"'),
+        (rules(gate=deny(Mode.AUDIT)), 200, "", ""),
+        (rules(label_policy("a", "b"), gate=deny(Mode.ENFORCE)), 403, 'User "dev" cannot create', ""),
+    ],
+)
+def test_only_enforce_refuses_and_only_audit_is_silent(in_force, code, message, warning):
+    decision = decide(request(pod()), in_force, LOOKUP)
+    assert (decision.code, decision.patch, decision.object) == (code, [], pod())
+    assert decision.findings
+    assert decision.message.startswith(message)
+    assert bool(decision.message) == bool(message)
+    assert [text.startswith(warning) for text in decision.warnings] == [True] * bool(warning)
+
+
+def test_the_checks_see_the_patched_object():
+    privileged = policy(
+        "p", steps=[{"each": "containers", "ensure": {"securityContext": {"privileged": True}}}]
+    )
+    assert decide(request(pod()), rules(privileged), LOOKUP, [Stage.MUTATE]).allowed
+    assert "--allow-privileged" in decide(request(pod()), rules(privileged), LOOKUP).message
+
+
+def test_no_policy_applies_to_a_policy_but_its_own_mistakes_refuse_it():
+    everything = {"kinds": ["*"]}
+    in_force = rules(label_policy("a", "b", match=everything), policy("p", "AccessPolicy", match=everything))
+    good = decide(request(json.loads(label_policy("c", "d"))), in_force, LOOKUP)
+    assert (good.allowed, good.patch) == (True, [])
+    bad = decide(request(json.loads(label_policy("c", "d", exlude=[]))), in_force, LOOKUP)
+    assert bad.code == 422
+    assert "exlude" in bad.message
+
+
+def test_an_error_in_a_check_is_a_refusal_that_does_not_quote_it():
+    class Broken(Guards):
+        def review(self, request):
+            raise KeyError("a secret value")
+
+    decision = decide(request(pod()), rules(guards=Broken()), LOOKUP)
+    assert (decision.code, "KeyError" in decision.message, "secret" in decision.message) == (500, True, False)
+
+
+def test_a_warning_is_one_short_line_so_that_the_api_server_passes_it_on():
+    wordy = policy("p", "AccessPolicy", mode="Warn", message="First line.\nSecond line." + " More." * 60)
+    [warning] = decide(request(pod()), rules(wordy), LOOKUP).warnings
+    assert "First line. Second line." in warning
+    assert len(warning) == 256
