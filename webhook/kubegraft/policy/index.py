@@ -7,7 +7,6 @@ from typing import Generic, TypeAlias, TypeVar
 
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.policy.base import Policy
-from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.matching import Match
 from kubegraft.policy.scope import Scope, Target
 
@@ -56,7 +55,7 @@ class Shelf(Generic[_Policy]):
         for trait, by_token in self._filed.items():
             try:
                 tokens = trait(scope)
-            except LookupFailed:
+            except Exception:
                 # Each policy that really needs the answer will fail in its own way.
                 tokens = by_token
             for token in tokens:

@@ -126,14 +126,3 @@ def kind_of_resource(group: str, plural: str, lookup: Lookup) -> str:
     if resource := _builtin_by_plural().get((group, plural)):
         return resource.kind
     return next((each.kind for each in lookup.resources(group) if each.plural == plural), "")
-
-
-def _schema_of_any_kind() -> Schema:
-    root = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    return Schema.from_crd(
-        {"spec": {"versions": [{"name": "v1", "schema": {"openAPIV3Schema": root}}]}}, "v1"
-    )
-
-
-#: All that is known of an object whose kind has no schema: its metadata.
-ANY_SCHEMA = _schema_of_any_kind()

@@ -13,7 +13,7 @@ from kubegraft.policy.base import Policy
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.mistakes import Report, closest, suggest
 from kubegraft.policy.models import GROUP
-from kubegraft.policy.patch_policy import PatchPolicy
+from kubegraft.policy.patching.policy import PatchPolicy
 from kubegraft.policy.values import dig
 from kubegraft.request import Request
 

@@ -20,7 +20,7 @@ def compile_pattern(text: str) -> Pattern:
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
         raise Mistake(
-            f"is not an RE2 pattern ({reason}); write `.*` for any text, and use no lookaround or backreference"
+            f"is not an RE2 pattern ({reason}); write `.*` for any text, and no lookaround or backreference"
         ) from None
 
 

@@ -1,22 +1,20 @@
 """All the policies in force."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
-from kubegraft.findings import Author, Finding
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.findings import Author, Finding, Mode, Outcome
+from kubegraft.jsonvalues import same
 from kubegraft.policy.base import Policy
-from kubegraft.policy.index import Index
-from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.patch_policy import PatchPolicy
+from kubegraft.policy.index import Index, Shelf
+from kubegraft.policy.kinds import ANY
+from kubegraft.policy.lookup import Lookup, LookupFailed
+from kubegraft.policy.patching.draft import Draft
+from kubegraft.policy.patching.policy import PatchPolicy
+from kubegraft.policy.patching.restraints import Restraint, is_off_limits, restraints_for
+from kubegraft.policy.patching.settling import Lineup, Mutation, settle
 from kubegraft.request import Request
 
-
-class Mutation(NamedTuple):
-    #: The request's own object if nothing changed. Otherwise it shares parts with that and with the policies.
-    object: JsonObject | None
-    #: One for each policy that changed the object, would have changed it, or failed.
-    findings: list[Finding]
+__all__ = ["Mutation", "PolicySet"]
 
 
 class PolicySet:
@@ -24,8 +22,71 @@ class PolicySet:
 
     def __init__(self, policies: Iterable[Policy] = ()) -> None:
         self.policies = tuple(policies)
-        self._patching = Index(each for each in self.policies if isinstance(each, PatchPolicy))
+        patching = [each for each in self.policies if isinstance(each, PatchPolicy)]
+        self._enforced = Index(each for each in patching if each.mode is Mode.ENFORCE)
+        self._on_trial = Index(each for each in patching if each.mode is not Mode.ENFORCE)
+        self._for_subresources = [each for each in patching if each.match.subresources]
         self.access = Index(each for each in self.policies if each.author is Author.ACCESS_POLICY)
 
     def mutate(self, request: Request, lookup: Lookup) -> Mutation:
-        return Mutation(request.object, [])
+        if request.object is None or request.operation == "DELETE" or is_off_limits(request):
+            return Mutation(request.object, [])
+        draft = Draft(request, lookup)
+        if draft.is_detached and not self._for_subresources:
+            return Mutation(request.object, [])
+        try:
+            enforced = self._enforced.shelf(draft.target)
+        except LookupFailed as failure:
+            return Mutation(request.object, self._fail_for_subresource(request, str(failure)))
+        if not enforced.policies and not self._on_trial.policies:
+            return Mutation(request.object, [])
+        restraints = restraints_for(request)
+        mutation = settle(draft, Lineup(enforced.candidates, enforced.follows_labels), restraints)
+        if self._on_trial.policies and not any(finding.refuses for finding in mutation.findings):
+            for policy in self._matching_trials(draft, mutation):
+                mutation.findings.extend(_try_out(policy, draft, enforced, restraints, mutation))
+        return mutation
+
+    def _matching_trials(self, draft: Draft, enforced: Mutation) -> list[PatchPolicy]:
+        """The Warn and Audit policies that match the object as it came, or as it leaves."""
+        matching: dict[PatchPolicy, None] = {}
+        for obj in (draft.request.object, enforced.object):
+            draft.object = obj
+            for policy in self._on_trial.candidates(draft):
+                try:
+                    if policy in matching or not policy.match.matches(draft):
+                        continue
+                except Exception:
+                    pass  # trying it out will report the failure
+                matching[policy] = None
+        return list(matching)
+
+    def _fail_for_subresource(self, request: Request, message: str) -> list[Finding]:
+        """The kind that a subresource belongs to is unknown, so any policy for one in its group may apply."""
+        return [
+            policy.failure(message)
+            for policy in self._for_subresources
+            if {request.sub_resource, ANY}.intersection(policy.match.subresources)
+            and any(kind.group in (request.resource.group, ANY) for kind in policy.match.kinds)
+        ]
+
+
+def _try_out(
+    policy: PatchPolicy,
+    draft: Draft,
+    enforced: Shelf[PatchPolicy],
+    restraints: list[Restraint],
+    without_it: Mutation,
+) -> list[Finding]:
+    """What this one policy would do if it were enforced, in its place among those that are."""
+
+    def candidates(draft: Draft) -> Sequence[PatchPolicy]:
+        return sorted([*enforced.candidates(draft), policy], key=lambda each: each.rank)
+
+    with_it = settle(draft, Lineup(candidates, enforced.follows_labels), restraints)
+    own = [finding for finding in with_it.findings if finding.name == policy.name]
+    failed = [finding for finding in with_it.findings if finding.refuses]
+    if failed and not own:
+        return [policy.finding(Outcome.FAILED, f"would make {failed[0].name} fail: {failed[0].message}")]
+    makes_no_difference = same(with_it.object, without_it.object)
+    return [finding for finding in own if finding.outcome is not Outcome.PATCHED or not makes_no_difference]

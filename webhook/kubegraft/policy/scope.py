@@ -1,7 +1,7 @@
 """One request, as paths, conditions and selectors see it."""
 
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -11,6 +11,31 @@ from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
 from kubegraft.policy.values import dig, labels_of
 from kubegraft.policy.workloads import containers_of
 from kubegraft.request import Request
+
+_Value = TypeVar("_Value")
+
+
+class once(Generic[_Value]):  # noqa: N801
+    """A cached property that also remembers a failed lookup, so that no policy waits for it again.
+
+    Python 3.11's own holds one lock for all instances: a review that waits would hold up the others.
+    """
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self._compute = compute
+        self._name = compute.__name__
+        self._failure = f"{self._name} failed"
+
+    def __get__(self, instance: object, owner: type | None = None) -> _Value:
+        known = instance.__dict__
+        if self._failure in known:
+            raise LookupFailed(known[self._failure])
+        try:
+            value = known[self._name] = self._compute(instance)
+        except LookupFailed as failure:
+            known[self._failure] = str(failure)
+            raise
+        return value
 
 
 class Target(NamedTuple):
@@ -39,7 +64,7 @@ class Scope:
         resource = request.resource
         self.is_namespace = resource.resource == "namespaces" and not resource.group
 
-    @cached_property
+    @once
     def target(self) -> Target:
         request, resource = self.request, self.request.resource
         kind = request.kind.kind
@@ -50,9 +75,9 @@ class Scope:
     @property
     def is_detached(self) -> bool:
         """Whether the request carries something other than its parent, such as a Scale or an Eviction."""
-        return self.request.sub_resource not in _CARRY_THEIR_PARENT
+        return self.request.sub_resource not in CARRY_THEIR_PARENT
 
-    @cached_property
+    @once
     def name(self) -> str:
         """The prefix, under `generateName`."""
         metadata = dig(self.object, "metadata")
@@ -70,12 +95,12 @@ class Scope:
             return with_name_label(self.object or {}, self.name)
         return self._enclosing_namespace
 
-    @cached_property
+    @once
     def _enclosing_namespace(self) -> JsonObject | None:
         name = self.request.namespace
         return (self.lookup.namespace(name) or with_name_label({}, name)) if name else None
 
-    @cached_property
+    @once
     def parent(self) -> JsonObject:
         if (parent := self.lookup.parent(self.request)) is None:
             raise LookupFailed(f"the {self.target.kind or 'object'} that this request is about was not found")
@@ -85,7 +110,7 @@ class Scope:
     def containers(self) -> list[JsonObject] | None:
         return containers_of(self.object)
 
-    @cached_property
+    @once
     def request_fields(self) -> JsonObject:
         bare = msgspec.structs.replace(self.request, object=None, old_object=None)
         fields: JsonObject = msgspec.to_builtins(bare)
@@ -101,4 +126,4 @@ class Scope:
         return [] if namespace is None else [labels_of(namespace)]
 
 
-_CARRY_THEIR_PARENT = frozenset({"", "status", "ephemeralcontainers", "resize", "finalize", "approval"})
+CARRY_THEIR_PARENT = frozenset({"", "status", "ephemeralcontainers", "resize", "finalize", "approval"})

@@ -1,0 +1,61 @@
+"""The object while policies work on it."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import msgspec
+
+from kubegraft.jsonvalues import Json
+from kubegraft.patch import Schema
+from kubegraft.patch.operations import MAX_COPIED_BYTES
+from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.schemas import ANY_SCHEMA
+from kubegraft.policy.scope import Scope, once
+from kubegraft.policy.workloads import pod_spec_path
+from kubegraft.request import Request
+
+
+class StepFailed(Exception):
+    """The text names paths, and never a value from an object."""
+
+
+class Layout(NamedTuple):
+    """What steps are compiled against."""
+
+    schema: Schema = ANY_SCHEMA
+    pod_spec: tuple[str, ...] | None = None
+
+
+class Draft(Scope):
+    def __init__(self, request: Request, lookup: Lookup) -> None:
+        super().__init__(request, lookup)
+        #: Pointers to what the running step has set. None once it has done more than overwrite and append.
+        self.written: list[str] | None = []
+        self.copied_bytes = 0
+
+    @once
+    def layout(self) -> Layout:
+        return Layout(self.lookup.schema(self.request.kind) or ANY_SCHEMA, pod_spec_path(self.request.object))
+
+    def wrote(self, pointer: str) -> None:
+        if self.written is not None:
+            self.written.append(pointer)
+
+    def reshaped(self) -> None:
+        """Only a diff can tell what the running step has done."""
+        self.written = None
+
+    def copied(self, value: Json) -> None:
+        self.copied_bytes += len(value) if type(value) is str else len(msgspec.json.encode(value))
+        if self.copied_bytes > MAX_COPIED_BYTES:
+            raise StepFailed(TOO_MUCH_COPIED)
+
+
+TOO_MUCH_COPIED = f"the values copied into the object come to more than {MAX_COPIED_BYTES >> 20} MiB"
+
+#: Takes a value (None if absent) and its pointer. Returns the very same value unless it changes something.
+Edit: TypeAlias = Callable[[Json, str, Draft], Json]
+
+
+def no_edit(value: Json, at: str, draft: Draft) -> Json:
+    return value

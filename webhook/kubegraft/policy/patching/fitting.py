@@ -1,0 +1,174 @@
+"""Holds a value against a schema: the API server drops an unknown field, and fails on a wrong type."""
+
+import base64
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kubegraft import quantities
+from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.patch import pointer
+from kubegraft.policy import selectors
+from kubegraft.policy.patching import knowledge
+from kubegraft.policy.patching.draft import StepFailed
+from kubegraft.policy.patching.stored import Slot
+from kubegraft.policy.patching.templates import NOTHING, Source
+from kubegraft.policy.path_checks import remedy_for_field
+from kubegraft.policy.validation import QUOTE_IT
+
+#: What is left of a value of which nothing fits.
+UNFIT = object()
+
+_TYPES: dict[str | None, tuple[tuple[type, ...], str]] = {
+    "object": ((dict,), "a map of fields"),
+    "array": ((list,), "a list"),
+    "string": ((str,), "a string"),
+    "integer": ((int,), "a whole number"),
+    "number": ((int, float), "a number"),
+    "boolean": ((bool,), "true or false"),
+    "quantity": ((str, int, float), "a quantity, such as 100m or 64Mi"),
+    "int-or-string": ((int, str), "a whole number or a string"),
+}
+_BITS = {"int32": 31, "int64": 63}
+
+
+class Misfit(NamedTuple):
+    path: tuple[str | int, ...]  # in the verb's argument
+    pointer: str  # in the value that the verb is applied to
+    fault: str  # holds no value, since it may have been copied from an object
+    remedy: str = ""
+    is_unknown_field: bool = False
+
+
+def fail_on(misfits: Iterable[Misfit], at: str) -> None:
+    """The API server would drop an unknown field anyway, but it would fail the request on anything else."""
+    for misfit in misfits:
+        if not misfit.is_unknown_field:
+            raise StepFailed(f"the value for {at + misfit.pointer or '/'} {misfit.fault}")
+
+
+class Fitting:
+    """Collects the misfits of templates that are given to one verb."""
+
+    def __init__(self, verb: str) -> None:
+        self._verb = verb
+        self.misfits: list[Misfit] = []
+
+    def fit(self, value: Json, slot: Slot, path: tuple[str | int, ...] = ()) -> Json:
+        """The part of the template that fits, or UNFIT."""
+        if value is None:
+            return None
+        if isinstance(value, Source):
+            return self._fit_source(value, slot, path)
+        if misfit := _wrong_type(value, slot):
+            return self._refuse(path, *misfit)
+        if type(value) is dict:
+            return self._fit_map(value, slot, path)
+        if type(value) is list:
+            items = [self._fit_item(item, slot, (*path, index)) for index, item in enumerate(value)]
+            return UNFIT if any(item is UNFIT for item in items) else items
+        return value
+
+    def _fit_source(self, source: Source, slot: Slot, path: tuple[str | int, ...]) -> Json:
+        if source.otherwise is not NOTHING and self.fit(source.otherwise, slot, (*path, "$else")) is UNFIT:
+            return UNFIT
+        types, wanted = _TYPES.get(slot.schema.type, ((), ""))
+        given = source.types
+        if types and given and not any(set(types) & set(_TYPES[each][0]) for each in given):
+            remedy = "`$replace: {pattern: ^, with: ''}` makes text of a number" if str in types else ""
+            return self._refuse(
+                path, f"must be {wanted}, but this `$from` is {_TYPES[min(given)][1]}", remedy
+            )
+        return source
+
+    def _fit_map(self, value: JsonObject, slot: Slot, path: tuple[str | int, ...]) -> Json:
+        schema, fitted = slot.schema, {}
+        for key, member in value.items():
+            if self._verb == "strategic" and key.startswith("$"):
+                kept = member
+            elif schema.child(key) is None and not schema.preserves_unknown_fields:
+                kept = self._refuse_unknown(key, slot, path)
+            else:
+                kept = self.fit(member, slot.child(key), (*path, key))
+                if kept is not UNFIT and kept is not None and (misfit := _wrong_entry(key, member, slot)):
+                    kept = self._refuse((*path, key), *misfit)
+            if kept is not UNFIT:
+                fitted[key] = kept
+        if self._verb in ("ensure", "default"):
+            self._check_conflicts(fitted, slot, path)
+        return fitted if fitted or not value else UNFIT
+
+    def _fit_item(self, item: Json, slot: Slot, path: tuple[str | int, ...]) -> Json:
+        fitted = self.fit(item, slot.item, path)
+        if type(fitted) is not dict or self._verb in ("merge", "json") or "$patch" in fitted:
+            return fitted
+        keys = slot.schema.merge_keys if self._verb == "strategic" else slot.declared_keys
+        for key in keys:
+            is_needed = len(keys) == 1 or key in slot.item.schema.required
+            if is_needed and fitted.get(key) is None and not slot.item.child(key).schema.default:
+                remedy = "add it, or use `each` with `where` to pick items in another way"
+                return self._refuse(path, f"needs `{key}`, by which this list's items are told apart", remedy)
+        return fitted
+
+    def _check_conflicts(self, value: JsonObject, slot: Slot, path: tuple[str | int, ...]) -> None:
+        given = {key: member for key, member in value.items() if not isinstance(member, Source | None)}
+        for pair in knowledge.CONFLICTS.get(slot.definition, ()) if slot.owner else ():
+            if all(each.field in given and each.holds(given[each.field]) for each in pair):
+                self._refuse(
+                    (*path, pair[1].field), f"cannot stand together with `{pair[0].field}`", "drop one"
+                )
+
+    def _refuse_unknown(self, key: str, slot: Slot, path: tuple[str | int, ...]) -> Json:
+        fault = f"is not a field of {slot.definition}" if slot.definition else "is not a known field"
+        self.misfits.append(
+            Misfit(
+                (*path, key),
+                pointer.join((*path, key)),
+                fault,
+                remedy_for_field(key, slot.schema),
+                is_unknown_field=True,
+            )
+        )
+        return UNFIT
+
+    def _refuse(self, path: tuple[str | int, ...], fault: str, remedy: str = "") -> Json:
+        self.misfits.append(Misfit(path, pointer.join(path), fault, remedy))
+        return UNFIT
+
+
+def _wrong_type(value: Json, slot: Slot) -> tuple[str, str] | None:
+    schema = slot.schema
+    if schema.type in _TYPES:
+        types, wanted = _TYPES[schema.type]
+        if type(value) not in types or (schema.type == "quantity" and quantities.parse(value) is None):
+            if schema.type == "string" and isinstance(value, int | float):
+                return "must be a string", QUOTE_IT
+            is_quoted = type(value) is str and schema.type in ("integer", "number", "boolean")
+            return f"must be {wanted}", "write it without quotes" if is_quoted else ""
+    if schema.enum and value not in schema.enum and not slot.omits(value):
+        choices = [str(choice) for choice in schema.enum]
+        return f"must be one of {', '.join(choices)}", ""
+    if (
+        type(value) is int
+        and schema.type == "integer"
+        and value.bit_length() > _BITS.get(schema.format or "", 63)
+    ):
+        return "is too large", ""
+    if type(value) is str and schema.format == "byte":
+        try:
+            base64.b64decode(value.replace("\n", ""), validate=True)
+        except ValueError:
+            return "must be base64", ""
+    return None
+
+
+def _wrong_entry(key: str, value: Json, slot: Slot) -> tuple[str, str] | None:
+    """In a map of labels or annotations."""
+    place = (slot.owner, slot.field)
+    if place == ("ObjectMeta", "annotations") and not selectors.KEY.fullmatch(key.lower()):
+        return "is not an annotation's key", selectors.KEY_RULE
+    if place in knowledge.LABEL_MAPS:
+        if not selectors.KEY.fullmatch(key):
+            return "is not a label's key", selectors.KEY_RULE
+        if type(value) is str and not selectors.LABEL_VALUE.fullmatch(value):
+            return "is not a value that a label can have", selectors.LABEL_VALUE_RULE
+    return None

@@ -1,0 +1,66 @@
+"""A compiled PatchPolicy."""
+
+import functools
+from typing import NamedTuple
+
+from kubegraft.findings import Author, Finding, Outcome
+from kubegraft.manifests import Document
+from kubegraft.policy.base import Policy
+from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.matching import Match
+from kubegraft.policy.mistakes import Report
+from kubegraft.policy.models import PatchPolicyModel
+from kubegraft.policy.patching.checks import check_step
+from kubegraft.policy.patching.draft import Draft, Layout
+from kubegraft.policy.patching.steps import Action, Step
+from kubegraft.policy.path_checks import PathChecker
+from kubegraft.policy.validation import validate
+
+_ANY_LAYOUT = Layout()
+
+
+class Program(NamedTuple):
+    """A policy's steps, compiled for one layout."""
+
+    in_turn: list[Action]
+    last: list[Action]  # the `images` steps, which wait for the end of the round
+
+
+class PatchPolicy(Policy):
+    author = Author.PATCH_POLICY
+
+    def __init__(self, document: Document, lookup: Lookup, report: Report) -> None:
+        model = validate(PatchPolicyModel, document.value, report)
+        spec, report = model.spec, report.at("spec")
+        match = Match(spec, report, covers_ephemeral=True)
+        super().__init__(document, model.metadata.name, spec.mode, match, spec.priority)
+        self.ignores_failure = spec.failure_policy == "Ignore"
+        paths = PathChecker(match, lookup)
+        #: The schemas of its kinds, as far as they were known when it was loaded.
+        self.schemas = paths.schemas
+        if not report.problems:
+            paths.check_match(report)
+        self.steps: list[Step] = []
+        for number, step_model in enumerate(spec.steps):
+            problems = len(report.problems)
+            with report.at("steps", number).catching():
+                self.steps.append(Step(number, step_model, report.at("steps", number)))
+            if len(report.problems) == problems:
+                check_step(self.steps[-1], paths)
+        self._needs_schema = not all(step.is_about_metadata for step in self.steps)
+        self._programs = functools.lru_cache(maxsize=256)(self._compile)
+
+    def program(self, draft: Draft) -> Program:
+        return self._programs(draft.layout if self._needs_schema else _ANY_LAYOUT)
+
+    def failure(self, message: str) -> Finding:
+        return self.finding(Outcome.IGNORED if self.ignores_failure else Outcome.FAILED, message)
+
+    def _compile(self, layout: Layout) -> Program:
+        # With several kinds, a step that does not fit this one was written for another.
+        strict = len({kind[::2] for kind in self.match.kinds}) == 1 and self.match.kinds[0].kind != "*"
+        program = Program([], [])
+        for step in self.steps:
+            actions = program.last if step.verb.name == "images" else program.in_turn
+            actions.append(step.compile(layout, strict=strict))
+        return program

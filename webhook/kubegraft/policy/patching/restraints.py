@@ -1,0 +1,173 @@
+"""What policies must leave alone, so that they neither strand an object nor fight its controller."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.patch import schema_for
+from kubegraft.policy.patching import consequences
+from kubegraft.policy.patching.immutable import keep_to_request
+from kubegraft.policy.patching.stored import Slot
+from kubegraft.policy.schemas import ANY_SCHEMA
+from kubegraft.policy.values import dig, labels_of
+from kubegraft.request import Request
+
+#: Takes back what a step should not have done. Returns the very same object if there is nothing.
+Restraint: TypeAlias = Callable[[JsonObject], JsonObject]
+
+_SELECTOR = "spec.selector"
+_IMMUTABLE_FIELDS = {
+    "/Pod": "spec",
+    "/PersistentVolumeClaim": "spec",
+    "/PersistentVolume": "spec.volumeMode spec.nodeAffinity spec.csi spec.hostPath spec.local spec.nfs "
+    "spec.iscsi spec.fc",
+    "/Service": "spec.clusterIP spec.clusterIPs spec.ipFamilies spec.loadBalancerClass "
+    "spec.healthCheckNodePort",
+    "/Secret": "type",
+    "/Node": "spec.podCIDR spec.podCIDRs spec.providerID",
+    "/ResourceQuota": "spec.scopes spec.scopeSelector",
+    "apps/Deployment": _SELECTOR,
+    "apps/ReplicaSet": _SELECTOR,
+    "apps/DaemonSet": _SELECTOR,
+    "apps/StatefulSet": f"{_SELECTOR} spec.volumeClaimTemplates spec.serviceName spec.podManagementPolicy",
+    "apps/ControllerRevision": "data",
+    "batch/Job": f"{_SELECTOR} spec.template spec.completions spec.completionMode spec.podFailurePolicy "
+    "spec.successPolicy spec.backoffLimitPerIndex spec.managedBy",
+    "rbac.authorization.k8s.io/RoleBinding": "roleRef",
+    "rbac.authorization.k8s.io/ClusterRoleBinding": "roleRef",
+    "storage.k8s.io/StorageClass": "provisioner parameters reclaimPolicy volumeBindingMode",
+    "storage.k8s.io/VolumeAttributesClass": "driverName parameters",
+    "storage.k8s.io/VolumeAttachment": "spec",
+    "storage.k8s.io/CSIDriver": "spec.attachRequired spec.volumeLifecycleModes",
+    "scheduling.k8s.io/PriorityClass": "value preemptionPolicy",
+    "node.k8s.io/RuntimeClass": "handler",
+    "networking.k8s.io/IngressClass": "spec.controller",
+    "discovery.k8s.io/EndpointSlice": "addressType",
+    "certificates.k8s.io/CertificateSigningRequest": "spec",
+    "resource.k8s.io/ResourceClaim": "spec",
+    "resource.k8s.io/ResourceClaimTemplate": "spec",
+    "apiextensions.k8s.io/CustomResourceDefinition": "spec.group spec.scope spec.names.plural "
+    "spec.names.kind",
+}
+_IMMUTABLE = {
+    kind: [tuple(field.split(".")) for field in fields.split()] for kind, fields in _IMMUTABLE_FIELDS.items()
+}
+_SEALED_BY_IMMUTABLE = [("immutable",), ("data",), ("binaryData",), ("stringData",)]
+_IDENTITY = [("metadata", "name"), ("metadata", "namespace")]
+# A controller finds these again by their labels.
+_FOUND_BY_LABELS = frozenset({"/Pod", "apps/ReplicaSet", "apps/ControllerRevision"})
+
+
+def is_off_limits(request: Request) -> bool:
+    for obj in (request.object, request.old_object):
+        if type(metadata := dig(obj, "metadata")) is dict and metadata.get("deletionTimestamp"):
+            return True
+    is_mirror = dig(request.object, "metadata", "annotations", "kubernetes.io/config.mirror") is not None
+    return is_mirror and request.kind.kind == "Pod" and not request.kind.group
+
+
+def restraints_for(request: Request) -> list[Restraint]:
+    kind, new, old = f"{request.kind.group}/{request.kind.kind}", request.object or {}, request.old_object
+    restraints: list[Restraint] = []
+    if kind in _FOUND_BY_LABELS and (controller := _controller_of(new)):
+        restraints.append(_keeping(("metadata", "labels"), labels_of(new)))
+        if kind == "apps/ReplicaSet" and controller.get("kind") == "Deployment":
+            restraints.append(_keeping((), {"spec": new.get("spec")}))
+    if request.operation == "UPDATE" and old:
+        root = Slot(schema_for(request.kind.api_version, request.kind.kind) or ANY_SCHEMA)
+        restraints.append(_immutable(list(_immutable_paths(kind, request, old)), root, old, new))
+        if _SELECTOR in _IMMUTABLE_FIELDS.get(kind, ""):
+            restraints.append(_keeping(("spec", "template", "metadata", "labels"), _selected_labels(new)))
+        if kind == "/Pod" and new.get("spec") != old.get("spec"):
+            restraints.append(_without_impossible_mounts(new))
+    return restraints
+
+
+def _controller_of(obj: JsonObject) -> JsonObject | None:
+    owners = dig(obj, "metadata", "ownerReferences") or ()
+    return next((owner for owner in owners if dig(owner, "controller")), None)
+
+
+def _immutable_paths(kind: str, request: Request, old: JsonObject) -> Iterator[tuple[str, ...]]:
+    if request.sub_resource == "ephemeralcontainers":
+        yield ()  # the API server would keep nothing else
+        return
+    yield from _IDENTITY
+    yield from _IMMUTABLE.get(kind, ())
+    if kind in ("/ConfigMap", "/Secret") and old.get("immutable"):
+        yield from _SEALED_BY_IMMUTABLE
+
+
+def _selected_labels(workload: JsonObject) -> JsonObject:
+    """Those labels of its template that its selector tests. None for one that is absent, and must stay so."""
+    selector, labels = dig(workload, "spec", "selector"), labels_of(dig(workload, "spec", "template"))
+    tested = [dig(each, "key") for each in dig(selector, "matchExpressions") or ()]
+    return {key: labels.get(key) for key in (*(dig(selector, "matchLabels") or ()), *tested)}
+
+
+def _with(obj: Json, path: tuple[str, ...], value: Json) -> Json:
+    if not path:
+        return value
+    result = dict(obj) if type(obj) is dict else {}
+    if (member := _with(result.get(path[0]), path[1:], value)) is None:
+        result.pop(path[0], None)
+    else:
+        result[path[0]] = member
+    return result
+
+
+def _keeping(path: tuple[str, ...], members: JsonObject) -> Restraint:
+    def restrain(obj: JsonObject) -> JsonObject:
+        current = dig(obj, *path) or {}
+        if not members.items() <= current.items():
+            for key, value in members.items():
+                if current.get(key) != value:
+                    obj = _with(obj, (*path, key), value)
+        return obj
+
+    return restrain
+
+
+def _immutable(paths: list[tuple[str, ...]], root: Slot, old: JsonObject, new: JsonObject) -> Restraint:
+    def restrain(obj: JsonObject) -> JsonObject:
+        for path in paths:
+            patched, sent = dig(obj, *path), dig(new, *path)
+            if patched is not sent:
+                slot = root
+                for key in path:
+                    slot = slot.child(key)
+                if (allowed := keep_to_request(dig(old, *path), sent, patched, slot)) is not patched:
+                    obj = _with(obj, path, allowed)
+        return obj
+
+    return restrain
+
+
+def _without_impossible_mounts(new: JsonObject) -> Restraint:
+    """A Pod gains no volume for its ephemeral container, which cannot mount a part of one either."""
+    sent = {each.get("name"): each for each in dig(new, "spec", "ephemeralContainers") or ()}
+
+    def restrain(pod: JsonObject) -> JsonObject:
+        volumes = consequences.volume_names(pod["spec"])
+
+        def is_impossible(container: JsonObject, mount: Json) -> bool:
+            own = sent.get(container.get("name"), {})
+            if mount in (own.get("volumeMounts") or ()) or mount in (own.get("volumeDevices") or ()):
+                return False
+            return mount.get("name") not in volumes or bool(mount.get("subPath") or mount.get("subPathExpr"))
+
+        spec = consequences.without_mounts(pod["spec"], is_impossible, ("ephemeralContainers",))
+        if spec is pod["spec"]:
+            return pod
+        # An emptied list must not be left behind as a change.
+        containers = [
+            {
+                key: value
+                for key, value in each.items()
+                if value != [] or key in sent.get(each.get("name"), ())
+            }
+            for each in spec["ephemeralContainers"]
+        ]
+        return pod | {"spec": spec | {"ephemeralContainers": containers}}
+
+    return restrain

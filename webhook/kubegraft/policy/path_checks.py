@@ -1,0 +1,175 @@
+"""Holds paths against the schemas of a policy's kinds. A misspelt path would just never find anything."""
+
+from collections.abc import Sequence
+
+from kubegraft.patch import Schema, schema_for
+from kubegraft.policy.conditions import Condition
+from kubegraft.policy.kinds import Kind
+from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.matching import Match
+from kubegraft.policy.mistakes import Mistake, Report, closest, suggest
+from kubegraft.policy.paths import EVERY, Path, Segment, spell
+from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING, NAMESPACE, REQUEST
+from kubegraft.policy.scope import CARRY_THEIR_PARENT
+from kubegraft.policy.workloads import CONTAINER_LISTS, POD_SPECS
+
+_CARRIED = {
+    "scale": ("autoscaling/v1", "Scale"),
+    "binding": ("v1", "Binding"),
+    "eviction": ("policy/v1", "Eviction"),
+}
+
+
+class PathChecker:
+    """With `reads_parent`, `object` may also be the parent of a subresource that does not carry it."""
+
+    def __init__(self, match: Match, lookup: Lookup, *, reads_parent: bool = False) -> None:
+        self._match = match
+        own = [schema for kind in match.kinds for schema in _schemas_of(kind, lookup)]
+        detached = [name for name in match.subresources if name not in CARRY_THEIR_PARENT]
+        carried = [(name in _CARRIED and schema_for(*_CARRIED[name])) or ANY_SCHEMA for name in detached]
+        has_own = reads_parent or not detached or len(detached) < len(match.subresources)
+        #: Those that `object` may have.
+        self.schemas = list(dict.fromkeys([*(own if has_own else ()), *carried]))
+
+    def check_match(self, report: Report) -> None:
+        """`report` stands at the policy's `spec`."""
+        self.check_conditions(self._match.where, report.at("match", "where"))
+        for index, entry in enumerate(self._match.exclude):
+            self.check_conditions(entry.where, report.at("exclude", index, "where"))
+
+    def check_conditions(
+        self, conditions: Sequence[Condition], report: Report, items: Sequence[Schema] | None = None
+    ) -> None:
+        for index, condition in enumerate(conditions):
+            found = self.check(condition.path, report.at(index, "path"), items)
+            if condition.values and found and all(_holds_maps(schema) for schema in found):
+                remedy = "go on to one of its fields, or use Exists"
+                report.at(index, "path").add(f"{condition.operator} cannot test a map; {remedy}")
+
+    def check(
+        self,
+        path: Path,
+        report: Report,
+        items: Sequence[Schema] | None = None,
+        segments: Sequence[Segment] | None = None,
+    ) -> list[Schema]:
+        """The schemas of what the path finds. `segments` may cut the path short."""
+        found: list[Schema] = []
+        failures: list[_Unreachable] = []
+        for start in self._starts(path, items):
+            try:
+                found.append(_follow(start, path.root, path.segments if segments is None else segments))
+            except _Unreachable as failure:
+                failures.append(failure)
+        if failures and not found:
+            report.add(str(max(failures, key=lambda failure: failure.depth)))
+        elif not found and path.root == "containers":
+            report.add("none of the kinds has containers")
+        return found
+
+    def _starts(self, path: Path, items: Sequence[Schema] | None) -> Sequence[Schema]:
+        if path.root == "item":
+            return items or [ANYTHING]
+        if path.root == "request":
+            return [REQUEST]
+        if path.root == "namespace":
+            return [NAMESPACE]
+        return [start for schema in self.schemas for start in _starts_in(schema, path.root)]
+
+
+class _Unreachable(Mistake):
+    def __init__(self, message: str, depth: int) -> None:
+        super().__init__(message)
+        self.depth = depth
+
+
+def exists_in(schema: Schema, path: Path) -> bool:
+    """For a path that starts at `object` or `containers`."""
+    for start in _starts_in(schema, path.root):
+        try:
+            _follow(start, path.root, path.segments)
+        except _Unreachable:
+            continue
+        return True
+    return False
+
+
+def pod_spec_in(schema: Schema) -> tuple[str, ...] | None:
+    """Where an object of this schema may keep a Pod's spec."""
+    for path in POD_SPECS:
+        try:
+            _follow(schema, "object", (*path, "containers"))
+        except _Unreachable:
+            continue
+        return path
+    return None
+
+
+def remedy_for_field(key: str, schema: Schema) -> str:
+    """A field in the wrong place is a more common slip than a misspelt one."""
+    if closest(key, schema.fields, cutoff=0.8) is None:
+        level: list[tuple[tuple[Segment, ...], Schema]] = [((), schema)]
+        for _ in range(5):
+            level = [
+                ((*path, name, *([EVERY] if child.items else [])), child.items or child)
+                for path, parent in level[:200]
+                for name, child in parent.fields.items()
+                if name != "status"
+            ]
+            for path, child in level:
+                if key in child.fields:
+                    return f"did you mean `{spell('', (*path, key)).removeprefix('.')}`?"
+    return suggest(key, schema.fields)
+
+
+def _schemas_of(kind: Kind, lookup: Lookup) -> list[Schema]:
+    return kind.schemas(lookup) or [ANY_SCHEMA]
+
+
+def _starts_in(schema: Schema, root: str) -> list[Schema]:
+    if root != "containers":
+        return [schema]
+    if (path := pod_spec_in(schema)) is None:
+        return []
+    spec = _follow(schema, root, path)
+    return [spec.child(name) or ANYTHING for name in CONTAINER_LISTS if spec.child(name) or not spec.fields]
+
+
+def _holds_maps(schema: Schema) -> bool:
+    return (schema.items or schema).type == "object"
+
+
+def _follow(schema: Schema, root: str, segments: Sequence[Segment]) -> Schema:
+    for depth, segment in enumerate(segments):
+        if schema.type is None and schema.preserves_unknown_fields:
+            return ANYTHING
+        if isinstance(segment, str):
+            child = schema.child(segment) or (ANYTHING if schema.preserves_unknown_fields else None)
+        else:
+            child = schema.items or (schema.values if segment is EVERY else None)
+            if child is None and (
+                schema.type == "array" or (segment is EVERY and schema.preserves_unknown_fields)
+            ):
+                child = ANYTHING
+        if child is None:
+            raise _Unreachable(_why_unreachable(schema, root, segments, depth), depth)
+        schema = child
+    return schema
+
+
+def _why_unreachable(schema: Schema, root: str, segments: Sequence[Segment], depth: int) -> str:
+    before, segment, after = segments[:depth], segments[depth], segments[depth + 1 :]
+    place = spell(root, before)
+    if not isinstance(segment, str):
+        return f"`{place}` is not a list"
+    if schema.type == "array":
+        return f"`{place}` is a list; did you mean `{spell(root, (*before, EVERY, segment, *after))}`?"
+    if root == "request" and not before and segment in ("object", "oldObject"):
+        return f"did you mean `{spell(segment, after)}`?"
+    if schema.type != "object":
+        key = ".".join(map(str, segments[depth - 1 :]))
+        return f"`{place}` has no fields; if a key has dots, write `{spell(root, (*before[:-1], key))}`"
+    if root == "namespace" and not before:
+        return "only a namespace's `metadata` can be read; start at `namespace.metadata`"
+    return f"`{place}` has no field `{segment}`; {remedy_for_field(segment, schema)}"

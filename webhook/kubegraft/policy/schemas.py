@@ -1,0 +1,44 @@
+"""Schemas for what no API server describes."""
+
+from kubegraft.jsonvalues import JsonObject
+from kubegraft.patch import Schema
+
+_OPEN = {"x-kubernetes-preserve-unknown-fields": True}
+_TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
+
+
+def _custom(root: JsonObject) -> Schema:
+    return Schema.from_crd(
+        {"spec": {"versions": [{"name": "v1", "schema": {"openAPIV3Schema": root}}]}}, "v1"
+    )
+
+
+def _map(texts: str = "", **others: JsonObject) -> JsonObject:
+    return {"type": "object", "properties": dict.fromkeys(texts.split(), _TEXT) | others}
+
+
+#: All that is known of an object whose kind has no schema: its metadata.
+ANY_SCHEMA = _custom(_map() | _OPEN)
+
+#: A value of which nothing is known.
+ANYTHING = _custom(_map(value=_OPEN)).fields["value"]
+
+#: What a path may read of a namespace.
+NAMESPACE = _custom(_map())
+
+#: What a path may read of an AdmissionReview's request.
+REQUEST = _custom(
+    _map(
+        request=_map(
+            "uid subResource requestSubResource name namespace operation",
+            kind=_map("group version kind"),
+            requestKind=_map("group version kind"),
+            resource=_map("group version resource"),
+            requestResource=_map("group version resource"),
+            userInfo=_map("username uid", groups=_TEXTS, extra=_map() | {"additionalProperties": _TEXTS}),
+            dryRun={"type": "boolean"},
+            options=_OPEN,
+        )
+    )
+).fields["request"]
