@@ -37,7 +37,7 @@ def read_tables(plane):
         definitions |= get(f"/openapi/v3{path}")["components"]["schemas"]
         discovery[path] = _compact_resource_list(get(path))
     return {
-        "definitions": {name: _compact_schema(definitions[name]) for name in sorted(definitions)},
+        "definitions": {name: compact_schema(definitions[name]) for name in sorted(definitions)},
         "kinds": dict(sorted(_kinds(definitions))),
         "discovery": discovery,
     }
@@ -49,15 +49,15 @@ def render(table):
     )
 
 
-def _compact_schema(node):
+def compact_schema(node):
     compact = {keyword: node[keyword] for keyword in _KEYWORDS if keyword in node}
     if reference := node.get("allOf", [node])[0].get("$ref"):
         compact["$ref"] = reference.rpartition("/")[2]
     if "properties" in node:
-        compact["properties"] = {name: _compact_schema(child) for name, child in node["properties"].items()}
+        compact["properties"] = {name: compact_schema(child) for name, child in node["properties"].items()}
     for keyword in ("items", "additionalProperties"):
         if keyword in node:
-            compact[keyword] = _compact_schema(node[keyword])
+            compact[keyword] = compact_schema(node[keyword])
     return compact
 
 

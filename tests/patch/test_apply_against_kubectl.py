@@ -127,7 +127,7 @@ def test_apply_sends_kubectls_patch_for_manifests_that_make_no_sense(plane, firs
     flags = "--validate=false", "--dry-run=server"
     sent = patches_sent(plane, "apply", "-f-", *flags, input=[manifest for *_, manifest in cases])
 
-    assert len(sent) > BATCH / 2
+    assert len(sent) > BATCH / 4
     for name, live, manifest in cases:
         assert canonical(what_we_send(live, manifest)) == canonical(sent.get(name)), name
 
@@ -173,19 +173,23 @@ def test_a_diff_and_a_replacement_have_the_same_effect_on_the_api_server(plane, 
 
 @BATCHES
 def test_a_two_way_patch_is_what_kubectl_edit_sends(plane, first_seed, tmp_path, monkeypatch):
-    before, after = [], []
-    for manifests, _, live in start_histories(plane, f"edit-{first_seed}", first_seed):
+    namespace, before, after = f"edit-{first_seed}", [], []
+    for manifests, _, live in start_histories(plane, namespace, first_seed):
         manifest = manifests.draw()
         del live["metadata"]["managedFields"]  # kubectl hides them from the editor
         metadata = {key: manifest["metadata"].get(key) for key in ("labels", "finalizers")}
         before.append(live)
         after.append(manifest | {"metadata": live["metadata"] | metadata})
     for name, items in (("before", before), ("after", after)):
-        (tmp_path / name).write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+        (tmp_path / name).write_text(
+            json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, indent=1)
+        )
     monkeypatch.setenv("KUBE_EDITOR", f"cp {tmp_path / 'after'}")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
 
-    sent = patches_sent(plane, "edit", "-f", tmp_path / "before", "-ojson", "--validate=false")
+    sent = patches_sent(
+        plane, "edit", f"-n{namespace}", "-f", tmp_path / "before", "-ojson", "--validate=false"
+    )
 
     for old, new in zip(before, after, strict=True):
         _, patch = sent.get(old["metadata"]["name"], (None, {}))

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from kubegraft.patch import schema_for
+from kubegraft.patch.resources import builtin_resources
 from tests.patch.generators import KINDS, Generator
 from tests.patch.kubectl import REFUSED, by_kubectl, by_kubegraft
 
@@ -44,3 +45,30 @@ def test_hundreds_of_merge_lists_end_in_kubectls_order(batch):
     assert len(volumes) > 150
     case = pod(volumes), pod(patches), "strategic"
     assert by_kubegraft(*case) == by_kubectl(*case)
+
+
+def everything(schema, mark):
+    """Every field filled. Each keyed list has an item that both marks share, and one of its own."""
+    if schema.type == "array":
+        if not schema.merge_keys:
+            return [mark]
+        return [everything(schema.items, mark) | dict.fromkeys(schema.merge_keys, key) for key in ("0", mark)]
+    if schema.type == "object":
+        return {name: everything(field, mark) for name, field in schema.fields.items()} | {mark: mark}
+    return mark
+
+
+# kubectl knows these two groups only when it has a server.
+LOCAL = [
+    each for each in builtin_resources() if not each.group.startswith(("apiextensions", "apiregistration"))
+]
+
+
+@pytest.mark.parametrize(
+    "resource", LOCAL[:: max(1, 1000 // PATCHES)], ids=lambda each: each.kind + each.version
+)
+def test_every_field_of_a_kind_has_kubectls_strategy(resource):
+    identity = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": {}}
+    schema = schema_for(resource.api_version, resource.kind)
+    case = everything(schema, "live") | identity, everything(schema, "patch") | identity, "strategic"
+    assert by_kubegraft(*case) == by_kubectl(*case) != REFUSED

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from itertools import zip_longest
 
 from kubegraft.jsonvalues import Json, JsonObject, same
-from kubegraft.patch import directives, list_order
+from kubegraft.patch import directives, go_slices, list_order
 from kubegraft.patch.conflicts import require_no_conflict
 from kubegraft.patch.directives import DELETE_FROM_PRIMITIVE_LIST, PATCH, RETAIN_KEYS, SET_ELEMENT_ORDER
 from kubegraft.patch.errors import PatchError, refuses_bad_values
@@ -152,9 +152,8 @@ class _Differ:
         self, old: list[Json], new: list[Json], schema: Schema
     ) -> tuple[list[Json], list[Json], list[Json]]:
         """The additions, the deletions, and the order directive."""
-        old = sorted(
-            old, key=sort_text
-        )  # kubectl sorts it in place, so an unsorted list never looks unchanged
+        # kubectl sorts it in place, so a list that is not sorted never looks unchanged.
+        old = sorted(old, key=sort_text)
         old_keys = item_keys(old, schema)
         added, dropped = [], []
         for old_index, new_index in _pair_up(old_keys, item_keys(new, schema)):
@@ -164,7 +163,7 @@ class _Differ:
                 dropped.append(old_index)
         values = dict(zip(old_keys, old, strict=True))
         deleted = [
-            values[key] for key in list_order.without_duplicates([old_keys[i] for i in sorted(dropped)])
+            values[key] for key in go_slices.without_duplicates([old_keys[i] for i in sorted(dropped)])
         ]
         reorders = bool(deleted) or (self._changes and not same(old, new))
         return added, deleted, new if reorders else []

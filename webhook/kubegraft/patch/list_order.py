@@ -10,8 +10,6 @@ from kubegraft.patch.schema import Schema
 
 # Up to this length, Go's stable sort is a plain insertion sort.
 _INSERTION_SORT_LIMIT = 20
-# Up to this length, a Go slice that grows exactly doubles its room.
-_DOUBLING_LIMIT = 32
 
 
 def scalar_key(value: Json) -> Hashable:
@@ -133,39 +131,3 @@ def require_same_order(patch: list[Json], wanted: list[Hashable], schema: Schema
         if not remaining or is_directive(item):
             raise PatchError("is missing from $setElementOrder, or is out of order there", index)
         remaining.pop()
-
-
-def scalars_as_ranked(live: list[Hashable], patch: list[Hashable]) -> list[Hashable]:
-    """The live list of scalars, as kubectl sees it when it comes to order the merged one.
-
-    It appends the patch to the live list, then overwrites each duplicate with the last item. If Go had
-    room to append in place, which it reserves in powers of two, that shuffles the live list itself.
-    """
-    room = 1 << (len(live) - 1).bit_length()
-    both = live + patch
-    if not len(both) <= room <= _DOUBLING_LIMIT:
-        return live
-    _overwrite_duplicates(both)
-    return both[: len(live)]
-
-
-def without_duplicates(keys: list[Hashable]) -> list[Hashable]:
-    """In the order that kubectl's way of dropping them leaves."""
-    keys = list(keys)
-    return keys[: _overwrite_duplicates(keys)]
-
-
-def _overwrite_duplicates(keys: list[Hashable]) -> int:
-    """Fills the slot of each repeated key with the last key. Returns how many keys are left."""
-    slots: dict[Hashable, set[int]] = {}
-    for index, key in enumerate(keys):
-        slots.setdefault(key, set()).add(index)
-    size = len(keys)
-    for index, key in enumerate(keys):
-        for slot in sorted(slots[key] - {index}) if index < size else ():
-            while slot < size and keys[slot] == key:
-                size -= 1
-                keys[slot] = last = keys[size]
-                slots[last].discard(size)
-                slots[last].add(slot)
-    return size

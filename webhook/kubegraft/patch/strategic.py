@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from kubegraft.jsonvalues import Json, JsonObject, same
-from kubegraft.patch import directives, list_order
+from kubegraft.patch import directives, go_slices, list_order
 from kubegraft.patch.directives import DELETE_FROM_PRIMITIVE_LIST, PATCH, RETAIN_KEYS, SET_ELEMENT_ORDER
 from kubegraft.patch.errors import PatchError, refuses_bad_values
 from kubegraft.patch.list_order import item_key, item_keys, scalar_key
@@ -73,7 +73,7 @@ class _Merger:
         elif isinstance(value, list) and isinstance(live, list):
             schema = directives.schema_of_list(parent, key)
             merged[key] = (
-                self._merge_lists(live, value, schema)[0] if "merge" in schema.patch_strategy else value
+                self._merge_lists(live, value, schema) if "merge" in schema.patch_strategy else value
             )
         elif value is None and not self._onto_patch:
             merged.pop(key, None)
@@ -105,7 +105,7 @@ class _Merger:
         elif isinstance(live, list) and isinstance(doomed, list):
             schema = directives.schema_of_list(parent, key)
             if (live or doomed) and list_order.holds_maps(live, doomed):
-                merged[key] = self._merge_lists(live, doomed, schema)[0]
+                merged[key] = self._merge_lists(live, doomed, schema)
             else:
                 keys = set(map(scalar_key, doomed))
                 merged[key] = [item for item in live if scalar_key(item) not in keys]
@@ -132,57 +132,48 @@ class _Merger:
         except PatchError as error:
             raise PatchError(f"an entry of its {SET_ELEMENT_ORDER} is wrong: {error}") from None
         list_order.require_same_order(patch, wanted, schema)
+        live_keys = item_keys(live, schema)
         if in_live and in_patch and "merge" in schema.patch_strategy:
-            items, live_keys = self._merge_lists(live, patch, schema)
+            items = self._merge_lists(live, patch, schema)
+            live_keys = _live_keys_after_merging(live_keys, patch, schema)
+        elif in_patch:
+            items = patch if in_live else directives.without_directives(patch)
         else:
-            items = live if not in_patch else patch if in_live else directives.without_directives(patch)
-            live_keys = item_keys(live, schema)
+            items = live
         merged[key] = list_order.arrange(items, wanted, live_keys, schema)
 
-    def _merge_lists(
-        self, live: list[Json], patch: list[Json], schema: Schema
-    ) -> tuple[list[Json], list[Hashable]]:
-        """The merged list, and the keys left in the live one, which kubectl edits as it goes."""
+    def _merge_lists(self, live: list[Json], patch: list[Json], schema: Schema) -> list[Json]:
         if not live and not patch:
-            return live, []
+            return live
         if list_order.holds_maps(live, patch):
             return self._merge_keyed_lists(live, patch, schema)
         live_keys, patch_keys = item_keys(live, schema), item_keys(patch, schema)
         distinct = dict(zip(live_keys + patch_keys, live + patch, strict=True))
-        live_keys = list_order.scalars_as_ranked(live_keys, patch_keys)
-        return list_order.arrange(list(distinct.values()), patch_keys, live_keys, schema), live_keys
+        live_keys = go_slices.after_merging_scalars(live_keys, patch_keys)
+        return list_order.arrange(list(distinct.values()), patch_keys, live_keys, schema)
 
-    def _merge_keyed_lists(
-        self, live: list[Json], patch: list[Json], schema: Schema
-    ) -> tuple[list[Json], list[Hashable]]:
+    def _merge_keyed_lists(self, live: list[Json], patch: list[Json], schema: Schema) -> list[Json]:
         if not schema.merge_keys:
             raise PatchError("holds maps, but has no merge key")
-        changes, deleted, replaces = _read_list_patch(patch, schema)
+        changes, deletions, replaces = _read_list_patch(patch, schema)
+        changed_keys = list(changes.values())
         if replaces:
-            keys = [key for _, key, _ in changes]
-            items = list_order.arrange([item for _, _, item in changes], [], keys, schema)
-            return items, _keys_where_present(live, schema)
+            return list_order.arrange([patch[index] for index in changes], [], changed_keys, schema)
 
-        keys, items = item_keys(live, schema), list(live)
-        if deleted:
-            items = [item for key, item in zip(keys, live, strict=True) if key not in deleted]
-            keys = [key for key in keys if key not in deleted]
-        survivors = len(keys)
-        places = list_order.first_places(keys)
-        item_schema = directives.schema_of_items(schema)
-        for index, key, change in changes:
+        deleted, keys = set(deletions), item_keys(live, schema)
+        items = [item for key, item in zip(keys, live, strict=True) if key not in deleted]
+        keys = [key for key in keys if key not in deleted]
+        places, item_schema = list_order.first_places(keys), directives.schema_of_items(schema)
+        for index, key in changes.items():
             place = places.setdefault(key, len(items))
             if place == len(items):
-                items.append(change)  # as it is, nulls and directives included
-                keys.append(key)
+                items.append(patch[index])  # as it is, nulls and directives included
                 continue
             try:
-                items[place] = self.merge_maps(items[place], change, item_schema)
+                items[place] = self.merge_maps(items[place], patch[index], item_schema)
             except PatchError as error:
                 raise error.under(index) from None
-        arranged = list_order.arrange(items, [key for _, key, _ in changes], keys[:survivors], schema)
-        # New items take the slots that deletions freed, and from then on count as live ones.
-        return arranged, keys[: len(live)]
+        return list_order.arrange(items, changed_keys, keys, schema)
 
 
 def _obey_map_directive(patch: JsonObject) -> JsonObject:
@@ -195,27 +186,29 @@ def _obey_map_directive(patch: JsonObject) -> JsonObject:
 
 def _read_list_patch(
     patch: list[JsonObject], schema: Schema
-) -> tuple[list[tuple[int, Hashable, JsonObject]], set[Hashable], bool]:
-    """The items to merge, each with its index and key; the keys to delete; and whether to replace all."""
-    changes, deleted, replaces = [], set(), False
+) -> tuple[dict[int, Hashable], list[Hashable], bool]:
+    """The keys of the items to merge, by index; the keys to delete; and whether to replace the list."""
+    changes, deletions, replaces = {}, [], False
     for index, item in enumerate(patch):
         try:
             if PATCH not in item:
-                changes.append((index, item_key(item, schema), item))
+                changes[index] = item_key(item, schema)
             elif item[PATCH] == "delete":
-                deleted.add(item_key(item, schema))
+                deletions.append(item_key(item, schema))
             elif item[PATCH] == "replace":
                 replaces = True
             else:
                 raise PatchError("must be `replace` or `delete`", PATCH)
         except PatchError as error:
             raise error.under(index) from None
-    return changes, deleted, replaces
+    return changes, deletions, replaces
 
 
-def _keys_where_present(items: list[JsonObject], schema: Schema) -> list[Hashable]:
-    """A list that is being replaced may hold items without a key."""
-    return item_keys([item for item in items if all(name in item for name in schema.merge_keys)], schema)
+def _live_keys_after_merging(live: list[Hashable], patch: list[Json], schema: Schema) -> list[Hashable]:
+    if not schema.merge_keys:
+        return go_slices.after_merging_scalars(live, item_keys(patch, schema))
+    changes, deletions, replaces = _read_list_patch(patch, schema)
+    return go_slices.after_merging_maps(live, deletions, [] if replaces else list(changes.values()))
 
 
 def _carry_over(combined: JsonObject, directive: str, value: Json) -> None:
