@@ -29,9 +29,11 @@ _CHART_COMMANDS = ("wait",)
 
 class _LazyGroup(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """The entry point. Hunting for cycles, as modules load and at exit, would be a fifth of a short run."""
+        """The entry point. Hunting for cycles, on import and at exit, would slow a short run by a sixth."""
         if sys.argv[1:2] != ["serve"]:
             gc.set_threshold(200_000)
+        if sys.argv[0].endswith("kubectl-graft"):
+            kwargs.setdefault("prog_name", "kubectl graft")
         try:
             return self.main(*args, **kwargs)
         finally:
@@ -71,6 +73,7 @@ class _LazyGroup(click.Group):
 
 @click.group(
     cls=_LazyGroup,
+    commands=[click.Command(name) for name in COMMANDS],  # never run: click suggests these names for a typo
     context_settings={
         "help_option_names": ["-h", "--help"],
         "token_normalize_func": lambda flag: flag.replace("_", "-"),  # kube-apiserver's old spelling

@@ -78,7 +78,7 @@ def preview(
       helm template shop ./chart | kubegraft preview -f - --policies policies/
       kubegraft preview -f web.yaml --policies policies/ --explain
       kubectl get deploy/web ns/shop -n shop -o yaml |
-        kubegraft preview -f web.yaml -n shop --live - --policies policies/ --as ann
+        kubegraft preview -f web.yaml -n shop --live - --policies policies/
     """
     inputs.read_stdin_once(*filenames, *policy_paths, *live_paths, *crd_paths)
     documents = inputs.read_objects(filenames, recursive=recursive)

@@ -91,6 +91,7 @@ def scan(
     documents = manifests.read_paths(policy_paths)
     try:
         with contextlib.closing(Client(connection or Connection())) as client:
+            client.get("/api")  # fails with the cause, where a lookup would leave it out
             lookup = ClusterLookup(client)
             policies = compile_policies(
                 documents if policy_paths else listing.stored_policies(client), lookup

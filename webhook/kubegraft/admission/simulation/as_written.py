@@ -41,9 +41,9 @@ def _items(
     asked_by_origin = dict(zip(origins(sent, asked_for), asked_for, strict=True))
     items = []
     for item, origin in zip(patched, origins(received, patched), strict=True):
-        if origin is not None and origin < min(len(written), len(sent)):
-            asked = asked_by_origin.get(origin, _ABSENT)
-            items.append(as_written(written[origin], received[origin], item, sent[origin], asked))
+        if origin is not None and origin < len(written):
+            plain, asked = sent[origin] if sent else _ABSENT, asked_by_origin.get(origin, _ABSENT)
+            items.append(as_written(written[origin], received[origin], item, plain, asked))
         elif origin is None or not same(received[origin], item) or item in asked_for:
             items.append(item)
     return items

@@ -14,7 +14,7 @@ from kubegraft.policy.lookup import Lookup
 from kubegraft.request import Request, UserInfo
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class Simulation:
     request: Request  # as the mutating webhook receives it, with the API server's defaults
     decision: Decision  # of all the stages together
@@ -34,6 +34,11 @@ class Simulation:
             return self.written
         asked_for = decide(self._sent, self._rules, self._lookup, [Stage.MUTATE]).object
         return as_written(self.written, self.request.object, self.patched, self._sent.object, asked_for)
+
+    def before_and_after(self) -> tuple[Json, Json]:
+        """For a diff: in the client's own terms, unless all that changes is a default of the API server."""
+        changed = as_written(self.written, self.request.object, self.patched, None, None)
+        return (self.request.object, self.patched) if changed is self.written else (self.written, changed)
 
 
 def simulate(

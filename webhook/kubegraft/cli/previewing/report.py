@@ -1,18 +1,21 @@
 """What `preview` says about each object, and about them all."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import click
 
 from kubegraft.admission import wording
 from kubegraft.admission.simulation import Simulation, resource_of
 from kubegraft.cli import diffs, offline
+from kubegraft.cli.authorship import authored_diff
 from kubegraft.cli.inputs import Identity
 from kubegraft.cli.output import counted, heading, note
 from kubegraft.cli.previewing.writes import Cluster, Write
 from kubegraft.findings import Author, Mode
+from kubegraft.policy.base import Policy
 from kubegraft.policy.scope import Scope
+from kubegraft.request import GroupVersionKind
 
 
 class Report:
@@ -41,7 +44,7 @@ class Report:
             remark = "update" if write.live else ""
             if simulation is not write.simulation:
                 remark = f"made by {write.identity.kind} {write.identity.name}"
-            self._show(simulation, remark)
+            self._show(simulation, remark, simulations)
         if not all(simulation.decision.allowed for simulation in simulations):
             self._verdicts["refused"] += 1
         else:
@@ -64,11 +67,11 @@ class Report:
             warnings = f"; {counted(self._warnings, 'warning')}" if self._warnings else ""
             click.echo(f"{counted(self._verdicts.total(), 'object')}: {', '.join(counts)}{warnings}")
 
-    def _show(self, simulation: Simulation, remark: str) -> None:
+    def _show(self, simulation: Simulation, remark: str, family: Sequence[Simulation]) -> None:
         received, decision = simulation.request.object or {}, simulation.decision
         lines = []
         if self._with_diffs and simulation.patched is not received:
-            lines = offline.authored_diff(received, simulation.patched or {}, decision.findings)
+            lines = authored_diff(*simulation.before_and_after(), decision.findings, simulation.patched)
         notes = [] if decision.allowed else [("refused", line) for line in decision.message.split("\n")]
         for finding in decision.findings:
             if not (finding.refuses or offline.is_applied(finding)):
@@ -77,7 +80,7 @@ class Report:
                 )
                 self._warnings += finding.mode is not Mode.AUDIT
         if self._explain:
-            notes += self._reasons(simulation)
+            notes += self._reasons(simulation, family)
         self._caveats |= dict.fromkeys(self._caveats_of(simulation))
         self._section(Identity.of(received), remark, lines, notes)
 
@@ -93,11 +96,12 @@ class Report:
             note(label, message, indent=2, err=err)
         click.echo(err=err)
 
-    def _reasons(self, simulation: Simulation) -> Iterator[tuple[str, str]]:
-        """Why each silent policy was silent."""
+    def _reasons(self, simulation: Simulation, family: Sequence[Simulation]) -> Iterator[tuple[str, str]]:
+        """A policy is explained under the objects of its kinds or, if there is none, under the manifest."""
         spoke = {(finding.author, finding.name) for finding in simulation.decision.findings}
         for policy in self._cluster.rules.policies.policies:
-            if (policy.author, policy.name) in spoke:
+            of_its_kinds = [each for each in family if _is_for_kind(policy, each.request.kind)]
+            if (policy.author, policy.name) in spoke or simulation not in (of_its_kinds or family[:1]):
                 continue
             scope = Scope(simulation.request, self._cluster.lookup)
             if policy.author is Author.ACCESS_POLICY:
@@ -118,3 +122,7 @@ class Report:
                 yield f"by default, the chart applies no policy in {request.namespace}"
             if not resource_of(request.kind, self._cluster.lookup):
                 yield f"{request.kind.kind} is taken to be namespaced, with no defaults; give --crd"
+
+
+def _is_for_kind(policy: Policy, kind: GroupVersionKind) -> bool:
+    return any(each.covers(kind.group, kind.version, kind.kind) for each in policy.match.kinds)

@@ -1,13 +1,14 @@
 """Writes a change that the user has seen, and nothing else."""
 
 import hashlib
+from collections.abc import Iterator
 
 import msgspec
 
+from kubegraft.admission.decision import Decision
 from kubegraft.cli.scanning.judging import Item, Judge
 from kubegraft.cluster.client import JSON_PATCH, ApiError, Client, Conflict, NotFound
-from kubegraft.jsonvalues import Json, JsonObject
-from kubegraft.patch import pointer
+from kubegraft.jsonvalues import Json, JsonObject, same
 
 FIXED = "fixed"
 GONE = "gone"
@@ -22,18 +23,18 @@ class Plan(msgspec.Struct):
     footing: str
 
     @classmethod
-    def of(cls, url: str, obj: JsonObject, patch: list[JsonObject]) -> "Plan":
-        return cls(url, obj["metadata"]["resourceVersion"], patch, _footing(obj, patch))
+    def of(cls, url: str, obj: JsonObject, update: Decision) -> "Plan":
+        return cls(url, obj["metadata"]["resourceVersion"], update.patch, _footing(obj, update))
 
 
 def carry_out(plan: Plan, item: Item, client: Client, judge: Judge) -> Item:
     """The item as it stands afterwards. After a conflict, the plan holds if its fields are as they were."""
-    version = plan.version
+    version, patch = plan.version, plan.patch
     try:
         for _ in range(_ATTEMPTS):
             lock = {"op": "replace", "path": "/metadata/resourceVersion", "value": version}
             try:
-                stored = client.patch(f"{plan.url}?fieldManager=kubegraft", [lock, *plan.patch], JSON_PATCH)
+                stored = client.patch(f"{plan.url}?fieldManager=kubegraft", [lock, *patch], JSON_PATCH)
             except ApiError as error:
                 # A patch that no longer applies is refused before the versions are compared.
                 current = client.get(plan.url)
@@ -43,10 +44,10 @@ def carry_out(plan: Plan, item: Item, client: Client, judge: Judge) -> Item:
                 update = judge.update(stored)
                 return _with(judge.item(stored, update), "the cluster undid it" if update.patch else FIXED)
             update = judge.update(current)
-            if _footing(current, update.patch) != plan.footing:
+            if _footing(current, update) != plan.footing:
                 item = judge.item(current, update)
                 return _with(item, "someone else changed it first; scan again" if update.patch else FIXED)
-            version = current["metadata"]["resourceVersion"]
+            version, patch = current["metadata"]["resourceVersion"], update.patch
     except NotFound:
         return msgspec.structs.replace(item, findings=[], fix=GONE)
     except ApiError as error:
@@ -63,18 +64,16 @@ def _safe_reason(error: ApiError) -> str:
     return str(error) if error.code == 403 else f"the API server refused the change with code {error.code}"
 
 
-def _footing(obj: JsonObject, patch: list[JsonObject]) -> str:
-    """A digest of the object's identity, the patch, and whatever the patch replaces or goes beside."""
-    touched = [_touched(obj, operation["path"]) for operation in patch]
-    return hashlib.sha256(
-        msgspec.json.encode([obj["metadata"]["uid"], patch, touched], order="sorted")
-    ).hexdigest()
+def _footing(obj: JsonObject, update: Decision) -> str:
+    """A digest of the object's identity, and of the old and the new value of each field that changes."""
+    facts = [obj["metadata"]["uid"], sorted(_changes(obj, update.object, ()))]
+    return hashlib.sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()
 
 
-def _touched(value: Json, path: str) -> Json:
-    """Stops at the first list, since another order would give an index another meaning."""
-    for key in pointer.split(path):
-        if not isinstance(value, dict):
-            break
-        value = value.get(key)
-    return value
+def _changes(old: Json, new: Json, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Json, Json]]:
+    """A list counts as one value, since another order would give its items another meaning."""
+    if new and isinstance(new, dict) and isinstance(old, dict | None):
+        for key in new.keys() | (old or {}).keys():
+            yield from _changes((old or {}).get(key), new.get(key), (*path, key))
+    elif not same(old, new):
+        yield path, old, new

@@ -15,7 +15,7 @@ _COLOURS = {Result.CHANGE: "yellow", Result.RESTART: "yellow", Result.REFUSED: "
 _SUMMARIES = {
     FIXED: "fixed",
     Result.CHANGE: "would change",
-    Result.RESTART: "would change only on a restart",
+    Result.RESTART: "would need a restart",
     Result.REFUSED: "would be refused",
     Result.FAILED: "could not be judged",
 }

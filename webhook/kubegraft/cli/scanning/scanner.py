@@ -10,7 +10,8 @@ import msgspec
 from rich import progress
 from rich.console import Console
 
-from kubegraft.cli import diffs, offline
+from kubegraft.cli import diffs
+from kubegraft.cli.authorship import authored_diff
 from kubegraft.cli.output import counted, heading, note
 from kubegraft.cli.scanning import fixing, listing
 from kubegraft.cli.scanning.judging import Item, Judge
@@ -91,8 +92,8 @@ class Scanner(contextlib.ExitStack):
         entry = _Entry(self._judge.item(obj, update))
         if self._with_plans and update.patch:
             url = resource_path(resource.api_version, resource.plural, entry.item.namespace, entry.item.name)
-            entry.plan = fixing.Plan.of(url, obj, update.patch)
-            entry.diff = offline.authored_diff(obj, update.object or {}, update.findings)
+            entry.plan = fixing.Plan.of(url, obj, update)
+            entry.diff = authored_diff(obj, update.object or {}, update.findings, update.object)
             self._planned += 1
         if entry.item.findings:
             self._entries.add(entry)

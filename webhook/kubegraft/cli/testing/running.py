@@ -6,7 +6,7 @@ import msgspec
 
 from kubegraft.admission import wording
 from kubegraft.admission.decision import Rules
-from kubegraft.admission.simulation import Simulation, request_for, simulate_request
+from kubegraft.admission.simulation import Simulation, request_for, resource_of, simulate_request
 from kubegraft.admission.simulation.requests import deletion, for_subresource
 from kubegraft.authz.guards import Guards
 from kubegraft.authz.tokens import impersonated_user
@@ -16,6 +16,7 @@ from kubegraft.errors import InputError
 from kubegraft.findings import Outcome
 from kubegraft.jsonvalues import JsonObject, same
 from kubegraft.policy.lookup import Lookup, StaticLookup
+from kubegraft.policy.mistakes import suggest
 from kubegraft.request import Request
 
 
@@ -59,6 +60,11 @@ def request_of(suite: Suite, index: int) -> tuple[Request, Lookup]:
         obj.value, lookup, user=user, namespace=case.namespace, old=old.value if old else None
     )
     if case.subresource:
+        resource = resource_of(request.kind, lookup)
+        if resource and case.subresource not in resource.subresources:
+            remedy = suggest(case.subresource, resource.subresources)
+            message = f"a {resource.kind} has no such subresource; {remedy}"
+            raise InputError(suite.document.problem(message, "cases", index, "subresource"))
         lookup = StaticLookup([*cluster, request.old_object or request.object or {}], assume_namespaces=True)
         request = for_subresource(request, case.subresource, case.body)
     elif case.operation == "DELETE":
@@ -99,7 +105,7 @@ def _judge(result: Result) -> None:
         result.failure = "expected a refusal, but the request is allowed"
     elif case.expect == UNCHANGED:
         result.failure = f"expected no change, but {_changers(simulation)}"
-        result.diff = diffs.diff_lines(simulation.request.object or {}, simulation.patched or {})
+        result.diff = diffs.diff_lines(*simulation.before_and_after())
     elif not same(expected := suite.object(result.index, "expect").value, actual):
         result.failure = f"not the expected object (- expected, + actual); {_changers(simulation)}"
         result.diff = diffs.diff_lines(expected, actual)

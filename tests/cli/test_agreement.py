@@ -1,0 +1,159 @@
+"""For every case in examples/, `preview` says what a real API server does with a real `kubegraft serve`.
+
+Each example's policies are narrowed to a group of its own, so that one server can hold them all.
+"""
+
+import copy
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from kubegraft import manifests
+from kubegraft.cli.testing.running import request_of
+from kubegraft.cli.testing.suites import find_suites
+from kubegraft.cluster.client import resource_path
+from kubegraft.patch import apply
+from tests.cli.commands import kubegraft, parsed, write
+from tests.harness.control_plane import ControlPlane
+from tests.harness.processes import wait_until
+from tests.harness.webhook import Webhook
+
+SUITES = find_suites([str(Path(__file__).parents[2] / "examples")])
+CASES = [
+    pytest.param(suite, index, id=f"{suite.folder.name}: {case.name}")
+    for suite in SUITES
+    for index, case in enumerate(suite.cases)
+    if not case.subresource and case.operation != "DELETE"  # `preview` shows what `kubectl apply` does
+]
+BUILT_IN_ITEM = re.compile(r"kube-api-access|node\.kubernetes\.io/(not-ready|unreachable)")
+
+
+def group_of(suite):
+    return f"example-{SUITES.index(suite)}"
+
+
+def narrowed(suite):
+    for policy in suite.policies.policies:
+        value = copy.deepcopy(policy.document.value)
+        value["metadata"]["name"] += f".{group_of(suite)}"
+        outsiders = {"path": "request.userInfo.groups", "operator": "NotIn", "values": [group_of(suite)]}
+        value["spec"]["exclude"] = [*value["spec"].get("exclude", ()), {"where": [outsiders]}]
+        yield value
+
+
+@pytest.fixture(scope="module")
+def plane(tmp_path_factory):
+    """Its own, since the examples choose their Namespaces."""
+    policies = tmp_path_factory.mktemp("agreement") / "policies.yaml"
+    policies.write_text(manifests.to_yaml(*(policy for suite in SUITES for policy in narrowed(suite))))
+    with (
+        ControlPlane(authorization_mode="AlwaysAllow") as plane,
+        Webhook(
+            f"--policies={policies}", f"--kubeconfig={plane.kubeconfig}", "--allow-privileged"
+        ) as webhook,
+        webhook.registered(plane, "/mutate", "/validate"),
+    ):
+        yield plane
+
+
+def remove_namespace(plane, name):
+    path = f"/api/v1/namespaces/{name}"
+    if (deleted := plane.api("DELETE", path)).ok:  # there is no controller to finish the job
+        plane.api("PUT", f"{path}/finalize", deleted.json() | {"spec": {}}).raise_for_status()
+
+
+def provide_namespace(plane, name, suite):
+    given = (each.value for each in suite.cluster if each.value["kind"] == "Namespace")
+    namespace = next(
+        (each for each in given if each["metadata"]["name"] == name), {"metadata": {"name": name}}
+    )
+    if plane.api("POST", "/api/v1/namespaces", namespace).status_code == 409:
+        plane.api("PUT", f"/api/v1/namespaces/{name}", namespace).raise_for_status()
+    plane.create_service_account(name)
+
+
+def provide_references(plane, obj, namespace):
+    """What built-in admission looks up for a Pod."""
+    if name := obj.get("spec", {}).get("priorityClassName"):
+        plane.api(
+            "POST", "/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": name}, "value": 7}
+        )
+    if name := obj.get("spec", {}).get("serviceAccountName"):
+        plane.api("POST", f"/api/v1/namespaces/{namespace}/serviceaccounts", {"metadata": {"name": name}})
+
+
+def comparable(obj):
+    """Without what differs from one call to the next, and with the API server's own list items last."""
+    text = re.sub(r"kube-api-access-\w{5}", "kube-api-access", json.dumps(obj))
+    text = text.replace(obj["metadata"]["uid"], "uid")
+    if obj["metadata"].get("generateName"):
+        text = text.replace(obj["metadata"]["name"], "name")
+
+    def tidy(members):
+        return {
+            key: sorted(value, key=lambda item: bool(BUILT_IN_ITEM.search(str(item))))
+            if key in ("tolerations", "volumes", "volumeMounts")
+            else value
+            for key, value in members.items()
+            if key not in ("managedFields", "creationTimestamp", "clusterIP", "clusterIPs")
+        }
+
+    return json.loads(text, object_hook=tidy)
+
+
+@pytest.mark.parametrize(("suite", "index"), CASES)
+def test_preview_and_a_real_api_server_agree(plane, workspace, request, suite, index):
+    case, (sent, _) = suite.cases[index], request_of(suite, index)
+    namespace = sent.object["metadata"].get("namespace", "")
+    collection = resource_path(sent.kind.api_version, sent.resource.resource, namespace)
+    method, path, body, live = "POST", collection, sent.object, [each.value for each in suite.cluster]
+    if namespace:
+        provide_namespace(plane, namespace, suite)
+        provide_references(plane, sent.object, namespace)
+    elif sent.kind.kind == "Namespace":
+        remove_namespace(plane, sent.name)
+        live = [each for each in live if each["metadata"]["name"] != sent.name]
+    if sent.old_object:
+        created = plane.api("POST", collection, apply(sent.old_object, sent.old_object))
+        assert created.ok, created.text
+        method, path, body = "PUT", f"{collection}/{sent.name}", apply(created.json(), sent.object)
+        live.append(created.json())
+        if namespace:
+            request.addfinalizer(lambda: remove(plane, path))
+
+    groups = [group_of(suite), *case.groups]
+    write("object.yaml", sent.object)
+    write("live.yaml", *live)
+    write("policies.yaml", *narrowed(suite))
+    identity = " ".join([f"--as {case.user}", *(f"--as-group {group}" for group in groups)])
+    line = f"preview -f object.yaml --live live.yaml --policies policies.yaml --allow-privileged {identity}"
+    previewed = kubegraft(f"{line} -o yaml")
+    assert previewed.exit_code != 2, previewed.stderr
+
+    def stored(obj, *flags):
+        """Through the policies if `flags` impersonate the case's user; the admin is outside their group."""
+        verb = "create" if method == "POST" else "replace"
+        return plane.kubectl(verb, "--raw", f"{path}?dryRun=All", "-f", "-", *flags, input=obj, check=False)
+
+    if not previewed.stdout:
+        reason = previewed.stderr.split("refused: ")[1].splitlines()[0]
+        wait_until(lambda: reason in stored(body, *identity.split()).stderr, f"the refusal: {reason}", 10)
+        return
+    (promised,) = parsed(previewed.stdout)
+    provide_references(plane, promised, namespace)
+    plain = stored(promised)
+    assert plain.returncode == 0, plain.stderr
+    expected = comparable(json.loads(plain.stdout))
+    for _ in range(5):  # the webhook's watch may not have seen the Namespace's new labels yet
+        real = stored(body, *identity.split())
+        if real.returncode == 0 and comparable(json.loads(real.stdout)) == expected:
+            break
+    assert real.returncode == 0, real.stderr
+    assert comparable(json.loads(real.stdout)) == expected
+
+
+def remove(plane, path):
+    plane.api("PATCH", path, {"metadata": {"finalizers": None}}, content_type="application/merge-patch+json")
+    plane.api("DELETE", path, {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}).raise_for_status()

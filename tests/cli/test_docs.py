@@ -1,0 +1,72 @@
+"""The pages' sessions print what they show, and their tables list what the code has."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from kubegraft.cli.authorization_flags import authorization_flags
+from kubegraft.cli.main import COMMANDS, main
+from kubegraft.cli.testing.suites import Case
+from tests.cli.commands import write
+from tests.harness.tools import tool
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def section(page, title):
+    return re.search(rf"^## {title}\n(.*?)(?=^#+ [A-Za-z ]+\n\n|\Z)", (DOCS / page).read_text(), re.M | re.S)[
+        1
+    ]
+
+
+def first_column(text):
+    return {name for cell in re.findall(r"^\| (.*?) \|", text, re.M) for name in re.findall("`(.*?)`", cell)}
+
+
+def flags_of(command):
+    return {
+        name
+        for each in command.params
+        if isinstance(each, click.Option) and not each.hidden
+        for name in each.opts
+    }
+
+
+@pytest.mark.parametrize("page", ["cli.md", "testing.md"])
+def test_each_session_prints_what_the_page_shows(page, workspace, control_plane):
+    folders = [Path(sys.executable).parent, Path(tool("kubectl")).parent, os.environ["PATH"]]
+    environment = control_plane.environment | {"PATH": os.pathsep.join(map(str, folders))}
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+    assert "console" in dict(blocks)
+    for language, text in blocks:
+        if language == "yaml":
+            write(text.split()[1], text)
+            continue
+        for step in re.split(r"^\$ ", text.replace("\n> ", ""), flags=re.M)[1:]:
+            command, _, shown = step.partition("\n")
+            result = subprocess.run(command, shell=True, env=environment, capture_output=True, text=True)
+            assert result.stdout + result.stderr == shown, command
+
+
+@pytest.mark.parametrize("name", ["preview", "lint", "test", "scan", "patch"])
+def test_each_table_of_flags_is_complete(name):
+    text = section("cli.md", name)
+    listed = {flag for flag in first_column(text) if flag.startswith("-")}
+    if "[authorization flags]" in text:
+        listed |= flags_of(click.command()(authorization_flags(lambda: None)))
+    assert listed == flags_of(main.get_command(None, name))
+
+
+def test_the_table_of_commands_is_complete():
+    assert first_column((DOCS / "cli.md").read_text().partition("\n## ")[0]) == set(COMMANDS)
+
+
+def test_the_table_of_a_cases_fields_is_complete():
+    assert first_column(section("testing.md", "A case")) == {
+        field.alias for field in Case.model_fields.values()
+    }

@@ -1,0 +1,202 @@
+"""`scan` against a real API server. No webhook runs, so whatever changes was changed by `--fix`."""
+
+import itertools
+import json
+
+import click
+import pytest
+
+from tests.cli.commands import deployment, kubegraft, pod, policy, write
+from tests.harness.processes import free_port
+
+TEAM = policy(
+    "team", "match: {kinds: [ConfigMap, Deployment]}, steps: [{ensure: {metadata: {labels: {team: shop}}}}]"
+)
+MIRROR = policy("mirror", "match: {kinds: [Pod]}, steps: [{images: [{from: docker.io, to: m.test}]}]")
+NAMED = policy("named", "match: {kinds: [Pod], names: [bad]}, message: Rename it.", kind="AccessPolicy")
+
+_numbers = itertools.count()
+
+
+class Namespace:
+    def __init__(self, control_plane):
+        self.plane = control_plane
+        self.name = f"scan-{next(_numbers):02}"
+        self.config_maps = f"/api/v1/namespaces/{self.name}/configmaps"
+        control_plane.create_namespace(self.name, {"env": "scanned"})
+
+    def create(self, *objects):
+        self.plane.kubectl("create", "-n", self.name, "-f", "-", input=list(objects))
+
+    def add(self, name, **labels):
+        body = {"metadata": {"name": name, "labels": labels}, "data": {"password": "hunter2"}}
+        self.plane.api("POST", self.config_maps, body).raise_for_status()
+
+    def labels(self, name):
+        return self.plane.api("GET", f"{self.config_maps}/{name}").json()["metadata"].get("labels", {})
+
+    def relabel(self, name, **labels):
+        patch, merge = {"metadata": {"labels": labels}}, "application/merge-patch+json"
+        self.plane.api("PATCH", f"{self.config_maps}/{name}", patch, content_type=merge).raise_for_status()
+
+    def scan(self, policies, flags="", input=None):
+        write("p.yaml", *policies)
+        return kubegraft(
+            f"scan --kubeconfig {self.plane.kubeconfig} --policies p.yaml -n {self.name} {flags}", input
+        )
+
+    def reader(self):
+        """The flag for an account that may only read ConfigMaps here."""
+        self.plane.kubectl("create", "role", "r", "-n", self.name, "--verb=get,list", "--resource=configmaps")
+        self.plane.kubectl(
+            "create", "rolebinding", "r", "-n", self.name, "--role=r", f"--serviceaccount={self.name}:default"
+        )
+        token = self.plane.kubectl("create", "token", "default", "-n", self.name).stdout
+        return f"--kubeconfig {self.plane.write_kubeconfig(self.name, token.strip())}"
+
+
+@pytest.fixture
+def space(control_plane, workspace):
+    return Namespace(control_plane)
+
+
+def test_the_table_says_what_would_change_need_a_restart_or_be_refused(space):
+    space.create(pod("bad"), pod("good", image="m.test/a:1"), deployment())
+    space.add("a")
+    result = space.scan([TEAM, MIRROR, NAMED])
+    assert result.exit_code == 1
+    assert result.stdout.replace(space.name, "scan-nn").splitlines() == [
+        "NAMESPACE  NAME            RESULT   POLICIES",
+        "scan-nn    configmap/a     change   team",
+        "scan-nn    pod/bad         restart  mirror",
+        "scan-nn    pod/bad         refused  named",
+        "scan-nn    deployment/web  change   team",
+        "",
+        "4 objects scanned: 2 would change, 1 would need a restart, 1 would be refused",
+    ]
+    assert space.labels("a") == {}
+
+
+def test_json_pages_through_everything_and_holds_paths_but_no_values(space):
+    for number in range(205):
+        space.add(f"c{number:03}", other="x")
+    result = space.scan([TEAM], "-o json")
+    report = json.loads(result.stdout)
+    assert (report["scanned"], len(report["items"])) == (205, 205)
+    assert report["items"][-1] == {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "namespace": space.name,
+        "name": "c204",
+        "findings": [
+            {"result": "change", "policy": "team", "mode": "Enforce", "paths": ["/metadata/labels/team"]}
+        ],
+    }
+
+
+def test_a_clean_selection_exits_with_0(space):
+    space.add("a", team="shop", picked="x")
+    space.add("b")
+    result = space.scan([TEAM], "-l picked")
+    assert (result.exit_code, result.stdout) == (0, "1 object scanned: nothing to change or refuse\n")
+
+
+def test_every_kind_and_namespace_is_scanned_except_those_that_the_webhooks_skip(space):
+    space.add("a")
+    write(
+        "p.yaml", policy("all", "match: {kinds: ['*']}, steps: [{ensure: {metadata: {labels: {seen: x}}}}]")
+    )
+    items = json.loads(
+        kubegraft(f"scan --kubeconfig {space.plane.kubeconfig} --policies p.yaml -o json").stdout
+    )["items"]
+    found = {(item["kind"], item["namespace"], item["name"]) for item in items}
+    assert {
+        ("ConfigMap", space.name, "a"),
+        ("Namespace", "", space.name),
+        ("ClusterRole", "", "view"),
+    } <= found
+    assert not [each for each in found if "kube-system" in each]
+
+
+def test_a_rule_about_who_may_set_a_field_finds_no_fault_with_an_object(space):
+    space.add("a", team="shop")
+    guard = policy("guard", "match: {kinds: [ConfigMap]}, fields: [object.data]", kind="AccessPolicy")
+    assert space.scan([TEAM, guard]).exit_code == 0
+    assert "refused" in space.scan([TEAM, guard], "--as ann").stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "answer", "fixed"),
+    [("", "y\n", True), ("--yes", "", True), ("", "n\n", False), ("", "", False)],
+)
+def test_fix_shows_its_plan_and_asks(space, flags, answer, fixed):
+    space.add("a")
+    result = space.scan([TEAM], f"--fix {flags}", answer)
+    assert f"ConfigMap {space.name}/a\n  metadata:\n+   labels:" in result.stdout
+    assert "hunter2" not in result.output
+    assert (result.exit_code, space.labels("a")) == ((0, {"team": "shop"}) if fixed else (1, {}))
+
+
+def test_fix_leaves_what_needs_a_restart_and_what_is_not_enforced_and_makes_up_no_user(space):
+    space.create(pod())
+    space.add("a")
+    owner = "{default: {metadata: {annotations: {owner: {$from: request.userInfo.username}}}}}"
+    policies = [
+        MIRROR,
+        TEAM.replace("match:", "mode: Warn, match:"),
+        policy(
+            "owner",
+            f"match: {{kinds: [Pod]}}, steps: [{owner}, {{ensure: {{metadata: {{labels: {{a: b}}}}}}}}]",
+        ),
+    ]
+    result = space.scan(policies, "--fix --yes -o json")
+    config_map, fixed_pod = json.loads(result.stdout)["items"]
+    assert ("fix" in config_map, space.labels("a")) == (False, {})
+    assert (fixed_pod["fix"], [each["result"] for each in fixed_pod["findings"]]) == ("fixed", ["restart"])
+    stored = space.plane.api("GET", f"/api/v1/namespaces/{space.name}/pods/web").json()["metadata"]
+    assert (result.exit_code, stored["labels"], stored.get("annotations")) == (1, {"a": "b"}, None)
+
+
+def test_fix_never_overwrites_what_someone_changed_after_the_plan(space, monkeypatch):
+    for name in ("elsewhere", "same-field", "deleted", "recreated"):
+        space.add(name, team="old")
+    space.add("first-label")
+
+    def meanwhile(*_, **__):
+        space.relabel("elsewhere", theirs="x")
+        space.relabel("first-label", theirs="x")
+        space.relabel("same-field", team="theirs")
+        for name in ("deleted", "recreated"):
+            space.plane.api("DELETE", f"{space.config_maps}/{name}")
+        space.add("recreated", team="old")
+        return True
+
+    monkeypatch.setattr(click, "confirm", meanwhile)
+    result = space.scan([TEAM], "--fix -o json")
+    skipped = "someone else changed it first; scan again"
+    assert {item["name"]: item["fix"] for item in json.loads(result.stdout)["items"]} == {
+        "elsewhere": "fixed",
+        "first-label": "fixed",
+        "same-field": skipped,
+        "deleted": "gone",
+        "recreated": skipped,
+    }
+    assert space.labels("elsewhere") == space.labels("first-label") == {"team": "shop", "theirs": "x"}
+    assert (result.exit_code, space.labels("same-field")) == (1, {"team": "theirs"})
+
+
+def test_what_may_not_be_listed_or_written_is_reported_and_the_rest_is_done(space):
+    space.add("a")
+    result = space.scan([TEAM], f"{space.reader()} --fix --yes")
+    assert result.exit_code == 2
+    assert "error: cannot list deployments" in result.stderr
+    assert 'not fixed: configmaps "a" is forbidden' in result.stdout
+
+
+def test_an_unreachable_cluster_is_an_error(workspace):
+    write("p.yaml", TEAM)
+    result = kubegraft(
+        f"scan --policies p.yaml --server 127.0.0.1:{free_port()}", env={"KUBECONFIG": "absent"}
+    )
+    assert result.exit_code == 2
+    assert "cannot reach the API server" in result.stderr
