@@ -1,5 +1,6 @@
 """Holds paths against the schemas of a policy's kinds. A misspelt path would just never find anything."""
 
+import functools
 from collections.abc import Sequence
 
 from kubegraft.patch import Schema, schema_for
@@ -9,7 +10,7 @@ from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching import Match
 from kubegraft.policy.mistakes import Mistake, Report, closest, suggest
 from kubegraft.policy.paths import EVERY, Path, Segment, spell
-from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING, NAMESPACE, REQUEST
+from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING, CONNECTION, NAMESPACE, REQUEST
 from kubegraft.policy.scope import CARRY_THEIR_PARENT
 from kubegraft.policy.workloads import CONTAINER_LISTS, POD_SPECS
 
@@ -27,7 +28,7 @@ class PathChecker:
         self._match = match
         own = [schema for kind in match.kinds for schema in _schemas_of(kind, lookup)]
         detached = [name for name in match.subresources if name not in CARRY_THEIR_PARENT]
-        carried = [(name in _CARRIED and schema_for(*_CARRIED[name])) or ANY_SCHEMA for name in detached]
+        carried = [_carried_by(name) for name in detached]
         has_own = reads_parent or not detached or len(detached) < len(match.subresources)
         #: Those that `object` may have.
         self.schemas = list(dict.fromkeys([*(own if has_own else ()), *carried]))
@@ -95,14 +96,12 @@ def exists_in(schema: Schema, path: Path) -> bool:
     return False
 
 
+@functools.lru_cache(maxsize=256)
 def pod_spec_in(schema: Schema) -> tuple[str, ...] | None:
     """Where an object of this schema may keep a Pod's spec."""
     for path in POD_SPECS:
-        try:
-            _follow(schema, "object", (*path, "containers"))
-        except _Unreachable:
-            continue
-        return path
+        if exists_in(schema, Path(spell("object", (*path, "containers")))):
+            return path
     return None
 
 
@@ -121,6 +120,12 @@ def remedy_for_field(key: str, schema: Schema) -> str:
                 if key in child.fields:
                     return f"did you mean `{spell('', (*path, key)).removeprefix('.')}`?"
     return suggest(key, schema.fields)
+
+
+def _carried_by(subresource: str) -> Schema:
+    if subresource in ("exec", "attach", "portforward", "proxy"):
+        return CONNECTION
+    return (schema_for(*_CARRIED[subresource]) if subresource in _CARRIED else None) or ANY_SCHEMA
 
 
 def _schemas_of(kind: Kind, lookup: Lookup) -> list[Schema]:
@@ -168,7 +173,7 @@ def _why_unreachable(schema: Schema, root: str, segments: Sequence[Segment], dep
     if root == "request" and not before and segment in ("object", "oldObject"):
         return f"did you mean `{spell(segment, after)}`?"
     if schema.type != "object":
-        key = ".".join(map(str, segments[depth - 1 :]))
+        key = ".".join(each for each in segments[depth - 1 :] if isinstance(each, str))
         return f"`{place}` has no fields; if a key has dots, write `{spell(root, (*before[:-1], key))}`"
     if root == "namespace" and not before:
         return "only a namespace's `metadata` can be read; start at `namespace.metadata`"

@@ -27,6 +27,16 @@ ANYTHING = _custom(_map(value=_OPEN)).fields["value"]
 #: What a path may read of a namespace.
 NAMESPACE = _custom(_map())
 
+#: The options of an exec, attach, portforward or proxy, which a CONNECT carries as its object.
+CONNECTION = _custom(
+    _map(
+        "container path",
+        command=_TEXTS,
+        ports={"type": "array", "items": {"type": "integer"}},
+        **{name: {"type": "boolean"} for name in ("stdin", "stdout", "stderr", "tty")},
+    )
+)
+
 #: What a path may read of an AdmissionReview's request.
 REQUEST = _custom(
     _map(

@@ -1,49 +1,54 @@
 """The load checks that hold a step against the schemas of its policy's kinds."""
 
+from collections.abc import Iterator, Sequence
+
+from kubegraft.patch import Schema
 from kubegraft.policy.patching.draft import Layout
 from kubegraft.policy.patching.fitting import Misfit
 from kubegraft.policy.patching.steps import Step
 from kubegraft.policy.patching.stored import Slot
-from kubegraft.policy.patching.verbs import Images
+from kubegraft.policy.patching.templates import Source
 from kubegraft.policy.path_checks import PathChecker, exists_in, pod_spec_in
 
 
 def check_step(step: Step, paths: PathChecker) -> None:
     """A step passes if it fits one of the kinds. If not, its faults against the nearest are reported."""
-    report, problems = step.report, len(step.report.problems)
-    items = None
+    report, items = step.report, None
     if step.each:
         found = paths.check(step.each, report.at("each"), segments=step.to_list)
-        lists = [each for each in found if each.type in ("array", None)]
-        if found and not lists:
-            report.at("each").add("must lead to a list; to change a single field, leave `each` out")
-        items = [Slot(each).item.schema for each in lists]
-    if len(report.problems) > problems:
-        return
+        if not (items := [Slot(each).item.schema for each in found if each.type in ("array", None)]):
+            if found:
+                report.at("each").add("must lead to a list; to change a single field, leave `each` out")
+            return
     paths.check_conditions(step.where, report.at("where"), items)
     for source in step.sources:
-        types = {each.type for each in paths.check(source.path, source.report.at("$from"), items)}
-        if source.path.has_wildcard:
-            source.types = frozenset({"array"})
-        elif None not in types:
-            source.types = frozenset(
-                str(each) if each == "array" or not source.replacement else "string" for each in types
-            )
-    layouts = [Layout(schema, pod_spec_in(schema)) for schema in paths.schemas]
-    attempts = [misfits for layout in layouts for misfits in _attempts(step, layout)]
+        source.types = _types_of(source, paths.check(source.path, source.report.at("$from"), items))
+    if step.verb.name == "images" and not step.each:
+        if not any(map(pod_spec_in, paths.schemas)):
+            remedy = "add `each`, with the path to a list of images or of items that have an `image`"
+            report.at("images").add(f"none of the kinds has containers; {remedy}")
+        return
+    attempts = [step.verb.misfits(slot) for slot in slots_of(step, paths.schemas)]
     for misfit in min(attempts, key=_distance, default=[]):
         report.at(step.verb.name, *misfit.path).add("; ".join(filter(None, (misfit.fault, misfit.remedy))))
 
 
-def _attempts(step: Step, layout: Layout) -> list[list[Misfit]]:
-    if step.each:
-        if not exists_in(layout.schema, step.each):
-            return []
-        return [step.verb.misfits(slot.item) for slot in step.lists(layout).values()]
-    if not isinstance(step.verb, Images):
-        return [step.verb.misfits(Slot(layout.schema))]
-    remedy = "add `each`, with the path to a list of images or of items that have an `image`"
-    return [[] if layout.pod_spec else [Misfit((), "", "none of the kinds has containers", remedy)]]
+def slots_of(step: Step, schemas: Sequence[Schema]) -> Iterator[Slot]:
+    """All that the step's verb may be applied to."""
+    for schema in schemas:
+        if step.each is None:
+            yield Slot(schema)
+        elif exists_in(schema, step.each):
+            yield from (slot.item for slot in step.lists(Layout(schema, pod_spec_in(schema))).values())
+
+
+def _types_of(source: Source, found: list[Schema]) -> frozenset[str]:
+    if source.path.has_wildcard:
+        return frozenset({"array"})
+    types = [each.type for each in found if each.type]
+    if len(types) < len(found):
+        return frozenset()
+    return frozenset("string" if source.replacement and each != "array" else each for each in types)
 
 
 def _distance(misfits: list[Misfit]) -> tuple[bool, int, int]:

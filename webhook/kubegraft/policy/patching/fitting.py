@@ -18,7 +18,7 @@ from kubegraft.policy.validation import QUOTE_IT
 #: What is left of a value of which nothing fits.
 UNFIT = object()
 
-_TYPES: dict[str | None, tuple[tuple[type, ...], str]] = {
+TYPES: dict[str | None, tuple[tuple[type, ...], str]] = {
     "object": ((dict,), "a map of fields"),
     "array": ((list,), "a list"),
     "string": ((str,), "a string"),
@@ -71,13 +71,11 @@ class Fitting:
     def _fit_source(self, source: Source, slot: Slot, path: tuple[str | int, ...]) -> Json:
         if source.otherwise is not NOTHING and self.fit(source.otherwise, slot, (*path, "$else")) is UNFIT:
             return UNFIT
-        types, wanted = _TYPES.get(slot.schema.type, ((), ""))
+        types, wanted = TYPES.get(slot.schema.type, ((), ""))
         given = source.types
-        if types and given and not any(set(types) & set(_TYPES[each][0]) for each in given):
+        if types and given and not any(set(types) & set(TYPES[each][0]) for each in given):
             remedy = "`$replace: {pattern: ^, with: ''}` makes text of a number" if str in types else ""
-            return self._refuse(
-                path, f"must be {wanted}, but this `$from` is {_TYPES[min(given)][1]}", remedy
-            )
+            return self._refuse(path, f"must be {wanted}, but this `$from` is {TYPES[min(given)][1]}", remedy)
         return source
 
     def _fit_map(self, value: JsonObject, slot: Slot, path: tuple[str | int, ...]) -> Json:
@@ -137,8 +135,8 @@ class Fitting:
 
 def _wrong_type(value: Json, slot: Slot) -> tuple[str, str] | None:
     schema = slot.schema
-    if schema.type in _TYPES:
-        types, wanted = _TYPES[schema.type]
+    if schema.type in TYPES:
+        types, wanted = TYPES[schema.type]
         if type(value) not in types or (schema.type == "quantity" and quantities.parse(value) is None):
             if schema.type == "string" and isinstance(value, int | float):
                 return "must be a string", QUOTE_IT

@@ -109,24 +109,6 @@ LIST_KEYS = {
     "PersistentVolumeClaim": (("metadata", "name"),),
 }
 
-#: Booleans and numbers that the API server leaves out when they are false or 0.
-OMITTED_WHEN_ZERO = frozenset(
-    """globalDefault healthCheckNodePort hostIPC hostNetwork hostPID hostPort initialDelaySeconds
-    insecureSkipTLSVerify minReadySeconds nodePort paused preserveUnknownFields
-    publishNotReadyAddresses readOnly stdin stdinOnce tty unschedulable""".split()  # noqa: SIM905
-)
-
-#: The exceptions to that, and to the rule that it leaves out an empty string: here, zero differs from absent.
-KEPT_WHEN_ZERO = frozenset(
-    {
-        ("AzureDiskVolumeSource", "readOnly"),
-        ("CSIVolumeSource", "readOnly"),
-        ("PersistentVolumeClaimSpec", "storageClassName"),
-        ("PersistentVolumeClaimSpec", "volumeAttributesClassName"),
-        ("EndpointPort", "name"),
-    }
-)
-
 #: Maps that hold labels, by definition and field.
 LABEL_MAPS = frozenset(
     {

@@ -36,8 +36,6 @@ class PatchPolicy(Policy):
         super().__init__(document, model.metadata.name, spec.mode, match, spec.priority)
         self.ignores_failure = spec.failure_policy == "Ignore"
         paths = PathChecker(match, lookup)
-        #: The schemas of its kinds, as far as they were known when it was loaded.
-        self.schemas = paths.schemas
         if not report.problems:
             paths.check_match(report)
         self.steps: list[Step] = []

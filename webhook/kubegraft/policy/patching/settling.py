@@ -151,7 +151,7 @@ class _Attempt:
         for restraint in self._restraints:
             if (allowed := restraint(after)) is not after:
                 after, draft.written = allowed, None
-        if copied and too_deep(after):
+        if (copied or draft.written is None) and too_deep(after):
             raise StepFailed(f"the object would be nested more than {MAX_DEPTH} levels deep")
         if draft.written is not None:
             self.journal.record(policy, action.number, draft.written)

@@ -9,6 +9,7 @@ from kubegraft.patch import Schema
 from kubegraft.policy.patching import knowledge
 from kubegraft.policy.schemas import ANYTHING
 from kubegraft.policy.values import dig
+from kubegraft.policy.zero_values import is_omitted
 
 
 class Slot(NamedTuple):
@@ -35,11 +36,7 @@ class Slot(NamedTuple):
 
     def omits(self, value: Json) -> bool:
         """Whether to store this value here is to store nothing."""
-        if value or not self.owner or (self.owner, self.field) in knowledge.KEPT_WHEN_ZERO:
-            return False
-        if type(value) is dict:
-            return self.schema.values is not None
-        return type(value) in (str, list) or self.field in knowledge.OMITTED_WHEN_ZERO
+        return bool(self.owner) and is_omitted(value, self.owner, self.field, self.schema)
 
     def equal(self, live: Json, wanted: Json) -> bool:
         if live is None:

@@ -1,0 +1,106 @@
+import pytest
+
+from kubegraft.policy.traps import find_traps
+from tests.policy.writing import LOOKUP, load, policy
+
+TERMS = "nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{}]}}"
+NO_TOLERATIONS = "[{path: object.spec.tolerations, operator: DoesNotExist}]"
+
+
+def warnings(*policies):
+    return [f"{each.field}: {each.message}" for each in find_traps(load(*policies), LOOKUP)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "step", "expected"),
+    [
+        ("Pod", "{each: containers, default: {imagePullPolicy: Always}}", "imagePullPolicy: the API server"),
+        ("Pod", "default: {spec: {enableServiceLinks: false}}", "enableServiceLinks: the API server"),
+        ("Pod", "default: {spec: {tolerations: [{key: a}]}}", "tolerations: the API server"),
+        ("Job", "default: {spec: {backoffLimit: 1}}", "backoffLimit: the API server"),
+        ("Deployment", "default: {spec: {template: {spec: {dnsPolicy: None}}}}", "dnsPolicy: the API server"),
+        ("Deployment", "default: {spec: {template: {spec: {tolerations: [{key: a}]}}}}", None),
+        ("Pod", "default: {spec: {securityContext: {fsGroup: 1}}}", None),
+        ("Pod", "default: {spec: {containers: [{name: new, imagePullPolicy: Always}]}}", None),
+        ("Pod", "default: {spec: {hostname: {$delete: true}}}", "hostname: `default` never deletes"),
+        ("Secret", "default: {stringData: {a: b}}", "stringData: a Secret's"),
+        ("Pod", "strategic: {spec: {tolerations: [{key: a}]}}", "tolerations: this replaces the whole list"),
+        ("Pod", "{each: containers, strategic: {envFrom: [{prefix: a}]}}", "envFrom: this replaces"),
+        ("Pod", "merge: {spec: {volumes: [{name: a}]}}", "volumes: this replaces"),
+        ("Pod", "json: [{op: add, path: /spec/tolerations, value: []}]", "json[0].path: this replaces"),
+        ("Pod", "json: [{op: add, path: /metadata/labels, value: {a: b}}]", "the whole map"),
+        ("Pod", "json: [{op: add, path: /spec/tolerations/-, value: {key: a}}]", None),
+        ("Pod", "strategic: {spec: {volumes: [{name: a}]}}", None),
+        ("Pod", "{each: containers, merge: {args: [a]}}", None),
+        ("Pod", f"{{where: {NO_TOLERATIONS}, merge: {{spec: {{tolerations: [{{key: a}}]}}}}}}", None),
+        ("Pod", f"ensure: {{spec: {{affinity: {{{TERMS}}}}}}}", "nodeSelectorTerms: a node has to match"),
+        ("Pod", f"default: {{spec: {{affinity: {{{TERMS}}}}}}}", None),
+        ("Pod", "ensure: {spec: {serviceAccountName: a}}", "serviceAccountName: the Pod already"),
+        ("Pod", "json: [{op: add, path: /spec/serviceAccountName, value: a}]", "the Pod already"),
+        ("Job", "ensure: {spec: {template: {spec: {serviceAccountName: a}}}}", None),
+        ("Pod", "merge: {metadata: {labels: {a: null}}}", "labels.a: client-side"),
+        ("Pod", "merge: {metadata: {labels: {a: {$delete: true}}}}", None),
+        ("Pod", "images: [{from: docker.io, to: m.test}]", None),
+        ("Pod", "{each: 'containers[*].args', default: a}", None),
+    ],
+)
+def test_a_step(kind, step, expected):
+    found = warnings(policy(step, kinds=[kind]))
+    assert [expected in each for each in found] == ([True] if expected else [])
+
+
+def team(name):
+    return f"ensure: {{metadata: {{labels: {{team: {name}}}}}}}"
+
+
+def test_an_empty_exclusion_and_a_delete():
+    found = warnings(policy(team("a"), match="operations: [DELETE]", exclude="[{}]"))
+    assert [each.partition(":")[0] for each in found] == ["spec.exclude[0]", "spec.match.operations"]
+
+
+def labelled(text):
+    return {"match": f"objectSelector: {text}"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "disagree"),
+    [
+        ({}, {}, True),
+        ({"kinds": ["*"]}, {"match": "namespaces: [a]"}, True),
+        ({"match": "namespaces: [shop-*]"}, {"match": "namespaces: [shop-eu]"}, True),
+        ({"match": "namespaces: [shop-*]"}, {"match": "namespaces: ['*-eu']"}, True),
+        ({"match": "namespaces: [shop-*]"}, {"match": "namespaces: [bank-*]"}, False),
+        ({"match": "namespaces: [a]"}, {"match": "namespaces: [b]"}, False),
+        ({"match": "namespaces: [a]"}, {"exclude": "[{namespaces: [a]}]"}, False),
+        ({"kinds": ["Job"]}, {}, False),
+        ({"priority": -1}, {}, False),
+        (labelled("{matchLabels: {k: a}}"), labelled("{matchLabels: {l: b}}"), True),
+        (labelled("{matchLabels: {k: a}}"), labelled("{matchLabels: {k: b}}"), False),
+        (
+            labelled("{matchLabels: {k: a}}"),
+            labelled("{matchExpressions: [{key: k, operator: DoesNotExist}]}"),
+            False,
+        ),
+    ],
+)
+def test_two_policies_disagree_if_one_request_can_match_both(first, second, disagree):
+    found = warnings(policy(team("a"), name="a", **first), policy(team("b"), name="b", **second))
+    assert ["labels.team: a (policy.yaml) gives this another value" in each for each in found] == [
+        True
+    ] * disagree
+
+
+@pytest.mark.parametrize(
+    ("step", "one", "other", "disagree"),
+    [
+        ("{each: containers, ensure: {env: [{name: K, value: X}]}}", "a", "b", True),
+        ("{each: containers, ensure: {env: [{name: X, value: X}]}}", "a", "b", False),
+        ("{each: containers, default: {resources: {limits: {cpu: X}}}}", "1", "2", True),
+        ("{each: containers, default: {resources: {limits: {cpu: X}}}}", "0.5", "500m", False),
+        ("images: [{from: docker.io, to: X}]", "a.test", "b.test", True),
+        ("ensure: {spec: {tolerations: [{key: X}]}}", "a", "b", False),
+    ],
+)
+def test_what_counts_as_another_value(step, one, other, disagree):
+    found = warnings(policy(step.replace("X", one), name="a"), policy(step.replace("X", other), name="b"))
+    assert len(found) == disagree

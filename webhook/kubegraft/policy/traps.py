@@ -1,0 +1,151 @@
+"""Warnings for policies that load, but probably do not do what their author meant."""
+
+from collections.abc import Iterable, Iterator
+
+from kubegraft.errors import Problem
+from kubegraft.jsonvalues import Json
+from kubegraft.manifests.document import FieldPath
+from kubegraft.patch import pointer
+from kubegraft.policy.base import Policy
+from kubegraft.policy.decoding import decoded
+from kubegraft.policy.disagreements import find_disagreements
+from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.mistakes import Report
+from kubegraft.policy.patching import knowledge, operations
+from kubegraft.policy.patching.checks import slots_of
+from kubegraft.policy.patching.policy import PatchPolicy
+from kubegraft.policy.patching.steps import Step
+from kubegraft.policy.patching.stored import Slot
+from kubegraft.policy.path_checks import PathChecker
+from kubegraft.policy.values import dig
+
+# Built-in admission gives these to every Pod.
+_ADMITTED = {
+    "serviceAccountName": "",
+    "serviceAccount": "",
+    "priority": 0,
+    "preemptionPolicy": "",
+    "tolerations": [],
+}
+
+_NULL = "client-side `kubectl apply` drops this null from the policy; write `{$delete: true}` in its place"
+_ALWAYS_FILLED = (
+    "the API server has always filled this in before a policy runs; use `ensure`, with a `where` if need be"
+)
+_NEVER_DELETES = "`default` never deletes, since the object wins; use `ensure`"
+_STRING_DATA = (
+    "a Secret's stringData is already in `data`, and this would overwrite it; use `data`, in base64"
+)
+_WIPES = "this replaces the whole {}, and all that the object had in it is lost; use `ensure` to add to it"
+_TERMS = (
+    "a node has to match only one of the terms, so one more lets a Pod that has its own run in more places; "
+    "use `nodeSelector`, or `each` to add matchExpressions to every term"
+)
+_ACCOUNT = (
+    "the Pod already has the first account's pull secrets and token settings; "
+    "set it in the workload's template instead"
+)
+
+
+def find_traps(policies: Iterable[Policy], lookup: Lookup) -> list[Problem]:
+    policies = list(policies)
+    problems = [problem for policy in policies for problem in _traps_of(policy, lookup)]
+    return problems + find_disagreements([each for each in policies if isinstance(each, PatchPolicy)])
+
+
+def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
+    report, spec = Report(policy.document).at("spec"), policy.document.value["spec"]
+    for index, entry in enumerate(spec.get("exclude", ())):
+        if not any(entry.values()):
+            report.at("exclude", index).add("is empty, so it exempts every request; fill it in or remove it")
+    if not isinstance(policy, PatchPolicy):
+        return report.problems
+    if "DELETE" in (spec["match"].get("operations") or ()):
+        report.at("match", "operations").add(
+            "a DELETE is never patched; to refuse one, write an AccessPolicy"
+        )
+    for step in policy.steps:
+        name = step.verb.name
+        at_verb = report.at("steps", step.number, name)
+        for path in _nulls_in(spec["steps"][step.number][name], ()):
+            if name != "json":
+                at_verb.at(*path).add(_NULL)
+        guarded = _guarded_fields(policy, step)
+        for slot in slots_of(step, PathChecker(policy.match, lookup).schemas):
+            for path, message in _traps_of_step(step, slot, guarded):
+                at_verb.at(*path).add(message)
+    return report.problems
+
+
+def _nulls_in(value: Json, path: FieldPath) -> Iterator[FieldPath]:
+    if value is None:
+        yield path
+    members = value.items() if type(value) is dict else enumerate(value) if type(value) is list else ()
+    for key, member in members:
+        yield from _nulls_in(member, (*path, key))
+
+
+def _guarded_fields(policy: PatchPolicy, step: Step) -> set[object]:
+    """The fields that the step touches only where they are absent."""
+    conditions = [each for each in (*policy.match.where, *step.where) if each.operator == "DoesNotExist"]
+    guarded: set[object] = {name for each in conditions for name in each.path.segments[-1:]}
+    if step.verb.name == "json":
+        tests = [each for each in step.verb.template if each["op"] == "test"]
+        guarded.update(name for each in tests for name in pointer.split(each["path"])[-1:])
+    return guarded
+
+
+def _traps_of_step(step: Step, root: Slot, guarded: set[object]) -> Iterator[tuple[FieldPath, str]]:
+    verb = step.verb.name
+    filled = _always_filled(root) if verb == "default" else {}
+    for path, fields, value, slot in _settings(step, root):
+        if verb == "default":
+            if value is None:
+                yield path, _NEVER_DELETES
+            elif type(value) is not dict and dig(filled, *fields) is not None:
+                yield path, _ALWAYS_FILLED
+            elif (slot.owner, slot.field) == ("Secret", "stringData"):
+                yield path, _STRING_DATA
+        elif root.definition == "Pod" and fields in (
+            ("spec", "serviceAccountName"),
+            ("spec", "serviceAccount"),
+        ):
+            yield path, _ACCOUNT
+        elif verb == "ensure":
+            if slot.field == "nodeSelectorTerms" and value:
+                yield path, _TERMS
+        elif guarded.isdisjoint(fields) and _wipes(verb, value, slot):
+            yield path, _WIPES.format("list" if type(value) is list else "map")
+
+
+def _settings(step: Step, root: Slot) -> Iterator[tuple[FieldPath, tuple[str, ...], Json, Slot]]:
+    """What the step sets outside list items, with its places in the verb and in the object."""
+    if step.verb.name != "json":
+        for fields, value, slot in _members(step.verb.template, root, ()):
+            yield fields, fields, value, slot
+        return
+    for number, each in enumerate(step.verb.template):
+        if each["op"] in ("add", "replace"):
+            fields = tuple(pointer.split(each["path"]))
+            yield (number, "path"), fields, each["value"], operations.slot_of(each["path"], root)
+
+
+def _members(
+    value: Json, slot: Slot, fields: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], Json, Slot]]:
+    for key, member in value.items() if type(value) is dict else ():
+        yield (*fields, key), member, slot.child(key)
+        yield from _members(member, slot.child(key), (*fields, key))
+
+
+def _always_filled(root: Slot) -> Json:
+    filled = decoded({}, root.schema) if root.schema.type == "object" else {}
+    return filled | {"spec": filled["spec"] | _ADMITTED} if root.definition == "Pod" else filled
+
+
+def _wipes(verb: str, value: Json, slot: Slot) -> bool:
+    if type(value) is dict:
+        return verb == "json" and slot.schema.values is not None
+    if type(value) is not list or slot.field in knowledge.REPLACED_WHOLE or slot.schema.type != "array":
+        return False
+    return verb != "strategic" or "merge" not in slot.schema.patch_strategy
