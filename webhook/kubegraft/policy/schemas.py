@@ -1,7 +1,19 @@
-"""Schemas for what no API server describes."""
+"""The types of schemas, and schemas for what no API server describes."""
 
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.patch import Schema
+
+#: By a schema's type: the Python types that its values may have, and the words for that.
+TYPES: dict[str | None, tuple[tuple[type, ...], str]] = {
+    "object": ((dict,), "a map of fields"),
+    "array": ((list,), "a list"),
+    "string": ((str,), "a string"),
+    "integer": ((int,), "a whole number"),
+    "number": ((int, float), "a number"),
+    "boolean": ((bool,), "true or false"),
+    "quantity": ((str, int, float), "a quantity, such as 100m or 64Mi"),
+    "int-or-string": ((int, str), "a whole number or a string"),
+}
 
 _OPEN = {"x-kubernetes-preserve-unknown-fields": True}
 _TEXT = {"type": "string"}

@@ -13,21 +13,12 @@ from kubegraft.policy.patching.draft import StepFailed
 from kubegraft.policy.patching.stored import Slot
 from kubegraft.policy.patching.templates import NOTHING, Source
 from kubegraft.policy.path_checks import remedy_for_field
+from kubegraft.policy.schemas import TYPES
 from kubegraft.policy.validation import QUOTE_IT
 
 #: What is left of a value of which nothing fits.
 UNFIT = object()
 
-TYPES: dict[str | None, tuple[tuple[type, ...], str]] = {
-    "object": ((dict,), "a map of fields"),
-    "array": ((list,), "a list"),
-    "string": ((str,), "a string"),
-    "integer": ((int,), "a whole number"),
-    "number": ((int, float), "a number"),
-    "boolean": ((bool,), "true or false"),
-    "quantity": ((str, int, float), "a quantity, such as 100m or 64Mi"),
-    "int-or-string": ((int, str), "a whole number or a string"),
-}
 _BITS = {"int32": 31, "int64": 63}
 
 
