@@ -45,6 +45,13 @@ def can_i(
 
     RESOURCE is written as for kubectl: pods, deploy, widgets.example.com, namespaces/shop, or a path such
     as /version. No cluster is asked, so RBAC and AccessPolicies play no part.
+
+    \b
+    Examples:
+      export KUBEGRAFT_AUTHORIZATION_MODE=ABAC
+      export KUBEGRAFT_AUTHORIZATION_POLICY_FILE=abac.jsonl
+      kubegraft can-i create deployments -n shop --as ann --as-group dev
+      kubegraft can-i get /api/v1/decisions --as ann
     """
     gate = authorization.gate()
     is_path = resource.startswith("/")

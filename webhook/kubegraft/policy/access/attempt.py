@@ -1,7 +1,6 @@
 """A request as what it would do to an object, whichever subresource it comes through."""
 
 import copy
-from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -20,7 +19,7 @@ from kubegraft.policy.access.doors import (
 )
 from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
 from kubegraft.policy.paths import Path, follow
-from kubegraft.policy.scope import Scope, Target
+from kubegraft.policy.scope import Scope, Target, once
 from kubegraft.policy.values import dig, labels_of
 from kubegraft.request import GroupVersionResource, Request
 
@@ -41,6 +40,18 @@ class States(NamedTuple):
     after: Json
 
 
+class _Parent:
+    """Shared by the copies of an attempt, so that it is read at most once."""
+
+    def __init__(self, request: Request, lookup: Lookup) -> None:
+        self._request = request
+        self._lookup = lookup
+
+    @once
+    def object(self) -> JsonObject | None:
+        return self._lookup.parent(self._request)
+
+
 class Attempt(Scope):
     """As a scope, it shows selectors the labels from both before and after the request."""
 
@@ -51,10 +62,9 @@ class Attempt(Scope):
         self.subresource = SUBRESOURCES.get(request.sub_resource)
         #: What happens to the object. An eviction is a DELETE.
         self.effect = self.subresource.effect if self.subresource else request.operation
-        # Shared with every copy, so the parent is asked for once, even if that fails.
-        self._parent_or_failure: list[JsonObject | LookupFailed] = []
+        self._parent = _Parent(self.request, lookup)
 
-    @cached_property
+    @once
     def target(self) -> Target:
         """The kind is empty if it cannot be told from the resource."""
         try:
@@ -62,18 +72,6 @@ class Attempt(Scope):
         except LookupFailed:
             request, resource = self.request, self.request.resource
             return Target(resource.group, resource.version, "", request.sub_resource, request.operation)
-
-    @cached_property
-    def parent(self) -> JsonObject:
-        if not self._parent_or_failure:
-            try:
-                missing = ParentMissing(f"the {self.target.kind} that this request is about was not found")
-                self._parent_or_failure.append(self.lookup.parent(self.request) or missing)
-            except LookupFailed as failure:
-                self._parent_or_failure.append(failure)
-        if isinstance(outcome := self._parent_or_failure[0], LookupFailed):
-            raise outcome
-        return outcome
 
     def object_labels(self) -> list[JsonObject]:
         before, after = self._whole_states
@@ -92,7 +90,7 @@ class Attempt(Scope):
         side._sides = slice(after, after + 1)
         return side
 
-    @cached_property
+    @once
     def name_prefix(self) -> "Attempt | None":
         """The same attempt under its `generateName`, if it has one that the name could have come from."""
         prefix = self.request.operation == "CREATE" and dig(self.object, "metadata", "generateName")
@@ -106,7 +104,7 @@ class Attempt(Scope):
         alias.name = prefix
         return alias
 
-    @cached_property
+    @once
     def as_plain_request(self) -> "Attempt":
         """For a policy that names no subresource: `request.operation` is what happens to the object."""
         if self.effect == self.request.operation:
@@ -136,13 +134,17 @@ class Attempt(Scope):
         scope.object, scope.old_object = after or before, before
         return path.find(scope)
 
-    @cached_property
+    @property
     def _whole_states(self) -> States:
-        if self.is_detached:
-            return self._applied_to(self.parent)
-        return States(self.request.old_object, self.request.object)
+        if not self.is_detached:
+            return States(self.request.old_object, self.request.object)
+        if self._parent.object is None:
+            raise ParentMissing(
+                f"the {self.target.kind or 'object'} that this request is about was not found"
+            )
+        return self._applied_to(self._parent.object)
 
-    @cached_property
+    @once
     def _writes(self) -> tuple[Place, ...]:
         if self.request.sub_resource == "scale":
             return self._told
@@ -152,7 +154,7 @@ class Attempt(Scope):
             return NODE_NAME, *keys
         return self.subresource.writes if self.subresource else ()
 
-    @cached_property
+    @once
     def _told(self) -> tuple[Place, ...]:
         """The places that a detached request speaks for."""
         if self.request.sub_resource == "scale":

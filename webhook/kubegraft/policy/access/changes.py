@@ -56,7 +56,7 @@ def with_additions_as_stored(before: Json, after: Json, stored: Json) -> Json:
     if type(after) is dict and type(before) is dict and type(stored) is dict:
         return {key: with_additions_as_stored(before.get(key), after[key], stored.get(key)) for key in after}
     if type(after) is list and type(before) is list and type(stored) is list:
-        pairs = zip(_item_pairs(before, after), stored, strict=False)
+        pairs = zip(_item_pairs(before, after), stored[: len(after)], strict=False)
         return [with_additions_as_stored(old, new, item) for (_, old, new), item in pairs]
     return stored
 

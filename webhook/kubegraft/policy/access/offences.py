@@ -24,13 +24,14 @@ def changed_field(fields: Sequence[Path], attempt: Attempt, patched: Patcher | N
         for place in _places(field, states):
             if (change := first_change(*states, place)) is not None:
                 changes.append((states, place, change))
-    if changes and patched:
+    # No PatchPolicy supplies a whole object.
+    if changes and patched and all(place for _, place, _ in changes):
         before, after = changes[0][0]
         for keep_new_items in (True, False):
             untouched = after
             for _, place, _ in changes:
                 untouched = undone(before, untouched, place, keep_new_items=keep_new_items)
-            anyway = patched(untouched or {})
+            anyway = patched(untouched)
             if all(first_change(anyway, after, place) is None for _, place, _ in changes):
                 return None
     return spell("object", changes[0][2]) if changes else None

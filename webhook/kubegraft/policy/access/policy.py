@@ -21,6 +21,7 @@ from kubegraft.policy.kinds import ANY
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching import Match
 from kubegraft.policy.mistakes import Mistake, Report
+from kubegraft.policy.path_checks import PathChecker
 from kubegraft.policy.paths import Path
 from kubegraft.policy.patterns import Globs
 from kubegraft.policy.scope import Target
@@ -80,6 +81,11 @@ class AccessPolicy(Policy):
         spec, report = model.spec, report.at("spec")
         self.fields = _parse_fields(spec, report.at("fields"))
         super().__init__(document, model.metadata.name, spec.mode, AccessMatch(spec, self.fields, report))
+        report.raise_problems()  # paths are checked by position, and against the kinds
+        checker = PathChecker(self.match, lookup, reads_parent=True)
+        checker.check_match(report)
+        for index, field in enumerate(self.fields):
+            checker.check(field, report.at("fields", index))
         self.message = spec.message.strip()
         allow = spec.allow or AllowModel()
         self._allowed_users, self._allowed_groups = Globs(allow.users), Globs(allow.groups)

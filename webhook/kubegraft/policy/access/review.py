@@ -1,6 +1,7 @@
 """Holds a request against the AccessPolicies."""
 
-from collections.abc import Callable, Iterable
+import logging
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import msgspec
@@ -8,33 +9,27 @@ import msgspec
 from kubegraft import deadline
 from kubegraft.findings import Finding, Outcome
 from kubegraft.jsonvalues import Json
+from kubegraft.policy import builtin_admission
 from kubegraft.policy.access import offences
-from kubegraft.policy.access.attempt import Attempt, attempts_of
+from kubegraft.policy.access.attempt import Attempt, ParentMissing, attempts_of
+from kubegraft.policy.access.changes import with_additions_as_stored, with_value
 from kubegraft.policy.access.policy import AccessPolicy
+from kubegraft.policy.access.upkeep import completes_deletion, is_bookkeeping
 from kubegraft.policy.conditions import Condition
+from kubegraft.policy.decoding import Undecodable, decoded
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching import Criteria
-from kubegraft.policy.paths import Path
 from kubegraft.policy.policy_set import PolicySet
-from kubegraft.policy.values import dig
-from kubegraft.request import Request, UserInfo
+from kubegraft.request import Request
 
-_Check = Callable[[], object]
+logger = logging.getLogger(__name__)
 
-_CONTROL_PLANE_USERS = frozenset({"system:kube-controller-manager", "system:kube-scheduler"})
-_CONTROL_PLANE_GROUPS = frozenset({"system:nodes", "system:serviceaccounts:kube-system"})
-# Subresources that are there for reporting and scheduling, and what a user could edit through them.
-_BOOKKEEPING = ("status", "finalize", "approval", "binding")
-_EDITS = [
-    *(Path(f"object.metadata.{name}") for name in ("labels", "annotations", "finalizers", "ownerReferences")),
-    Path("object.spec.finalizers"),
-    Path("object.spec.nodeName"),
-]
+_Check = Callable[[], bool]
 
 
 def review_access(policies: PolicySet, request: Request, lookup: Lookup) -> list[Finding]:
     """One finding for each policy that refuses the request, or cannot tell."""
-    if not policies.access.policies or _completes_deletion(request):
+    if not policies.access.policies or completes_deletion(request):
         return []
     findings: dict[str, Finding] = {}
     for attempt in attempts_of(request, lookup):
@@ -55,53 +50,56 @@ class _Trial:
     def __init__(self, policy: AccessPolicy, attempt: Attempt, policies: PolicySet) -> None:
         self._policy = policy
         self._match = policy.match
-        self._attempt = attempt if policy.match.subresources else attempt.as_plain_request
+        if policy.match.subresources:
+            self._attempt, self._operation = attempt, attempt.target.operation
+        else:
+            self._attempt, self._operation = attempt.as_plain_request, attempt.effect
         self._policies = policies
 
     def run(self) -> Finding | None:
         try:
-            if not self._applies():
-                return None
-            return self._policy.finding(Outcome.REFUSED, self._message())
+            return self._policy.finding(Outcome.REFUSED, self._message()) if _all(self._checks()) else None
+        except ParentMissing as failure:
+            # As the API server would answer: `kubectl drain` then takes the Pod to be gone, and carries on.
+            return msgspec.structs.replace(self._policy.finding(Outcome.REFUSED, str(failure)), code=404)
         except LookupFailed as failure:
             return self._policy.finding(Outcome.FAILED, str(failure))
+        except Exception as error:  # contained here, so that a policy on trial never refuses
+            logger.exception("a policy failed", extra={"policy": self._policy.name})
+            return self._policy.finding(Outcome.FAILED, f"an internal error ({type(error).__name__})")
 
-    def _applies(self) -> bool:
-        """The checks are in order of cost."""
+    def _checks(self) -> Iterator[_Check]:
+        """All of them hold for a refusal. They come in order of cost."""
         attempt, match = self._attempt, self._match
-        checks: list[_Check] = [partial(_passes_tests, match, attempt)]
-        conditions = [partial(_holds, condition, attempt) for condition in match.where]
-        # Where a condition may have to read the parent, first see whether anything changes at all.
-        checks += [self._offends, *conditions] if attempt.is_detached else [*conditions, self._offends]
-        checks += [partial(self._is_not_exempt, entry) for entry in match.exclude]
-        if attempt.request.object is not None and not attempt.is_detached:
-            checks.append(partial(self._offends, self._patched))
-        return _all([*checks, self._kind_is_known])
+        if match.tests:
+            yield partial(_passes_tests, match, attempt)
+        if attempt.is_detached:  # spares the conditions from reading the parent
+            yield self._offends
+        for condition in match.where:
+            yield partial(_holds, condition, attempt)
+        if not attempt.is_detached:
+            yield self._offends
+        for entry in match.exclude:
+            yield partial(self._is_not_exempt, entry)
+        if attempt.is_detached:
+            yield self._kind_is_known
+        elif attempt.request.object is not None:
+            yield partial(self._offends, self._patched)
 
-    def _offends(self, patched: offences.Patcher | None = None) -> object:
+    def _offends(self, patched: offences.Patcher | None = None) -> bool:
         attempt, match = self._attempt, self._match
         if self._policy.fields:
-            return offences.changed_field(self._policy.fields, attempt, patched)
+            return offences.changed_field(self._policy.fields, attempt, patched) is not None
         if match.is_blanket:
-            if match.subresources or attempt.request.sub_resource not in _BOOKKEEPING:
-                return True
-            is_binding = attempt.request.sub_resource == "binding"
-            return not _is_control_plane(attempt.request.user_info) and (
-                is_binding or offences.changed_field(_EDITS, attempt)
-            )
-        # A policy that names the binding subresource is about a CREATE.
-        if attempt.request.operation != "UPDATE" and (match.subresources or attempt.effect != "UPDATE"):
+            return bool(match.subresources) or not is_bookkeeping(attempt)
+        if self._operation != "UPDATE" or offences.new_offence(match.on_content, attempt, patched):
             return True
-        return offences.new_offence(match.on_content, attempt, patched) or not _passes_tests(
-            match, attempt.one_side(after=False)
-        )
+        return not _passes_tests(match, attempt.one_side(after=False))  # relabelled into the policy's reach
 
     def _is_not_exempt(self, entry: Criteria) -> bool:
         """Labels exempt only if they do both before and after, so that no change excuses itself."""
         attempt = self._attempt
-        target = (
-            attempt.target if self._match.subresources else attempt.target._replace(operation=attempt.effect)
-        )
+        target = attempt.target._replace(operation=self._operation)
         checks = [
             *(partial(_passes_tests, entry, attempt.one_side(after=after)) for after in (False, True)),
             *(partial(_holds, condition, attempt) for condition in entry.where),
@@ -109,10 +107,22 @@ class _Trial:
         return not (entry.selects(target) and _all(checks))
 
     def _patched(self, obj: Json) -> Json:
-        request = msgspec.structs.replace(self._attempt.request, object=obj)
-        if prefix := self._attempt.name_prefix:  # the name is generated after patching
-            request.name = prefix.name
-        return self._policies.mutate(request, self._attempt.lookup).object
+        """What would have arrived here had the user sent `obj`."""
+        attempt = self._attempt
+        request = msgspec.structs.replace(attempt.request, object=obj)
+        if attempt.name_prefix:  # the name is generated after patching
+            request.name, request.object = "", with_value(obj, ("metadata", "name"), None)
+        patched = self._policies.mutate(request, attempt.lookup).object
+        if patched is None or patched is request.object:
+            return obj
+        schema = attempt.lookup.schema(request.kind)
+        try:
+            stored = decoded(patched, schema)
+        except Undecodable:
+            return patched
+        if schema and request.operation == "CREATE":
+            builtin_admission.admit(stored)  # runs again after a patch, and gives a sidecar the token's mount
+        return with_additions_as_stored(obj, patched, stored)
 
     def _kind_is_known(self) -> bool:
         if not self._attempt.target.kind:
@@ -136,10 +146,9 @@ class _Trial:
 
     def _offending_place(self) -> str | None:
         conditions = self._match.on_content[::-1]  # people write the offence last, after what narrows it
-        is_update = self._attempt.effect == "UPDATE"
-        return (is_update and offences.new_offence(conditions, self._attempt)) or offences.first_offence(
-            conditions, self._attempt
-        )
+        if self._operation == "UPDATE" and (place := offences.new_offence(conditions, self._attempt)):
+            return place
+        return offences.first_offence(conditions, self._attempt)
 
 
 def _all(checks: Iterable[_Check]) -> bool:
@@ -166,15 +175,3 @@ def _passes_tests(criteria: Criteria, attempt: Attempt) -> bool:
 
 def _holds(condition: Condition, attempt: Attempt) -> bool:
     return any(map(condition.accepts, attempt.find(condition.path)))
-
-
-def _is_control_plane(user: UserInfo) -> bool:
-    return user.username in _CONTROL_PLANE_USERS or not _CONTROL_PLANE_GROUPS.isdisjoint(user.groups)
-
-
-def _completes_deletion(request: Request) -> bool:
-    """A Pod's deletion ends with a second DELETE, from its kubelet. Refusing that would only strand it."""
-    is_terminating = request.operation == "DELETE" and dig(
-        request.old_object, "metadata", "deletionTimestamp"
-    )
-    return bool(is_terminating) and _is_control_plane(request.user_info)
