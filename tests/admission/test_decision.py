@@ -14,7 +14,7 @@ from tests.harness.reviews import pod, request
 from tests.server.samples import label_policy, policy
 
 LOOKUP = StaticLookup(assume_namespaces=True)
-FAILING_STEPS = [{"json": [{"op": "move", "from": "/metadata/labels/absent", "path": "/metadata/labels/b"}]}]
+FAILING_STEPS = [{"json": [{"op": "add", "path": "/spec/containers/7/image", "value": "redis"}]}]
 
 
 def rules(*policies, **others):

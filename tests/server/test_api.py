@@ -78,6 +78,10 @@ def test_preview_says_what_is_wrong_with_a_body(api, body, why):
     assert why in reply.json()["message"]
 
 
+def test_preview_refuses_more_than_the_api_server_would_take(api):
+    assert preview(api, json.dumps(pod()).encode().ljust((3 << 20) + 1)).status_code == 413
+
+
 def test_decisions_come_newest_first(api):
     first, second = review(pod()), review(pod(), user="guest")
     api.answer("/mutate", first)

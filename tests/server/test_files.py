@@ -132,8 +132,8 @@ def test_no_request_sees_a_mixture_while_a_mounted_folder_is_swapped(tmp_path):
         (tmp_path / f"..{version}").mkdir()
         for name in names:
             (tmp_path / f"..{version}" / f"{name}.yaml").write_text(label_policy(name, version))
-        (tmp_path / "..new").symlink_to(f"..{version}")
-        (tmp_path / "..new").replace(tmp_path / "..data")
+        (tmp_path / "..next").symlink_to(f"..{version}")
+        (tmp_path / "..next").replace(tmp_path / "..data")
 
     mount("old")
     for name in names:

@@ -3,7 +3,7 @@
 import flask
 import flask_cors
 import msgspec
-from werkzeug.exceptions import Forbidden, GatewayTimeout, NotFound
+from werkzeug.exceptions import Forbidden, GatewayTimeout, NotFound, RequestEntityTooLarge
 
 from kubegraft import deadline, manifests
 from kubegraft.admission.decision import Decision, decide
@@ -14,7 +14,7 @@ from kubegraft.jsonvalues import JsonObject
 from kubegraft.manifests import Document
 from kubegraft.patch import PatchError
 from kubegraft.policy.lookup import LookupFailed
-from kubegraft.server import credentials, responses
+from kubegraft.server import credentials, limits, responses
 from kubegraft.server.runtime import Runtime
 
 
@@ -35,14 +35,16 @@ def blueprint(runtime: Runtime) -> flask.Blueprint:
     @api.post("/v1/preview")
     def preview() -> flask.Response:
         runtime.require_sync()
+        body = flask.request.input_stream.read()
+        if len(body) > limits.MAX_PREVIEW:
+            raise RequestEntityTooLarge(f"the body is over the limit of {limits.MAX_PREVIEW >> 20} MiB")
         deadline.leave_event_loop()
-        documents = manifests.read(flask.request.input_stream.read(), "body")
-        if not documents:
-            raise InputError("the body holds no object; send manifests or an AdmissionReview")
         try:
-            results = [_preview(document, runtime) for document in documents]
+            results = [_preview(document, runtime) for document in manifests.read(body, "body")]
         except deadline.OutOfTime:
             raise GatewayTimeout("the preview took too long; send fewer objects at a time") from None
+        if not results:
+            raise InputError("the body holds no object; send manifests or an AdmissionReview")
         return _json(results[0] if len(results) == 1 else {"items": results})
 
     @api.get("/v1/decisions")
@@ -69,7 +71,7 @@ def _preview(document: Document, runtime: Runtime) -> JsonObject:
         simulation = simulate(obj, runtime.rules, runtime.lookup, user=flask.g.user, namespace=namespace)
     except (PatchError, LookupFailed) as error:
         raise InputError(document.problem(str(error))) from None
-    return _result(simulation.decision, simulation.as_written(obj))
+    return _result(simulation.decision, simulation.object)
 
 
 def _result(decision: Decision, obj: JsonObject | None) -> JsonObject:

@@ -39,7 +39,8 @@ _TOO_SLOW = 408, f"the request did not arrive whole within {limits.REQUEST_TIME}
 class Pool:
     """What all connections share."""
 
-    threads: ThreadPoolExecutor
+    threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(limits.THREADS))
+    thread_for_large: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
     connections: set["Connection"] = field(default_factory=set)
     large_bodies: int = 0
     keep_alive: bool = True
@@ -181,7 +182,8 @@ class Connection(asyncio.Protocol):
             self._write(reply, keep_alive)
         else:
             self._on_thread = True
-            future = asyncio.get_running_loop().run_in_executor(self._pool.threads, call.on_thread)
+            threads = self._pool.thread_for_large if call.is_large else self._pool.threads
+            future = asyncio.get_running_loop().run_in_executor(threads, call.on_thread)
             future.add_done_callback(lambda done: self._thread_finished(done, keep_alive))
 
     def _thread_finished(self, done: "asyncio.Future[Reply]", keep_alive: bool) -> None:

@@ -22,9 +22,13 @@ class Call(NamedTuple):
     body: bytes
     arrived_at: float
 
+    @property
+    def is_large(self) -> bool:
+        return len(self.body) > limits.LARGE_BODY
+
     def on_event_loop(self) -> Reply | None:
         """None if the request needs a thread. Handing over every request would halve our speed."""
-        if len(self.body) > limits.LARGE_BODY:
+        if self.is_large:
             return None
         deadline.start(monotonic() + limits.EVENT_LOOP_TIME, on_event_loop=True)
         try:

@@ -3,8 +3,10 @@
 MAX_HEAD = 64 << 10
 # A review holds two objects, and the API server takes up to 3 MiB for each.
 MAX_BODY = 8 << 20
+MAX_PREVIEW = 3 << 20
 
-# Bodies larger than this are decided on a thread, and share one allowance of memory.
+# Bodies larger than this share one allowance of memory. They also share one thread, since a parsed body can
+# take thirty times its size.
 LARGE_BODY = 256 << 10
 MAX_LARGE_BODIES = 64 << 20
 

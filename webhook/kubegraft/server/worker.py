@@ -11,7 +11,6 @@ import os
 import socket
 import ssl
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -92,7 +91,7 @@ class EventLoopWorker(Worker):  # type: ignore[misc]
         runtime.stop()
 
     async def _serve(self, runtime: Runtime) -> None:
-        self._pool = Pool(ThreadPoolExecutor(limits.THREADS, thread_name_prefix="review"))
+        self._pool = Pool()
         self._swept_at = 0.0
         secure, *read_only = (listener.sock for listener in self.sockets)
         listeners = [Listener(secure, self.wsgi, self._pool, tls=lambda: runtime.tls.context)]
