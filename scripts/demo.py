@@ -13,6 +13,7 @@ from tests.harness.control_plane import ControlPlane
 from tests.harness.tools import tool
 from tests.harness.webhook import Webhook
 
+CRDS = Path(__file__).parents[1] / "charts" / "kubegraft" / "crds"
 POLICY = """\
 apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
@@ -59,14 +60,12 @@ def main():
         stack.callback(print, "\nStopped everything, and removed its files.")
         print("Starting etcd, kube-apiserver and kubegraft on 127.0.0.1 ...")
         plane = stack.enter_context(ControlPlane(controllers=keep))
+        plane.kubectl("apply", "--server-side", "-f", CRDS)
+        users = ["--user=dev", "--user=guest"]
+        plane.kubectl("create", "clusterrolebinding", "demo", "--clusterrole=cluster-admin", *users)
         folder = plane.directory / "demo"
         webhook = stack.enter_context(Webhook(*write_files(folder), f"--kubeconfig={plane.kubeconfig}"))
-        plane.kubectl(
-            "create", "clusterrolebinding", "demo", "--clusterrole=edit", "--user=dev", "--user=guest"
-        )
-        # Not stopped on the way out: the control plane goes too.
-        registration = webhook.registered(plane, "/mutate", "/validate", "/authorize")
-        registration.__enter__()
+        stack.enter_context(webhook.registered(plane, "/mutate", "/validate", "/authorize"))
         show(plane, folder)
         if keep:
             invite(plane, folder)
@@ -107,7 +106,8 @@ def show(plane, folder):
         f"2. The user `dev` applies this Pod:\n\n{textwrap.indent(POD.replace('NAME', 'web'), '    ')}",
         end="",
     )
-    apply("web.yaml", "dev").check_returncode()
+    if apply("web.yaml", "dev").returncode:
+        sys.exit("That should have been admitted.")
     stored = plane.kubectl("get", "pod", "web", f"--output=jsonpath={SUMMARY}").stdout
     print(f"\nThe API server stored it patched:\n\n{textwrap.indent(stored, '    ')}")
     print("3. RBAC lets `guest` create Pods too, but kubegraft's ABAC file names only `dev`:")
@@ -125,7 +125,7 @@ It stays up until Ctrl-C. There is no node, so Pods stay Pending. In another ter
     kubectl create deployment shop --image redis --as dev
     kubectl get pods -o yaml
 
-Edits to these take effect within a second or two:
+Add policies with `kubectl apply -f examples/NAME/policy.yaml`, or edit these:
 
     {folder / "policies"}/
     {folder / "abac.jsonl"}"""
