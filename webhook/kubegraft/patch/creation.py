@@ -82,7 +82,8 @@ class _Differ:
             patch |= dict.fromkeys(dropped)
         if retain_keys and (patch or any(old[key] is not None for key in dropped)):
             retained = sorted(key for key, value in new.items() if value is not None)
-            patch |= {RETAIN_KEYS: retained} if retained else {}
+            if retained:
+                patch[RETAIN_KEYS] = retained
         return patch
 
     def _diff_field(self, key: str, old: Json, new: Json, parent: Schema) -> JsonObject:
@@ -132,16 +133,17 @@ class _Differ:
         for old_index, new_index in _pair_up(old_keys, new_keys):
             if new_index is None:
                 deleted.append(key_fields(old[old_index], schema))
-            elif old_index is None:
-                changed += [new[new_index]] if self._changes else []
-            else:
+            elif old_index is not None:
                 try:
                     patch = self.diff_maps(
                         old[old_index], new[new_index], item_schema, retain_keys=retain_keys
                     )
                 except PatchError as error:
                     raise error.under(new_index) from None
-                changed += [key_fields(new[new_index], schema) | patch] if patch else []
+                if patch:
+                    changed.append(key_fields(new[new_index], schema) | patch)
+            elif self._changes:
+                changed.append(new[new_index])
         if self._deletions:
             deleted.sort(key=lambda fields: [sort_text(value) for value in fields.values()])
             changed += [fields | {PATCH: "delete"} for fields in deleted]

@@ -1,6 +1,6 @@
 """The keys of a strategic merge patch that are instructions, and the schema's say in a merge."""
 
-from kubegraft.jsonvalues import Json
+from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.patch.errors import PatchError
 from kubegraft.patch.schema import UNDECLARED, Schema
 
@@ -10,12 +10,16 @@ SET_ELEMENT_ORDER = "$setElementOrder"
 DELETE_FROM_PRIMITIVE_LIST = "$deleteFromPrimitiveList"
 
 
-def field_of(key: str, directive: str) -> str:
-    """The `env` of `$setElementOrder/env`."""
-    prefix, slash, field = key.partition("/")
-    if prefix != directive or not slash:
-        raise PatchError(f"must be written {directive}/FIELD")
-    return field
+def among(patch: JsonObject, directive: str) -> list[tuple[str, str]]:
+    """Each key of that directive, with the field that it is about: `("$setElementOrder/env", "env")`."""
+    found = []
+    for key in patch:
+        if key.startswith(directive):
+            prefix, slash, field = key.partition("/")
+            if prefix != directive or not slash:
+                raise PatchError(f"must be written {directive}/FIELD", key)
+            found.append((key, field))
+    return found
 
 
 def is_directive(item: Json) -> bool:

@@ -44,37 +44,32 @@ class _Merger:
         if PATCH in patch:
             return _obey_map_directive(patch)
         merged, fields = dict(live), dict(patch)
-        key = RETAIN_KEYS
+        orders = directives.among(patch, SET_ELEMENT_ORDER)
+        deletions = directives.among(patch, DELETE_FROM_PRIMITIVE_LIST)
+        field = RETAIN_KEYS  # the one being worked on, which an error then names
         try:
             if RETAIN_KEYS in patch:
                 self._retain_keys(merged, fields.pop(RETAIN_KEYS), fields)
-            if instructions := [name for name in fields if name.startswith("$")]:
-                for name in instructions:
-                    if (key := name).startswith(SET_ELEMENT_ORDER) and name in fields:
-                        key = directives.field_of(name, SET_ELEMENT_ORDER)
-                        self._merge_in_order(merged, key, fields, fields.pop(name), schema)
-                for name in instructions:
-                    if (key := name).startswith(DELETE_FROM_PRIMITIVE_LIST) and name in fields:
-                        key = directives.field_of(name, DELETE_FROM_PRIMITIVE_LIST)
-                        self._delete_scalars(merged, key, fields.pop(name), schema)
-            for key, value in fields.items():
-                self._merge_field(merged, key, value, schema)
+            for key, field in orders:
+                self._merge_in_order(merged, field, fields, fields.pop(key, None), schema)
+            for key, field in deletions:
+                self._delete_scalars(merged, field, fields.pop(key, None), schema)
+            for field, value in fields.items():
+                self._merge_field(merged, field, value, schema)
         except PatchError as error:
-            raise error.under(key) from None
+            raise error.under(field) from None
         return merged
 
     def _merge_field(self, merged: JsonObject, key: str, value: Json, parent: Schema) -> None:
         live = merged.get(key)
         if isinstance(value, dict) and isinstance(live, dict):
             schema = directives.schema_of_map(parent, key)
-            merged[key] = (
-                value if "replace" in schema.patch_strategy else self.merge_maps(live, value, schema)
-            )
+            replaces = "replace" in schema.patch_strategy
+            merged[key] = value if replaces else self.merge_maps(live, value, schema)
         elif isinstance(value, list) and isinstance(live, list):
             schema = directives.schema_of_list(parent, key)
-            merged[key] = (
-                self._merge_lists(live, value, schema) if "merge" in schema.patch_strategy else value
-            )
+            merges = "merge" in schema.patch_strategy
+            merged[key] = self._merge_lists(live, value, schema) if merges else value
         elif value is None and not self._onto_patch:
             merged.pop(key, None)
         else:
