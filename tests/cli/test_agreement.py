@@ -3,12 +3,14 @@
 Each example's policies are narrowed to a group of its own, so that one server can hold them all.
 """
 
+import contextlib
 import copy
 import json
 import re
 from pathlib import Path
 
 import pytest
+import urllib3
 
 from kubegraft import manifests
 from kubegraft.cli.testing.running import request_of
@@ -74,14 +76,15 @@ def provide_namespace(plane, name, suite):
     plane.create_service_account(name)
 
 
-def provide_references(plane, obj, namespace):
+def provide_references(plane, obj):
     """What built-in admission looks up for a Pod."""
     if name := obj.get("spec", {}).get("priorityClassName"):
         plane.api(
             "POST", "/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": name}, "value": 7}
         )
     if name := obj.get("spec", {}).get("serviceAccountName"):
-        plane.api("POST", f"/api/v1/namespaces/{namespace}/serviceaccounts", {"metadata": {"name": name}})
+        accounts = f"/api/v1/namespaces/{obj['metadata']['namespace']}/serviceaccounts"
+        plane.api("POST", accounts, {"metadata": {"name": name}})
 
 
 def comparable(obj):
@@ -103,57 +106,73 @@ def comparable(obj):
     return json.loads(text, object_hook=tidy)
 
 
-@pytest.mark.parametrize(("suite", "index"), CASES)
-def test_preview_and_a_real_api_server_agree(plane, workspace, request, suite, index):
-    case, (sent, _) = suite.cases[index], request_of(suite, index)
+def remove(plane, path):
+    plane.api("PATCH", path, {"metadata": {"finalizers": None}}, content_type="application/merge-patch+json")
+    plane.api("DELETE", path, {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}).raise_for_status()
+
+
+def dry_run(plane, method, path, obj, user=None, groups=()):
+    """The stored object, or the refusal's text. With no user it is the admin's, whom no policy matches."""
+    headers = urllib3.HTTPHeaderDict(Authorization=f"Bearer {plane.admin_token}")
+    if user:
+        headers.extend([("Impersonate-User", user), *(("Impersonate-Group", group) for group in groups)])
+    with urllib3.PoolManager(ca_certs=plane.ca_file) as http:
+        answer = http.request(method, f"{plane.url}{path}?dryRun=All", json=obj, headers=headers)
+    return comparable(answer.json()) if answer.status < 300 else answer.json()["message"]
+
+
+@pytest.fixture
+def staged(plane, workspace, suite, index):
+    """Sets the cluster and the files up for a case, and gives the call that `kubectl apply` would make."""
+    sent, _ = request_of(suite, index)
     namespace = sent.object["metadata"].get("namespace", "")
     collection = resource_path(sent.kind.api_version, sent.resource.resource, namespace)
-    method, path, body, live = "POST", collection, sent.object, [each.value for each in suite.cluster]
+    live = [each.value for each in suite.cluster]
     if namespace:
         provide_namespace(plane, namespace, suite)
-        provide_references(plane, sent.object, namespace)
+        provide_references(plane, sent.object)
     elif sent.kind.kind == "Namespace":
         remove_namespace(plane, sent.name)
         live = [each for each in live if each["metadata"]["name"] != sent.name]
-    if sent.old_object:
-        created = plane.api("POST", collection, apply(sent.old_object, sent.old_object))
-        assert created.ok, created.text
-        method, path, body = "PUT", f"{collection}/{sent.name}", apply(created.json(), sent.object)
-        live.append(created.json())
-        if namespace:
-            request.addfinalizer(lambda: remove(plane, path))
-
-    groups = [group_of(suite), *case.groups]
     write("object.yaml", sent.object)
-    write("live.yaml", *live)
     write("policies.yaml", *narrowed(suite))
-    identity = " ".join([f"--as {case.user}", *(f"--as-group {group}" for group in groups)])
+    if not sent.old_object:
+        write("live.yaml", *live)
+        yield "POST", collection, sent.object
+        return
+    created = plane.api("POST", collection, apply(sent.old_object, sent.old_object))
+    assert created.ok, created.text
+    write("live.yaml", *live, created.json())
+    yield "PUT", f"{collection}/{sent.name}", apply(created.json(), sent.object)
+    if namespace:
+        remove(plane, f"{collection}/{sent.name}")
+
+
+@pytest.mark.parametrize(("suite", "index"), CASES)
+def test_preview_and_a_real_api_server_agree(plane, staged, suite, index):
+    method, path, body = staged
+    user, groups = suite.cases[index].user, [group_of(suite), *suite.cases[index].groups]
+    identity = " ".join([f"--as {user}", *(f"--as-group {group}" for group in groups)])
     line = f"preview -f object.yaml --live live.yaml --policies policies.yaml --allow-privileged {identity}"
     previewed = kubegraft(f"{line} -o yaml")
     assert previewed.exit_code != 2, previewed.stderr
 
-    def stored(obj, *flags):
-        """Through the policies if `flags` impersonate the case's user; the admin is outside their group."""
-        verb = "create" if method == "POST" else "replace"
-        return plane.kubectl(verb, "--raw", f"{path}?dryRun=All", "-f", "-", *flags, input=obj, check=False)
+    def real():
+        return dry_run(plane, method, path, body, user, groups)
 
+    # The waits are for the webhook's watch, which may not have seen the Namespace's new labels yet.
     if not previewed.stdout:
         reason = previewed.stderr.split("refused: ")[1].splitlines()[0]
-        wait_until(lambda: reason in stored(body, *identity.split()).stderr, f"the refusal: {reason}", 10)
+        wait_until(lambda: reason in real(), f"the refusal: {reason}", 10)
         return
     (promised,) = parsed(previewed.stdout)
-    provide_references(plane, promised, namespace)
-    plain = stored(promised)
-    assert plain.returncode == 0, plain.stderr
-    expected = comparable(json.loads(plain.stdout))
-    for _ in range(5):  # the webhook's watch may not have seen the Namespace's new labels yet
-        real = stored(body, *identity.split())
-        if real.returncode == 0 and comparable(json.loads(real.stdout)) == expected:
-            break
-    assert real.returncode == 0, real.stderr
-    assert comparable(json.loads(real.stdout)) == expected
+    provide_references(plane, promised)
+    expected = dry_run(plane, method, path, promised)
+    assert isinstance(expected, dict), expected
+    with contextlib.suppress(TimeoutError):
+        wait_until(lambda: real() == expected, "agreement", 10)
+    assert real() == expected
 
-
-def remove(plane, path):
-    plane.api("PATCH", path, {"metadata": {"finalizers": None}}, content_type="application/merge-patch+json")
-    plane.api("DELETE", path, {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}).raise_for_status()
+    first_section = kubegraft(line).stdout.partition("\n\n")[0]
+    shows_a_change = "(made by" not in first_section and bool(re.search("^[-+~] ", first_section, re.M))
+    assert shows_a_change == (expected != dry_run(plane, method, path, body))

@@ -21,11 +21,12 @@ LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
         """-p '{"spec": {"containers": [{"name": "log", "image": "log:1"}]}}'""",
         "-p 'metadata: {labels: {region: \"no\", a: null}}'",
         """--type merge -p '{"spec": {"containers": [{"name": "only"}], "priority": 1.0}}'""",
+        "-p '{}' --show-managed-fields",
         "--type JSON -p '- {op: add, path: /spec/containers/0/args, value: [on, \"on\", 010]}'",
     ],
 )
 def test_it_prints_what_kubectl_prints(arguments, output):
-    write("pod.yaml", pod(labels={"a": "b"}))
+    write("pod.yaml", pod(labels={"a": "b"}, managedFields=[{"manager": "kubectl"}]))
     line = f"patch --local -f pod.yaml {arguments} -o {output}"
     expected = subprocess.check_output([tool("kubectl"), *shlex.split(line)], env={"KUBECONFIG": os.devnull})
     assert kubegraft(line).stdout == expected.decode()
@@ -119,12 +120,14 @@ def test_output_diff_shows_only_the_objects_that_change():
         ("-f pod.yaml -p '{}' --crd pod.yaml", 2, "holds no CustomResourceDefinition"),
         ("-f absent.yaml -p '{}'", 2, "absent.yaml: cannot be read"),
         ("-f values.yaml -p '{}'", 2, "values.yaml:1: not a Kubernetes object: it needs apiVersion and kind"),
+        ("-f label.yaml -p '{}'", 2, "metadata.labels.region: must be a string; put it in quotes"),
         ("-f chart -p '{}'", 2, "chart: holds no objects; add -R"),
     ],
 )
 def test_a_patch_that_does_not_apply_exits_with_1_and_bad_input_with_2(arguments, status, message):
     write("pod.yaml", pod())
     write("two.yaml", pod(), pod("other"))
+    write("label.yaml", pod(labels={"region": False}))
     write("values.yaml", "replicas: 1")
     write("chart/templates/pod.yaml", pod())
     result = kubegraft(f"patch {arguments}")

@@ -118,6 +118,18 @@ def test_every_kind_and_namespace_is_scanned_except_those_that_the_webhooks_skip
     assert not [each for each in found if "kube-system" in each]
 
 
+def test_without_files_it_takes_the_policies_in_the_cluster(space, request):
+    crds = request.config.rootpath / "charts/kubegraft/crds"
+    line = f"scan --kubeconfig {space.plane.kubeconfig} -n {space.name}"
+    space.add("a")
+    space.plane.kubectl("apply", "-f", crds)
+    request.addfinalizer(lambda: space.plane.kubectl("delete", "-f", crds))
+    space.plane.kubectl("wait", "--for=condition=Established", "-f", crds)
+    assert "holds no PatchPolicy or AccessPolicy" in kubegraft(line).stderr
+    space.plane.kubectl("create", "-f", "-", input=TEAM)
+    assert "configmap/a  change  team" in kubegraft(line).stdout
+
+
 def test_a_rule_about_who_may_set_a_field_finds_no_fault_with_an_object(space):
     space.add("a", team="shop")
     guard = policy("guard", "match: {kinds: [ConfigMap]}, fields: [object.data]", kind="AccessPolicy")

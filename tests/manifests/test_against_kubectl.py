@@ -72,7 +72,7 @@ FILES = [
             "v: !!int a",
             "v: .inf",
             "v: .NaN",
-            "v: {.inf: 1, 1e60: 2}",
+            "v: [{.inf: 1}, {1e60: 2}]",
             "v: {~: 1}",
             "v: {[a]: 1}",
             "v: 1\nv: 2",
@@ -167,6 +167,7 @@ def test_kubectl_reads_back_what_is_written():
 JSON_VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | st.floats(0.01, 0.99) | st.text(),
     lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=10,
 )
 
 

@@ -31,6 +31,7 @@ def refusal(text):
 SAVED = {
     "clean": CLEAN.encode(),
     "CRLF": f"---\n{CLEAN}---\n".replace("\n", "\r\n").encode(),
+    "CR": f"---\n{CLEAN}---\n".replace("\n", "\r").encode(),
     "BOM": CLEAN.encode("utf-8-sig"),
     "PowerShell": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "big-endian": f"\ufeff{CLEAN}".encode("utf-16-be"),
@@ -53,6 +54,8 @@ def test_a_file_as_people_save_it_gives_the_clean_result(data):
     [
         (f"a: 1\n---\nb: [{SECRET}\nc: 2\n", "f.yaml:4: not valid YAML: did not find expected ',' or ']'"),
         (f"a:\n\tb: {SECRET}\n", "indent with spaces, not tabs"),
+        (f"a:\xa0{SECRET}\nb: 1\n", "non-breaking spaces"),
+        (f"```yaml\na: {SECRET}\n```", "Markdown fence"),
         (f"a: {{{{ .Values.{SECRET} }}}}\n", "f.yaml:1: a map or list cannot be a key"),
         (f"{{{{- if {SECRET} }}}}\na: 1\n", "render the template"),
         (f"a: 1\nb: *{SECRET}\n", "f.yaml:2: no anchor of this name"),

@@ -23,6 +23,7 @@ Path: TypeAlias = tuple[str | int, ...]
 _ABSENT = object()
 _COLOURS = {"+": "green", "-": "red", "~": "yellow"}
 _COMMENT_COLUMN = 52
+_MOST_LINE_PAIRS = 1000**2  # difflib is quadratic
 
 
 @dataclasses.dataclass
@@ -115,6 +116,14 @@ def _changed_whole(removed: list[Line], added: list[Line]) -> Iterator[Line]:
         yield from removed + added
         return
     yield dataclasses.replace(added[0], sign=" ")
+    old, new = deque(removed), deque(added)
+    for end in (0, -1):
+        while old and new and old[end].text == new[end].text:
+            del old[end], new[end]
+    removed, added = list(old), list(new)
+    if len(removed) * len(added) > _MOST_LINE_PAIRS:
+        yield from removed + added
+        return
     matcher = difflib.SequenceMatcher(None, [line.text for line in removed], [line.text for line in added])
     for verdict, old_start, old_end, start, end in matcher.get_opcodes():
         if verdict != "equal":

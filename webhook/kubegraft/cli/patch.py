@@ -42,6 +42,9 @@ _SchemaOf: TypeAlias = Callable[[str, str], Schema | None]
     help="The result, what kubectl would send, or what changes.",
 )
 @click.option(
+    "--show-managed-fields", is_flag=True, help="Keep managedFields, which kubectl patch leaves out."
+)
+@click.option(
     "--local", is_flag=True, hidden=True, expose_value=False
 )  # so that kubectl's line runs as pasted
 def patch(
@@ -52,6 +55,7 @@ def patch(
     patch_type: str,
     crd_paths: tuple[str, ...],
     output: str,
+    show_managed_fields: bool,
 ) -> None:
     """Patch objects in files, as `kubectl patch --local` does.
 
@@ -68,7 +72,8 @@ def patch(
     patches = _read_patches(text, patch_file)
     targets = inputs.read_objects(filenames, recursive=recursive)
     schema_of = _schemas(inputs.read_crds(crd_paths))
-    if patch_type in ("apply", "replace"):
+    takes_manifests = patch_type in ("apply", "replace")
+    if takes_manifests:
         pairs = list(_paired(targets, patches))
     else:
         body = _one_patch(patches, patch_type)
@@ -94,13 +99,25 @@ def patch(
     elif output == "diff":
         _print_diffs([target.value for target, _ in pairs], results)
     else:
-        print_objects(results, output, as_list=len(results) != 1)
+        shown = (
+            results if show_managed_fields or takes_manifests else [*map(_without_managed_fields, results)]
+        )
+        print_objects(shown, output, as_list=len(shown) != 1)
+
+
+def _without_managed_fields(obj: JsonObject) -> JsonObject:
+    match obj:
+        case {"metadata": {"managedFields": _, **others}}:
+            return obj | {"metadata": others}
+    return obj
 
 
 def _patched(patch_type: str, obj: JsonObject, body: Json, schema: Callable[[], Schema | None]) -> Json:
     match patch_type:
         case "strategic" if schema() is None:
-            raise PatchError("a strategic merge needs this kind's schema; give --crd, or use --type merge")
+            raise PatchError(
+                "this kind is not built in, so it has no merge keys; give --crd, or use --type merge"
+            )
         case "strategic":
             return engine.strategic_merge(obj, body, schema())
         case "merge":

@@ -27,7 +27,7 @@ def read_values(data: bytes, source: str) -> list[Document]:
     """The documents that are not empty, whatever they hold: a patch may be a list, or have `items`."""
     if len(data) > MAX_BYTES:
         raise InputError(Problem(f"larger than {MAX_BYTES >> 20} MiB, which is the limit; split it", source))
-    text = decode(data).replace("\r\n", "\n").removesuffix("\n") + "\n"
+    text = decode(data).replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n") + "\n"
     documents = _json_then_yaml(text, source) if text.lstrip().startswith("{") else _yaml(text, source, 1)
     return [document for document in documents if document.value is not None]
 

@@ -4,6 +4,7 @@ PyYAML's composer recurses in C, where deep nesting crashes the interpreter, and
 """
 
 import copy
+import re
 from typing import Any
 
 from yaml import MarkedYAMLError, events
@@ -20,6 +21,15 @@ TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
 # Aliases may add this many characters to a file, and as many again as this many copies of it.
 _ALIAS_ALLOWANCE = 2**20
 _ALIAS_COPIES = 10
+
+# By what the line with the syntax error, or the one above it, looks like.
+_REMEDIES = (
+    (r"^ *\t", "indent with spaces, not tabs"),
+    (r"\{\{", "render the template first, or quote the text"),
+    (r"^```", "remove the Markdown fence"),
+    ("\N{NO-BREAK SPACE}", "replace the non-breaking spaces, which come from a web page"),
+    ("", "check the indentation and the quotes"),
+)
 
 
 class YamlReader:
@@ -163,8 +173,6 @@ def _explain(error: MarkedYAMLError, text: str, first_line: int) -> tuple[str, i
     message = f"not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line != line:
         message += f" {error.context} from line {first_line + error.context_mark.line}"
-    if "\t" in lines[line][: len(lines[line]) - len(lines[line].lstrip())]:
-        return f"{message}; indent with spaces, not tabs", line
-    if "{{" in lines[line]:
-        return f"{message}; render the template first, or quote the text", line
-    return f"{message}; check the indentation and the quotes", line
+    nearby = "\n".join(lines[max(line - 1, 0) : line + 1])
+    remedy = next(remedy for sign, remedy in _REMEDIES if re.search(sign, nearby, re.MULTILINE))
+    return f"{message}; {remedy}", line

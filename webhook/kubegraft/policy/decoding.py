@@ -8,38 +8,9 @@ from kubegraft import quantities
 from kubegraft.errors import InputError, Problem
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.patch import PatchError, Schema
+from kubegraft.policy.schemas import TYPES
 from kubegraft.policy.server_defaults import COMPUTED, FIXED
-
-# OpenAPI does not say where Go tells a zero from an absent field. These are the exceptions for each type.
-_KEPT_WHEN_EMPTY = frozenset(
-    {
-        *(
-            "PersistentVolumeClaimSpec.storageClassName",
-            "PersistentVolumeClaimSpec.volumeAttributesClassName",
-        ),
-        *("IngressSpec.ingressClassName", "PodSpec.runtimeClassName", "PodDNSConfigOption.value"),
-        *("TypedLocalObjectReference.apiGroup", "TypedObjectReference.apiGroup"),
-    }
-)
-_DROPPED_WHEN_ZERO = frozenset(
-    {
-        *("hostIPC", "hostNetwork", "hostPID", "stdin", "stdinOnce", "tty", "readOnly", "hostPort"),
-        *("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"),
-        *("paused", "minReadySeconds", "unschedulable", "globalDefault"),
-        *("nodePort", "healthCheckNodePort", "publishNotReadyAddresses"),
-    }
-)
-
-_TYPES: dict[str | None, tuple[tuple[type, ...], str]] = {
-    "object": ((dict,), "a map"),
-    "array": ((list,), "a list"),
-    "string": ((str,), "text"),
-    "integer": ((int,), "a whole number"),
-    "number": ((int, float), "a number"),
-    "boolean": ((bool,), "true or false"),
-    "int-or-string": ((int, str), "a whole number or text"),
-    "quantity": ((int, float, str), "a quantity, such as 500m or 2Gi"),
-}
+from kubegraft.policy.zero_values import is_omitted
 
 
 class Undecodable(InputError):
@@ -70,7 +41,7 @@ def _decoded(value: Json, schema: Schema | None) -> Json:
         return [_child(item, schema.items, index) for index, item in enumerate(value)]
     if not isinstance(value, dict) or not (schema.fields or schema.values):
         return value
-    members = {key: member for key, member in value.items() if not _is_dropped(key, member, schema)}
+    members = {key: member for key, member in value.items() if member or not _is_dropped(key, member, schema)}
     members |= {key: default for key, default in _defaults(schema).items() if key not in members}
     members = {key: _child(member, schema.child(key), key) for key, member in members.items()}
     if compute := COMPUTED.get(_short_name(schema)):
@@ -86,8 +57,8 @@ def _child(value: Json, schema: Schema | None, key: str | int) -> Json:
 
 
 def _check_type(value: Json, schema: Schema) -> None:
-    if schema.type in _TYPES:
-        types, wanted = _TYPES[schema.type]
+    if schema.type in TYPES:
+        types, wanted = TYPES[schema.type]
         if type(value) not in types:
             remedy = "; put it in quotes" if str in types and isinstance(value, int | float) else ""
             raise PatchError(f"the API server takes only {wanted} here{remedy}")
@@ -96,7 +67,7 @@ def _check_type(value: Json, schema: Schema) -> None:
 def _quantity(value: Json) -> str:
     """With the largest suffix of its own family that leaves a whole number: 0.5 is 500m, 1.5Gi is 1536Mi."""
     if (amount := quantities.parse(value.strip() if isinstance(value, str) else value)) is None:
-        raise PatchError(f"the API server takes only {_TYPES['quantity'][1]} here")
+        raise PatchError(f"the API server takes only {TYPES['quantity'][1]} here")
     if str(value).endswith("i") and amount.denominator == 1 and amount >= 1024:
         number, step, suffixes = int(amount), 1024, ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
     elif isinstance(value, str) and re.search(r"[eE][-+]?\d", value):
@@ -118,13 +89,9 @@ def _is_dropped(key: str, value: Json, parent: Schema) -> bool:
         return False
     if value is None:
         return not schema.nullable
-    if value or parent.custom or key not in parent.fields or key in parent.required:
+    if parent.custom or key not in parent.fields or key in parent.required:
         return False
-    if isinstance(value, dict):
-        return schema.values is not None  # an empty struct, such as `emptyDir`, has a meaning
-    if value == "":
-        return f"{_short_name(parent)}.{key}" not in _KEPT_WHEN_EMPTY
-    return value == [] or key in _DROPPED_WHEN_ZERO
+    return is_omitted(value, _short_name(parent), key, schema)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -5,10 +5,10 @@ import dataclasses
 import msgspec
 
 from kubegraft.admission.decision import Decision, Rules, Stage, decide
-from kubegraft.admission.simulation import plugins
 from kubegraft.admission.simulation.as_written import as_written
 from kubegraft.admission.simulation.requests import request_for
 from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.policy import builtin_admission
 from kubegraft.policy.decoding import Undecodable, decoded
 from kubegraft.policy.lookup import Lookup
 from kubegraft.request import Request, UserInfo
@@ -61,7 +61,7 @@ def simulate_request(sent: Request, rules: Rules, lookup: Lookup) -> Simulation:
     def prepared(obj: JsonObject | None) -> JsonObject | None:
         result = obj and decoded(obj, schema)
         if result and schema and sent.operation == "CREATE":
-            plugins.admit(result)
+            builtin_admission.admit(result)
         return result
 
     request = msgspec.structs.replace(

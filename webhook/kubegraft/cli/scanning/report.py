@@ -39,8 +39,9 @@ def print_table(items: Iterable[Item], scanned: int, *, wide: bool) -> None:
             totals[row[2]] += 1
 
     def print_row(row: tuple[str, ...], colour: str | None) -> None:
-        namespace, name, result = (cell.ljust(width) for cell, width in zip(row[:3], widths, strict=False))
-        click.echo(f"{namespace}  {name}  {click.style(result, fg=colour)}  {row[3]}".rstrip())
+        namespace, name, result, policies = row
+        rest = f"{' ' * (widths[2] - len(result))}  {policies}".rstrip()
+        click.echo(f"{namespace:{widths[0]}}  {name:{widths[1]}}  {click.style(result, fg=colour)}{rest}")
 
     if totals:
         print_row(header, None)
