@@ -86,6 +86,12 @@ def test_a_malformed_review_gets_a_400_that_says_why(webhook, path, body, why):
     assert why in reply.json()["message"]
 
 
+def test_a_failure_on_an_object_that_no_api_server_would_send_is_blamed_on_that_object(webhook):
+    reply = webhook.post("/validate", review(pod() | {"spec": {"containers": 5}}))
+    assert reply.status_code == 400
+    assert reply.json()["message"] == "spec.containers: the API server takes only a list here"
+
+
 @pytest.mark.parametrize(("method", "path", "code"), [("GET", "/mutate", 405), ("POST", "/nowhere", 404)])
 def test_a_wrong_path_or_method_gets_a_status_object(webhook, method, path, code):
     reply = webhook.call(method, path)

@@ -1,11 +1,11 @@
 """The one function that decides a request, for the server and for every command."""
 
-import logging
 from collections.abc import Callable, Collection, Iterable
 from enum import StrEnum
 
 import msgspec
 
+from kubegraft import bugs
 from kubegraft.admission import wording
 from kubegraft.authz.gate import Gate
 from kubegraft.authz.guards import Guards
@@ -18,8 +18,6 @@ from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.models import GROUP
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.request import Request
-
-logger = logging.getLogger(__name__)
 
 _CODES = {Outcome.REFUSED: 403, Outcome.FAILED: 500}
 
@@ -96,6 +94,4 @@ def _contained(author: Author, check: Callable[[], Iterable[Finding]]) -> list[F
     try:
         return list(check())
     except Exception as error:
-        logger.exception("a check failed", extra={"check": author})
-        message = f"an internal error ({type(error).__name__}); kubegraft's log has the stack"
-        return [Finding(author, "", Mode.ENFORCE, Outcome.FAILED, message)]
+        return [Finding(author, "", Mode.ENFORCE, Outcome.FAILED, bugs.report(error, check=author))]

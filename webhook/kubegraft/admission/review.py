@@ -7,6 +7,9 @@ import msgspec
 from kubegraft.admission.decision import Decision
 from kubegraft.errors import InputError
 from kubegraft.jsonvalues import MAX_DEPTH, JsonObject, too_deep
+from kubegraft.patch import schema_for
+from kubegraft.policy.decoding import decoded
+from kubegraft.policy.schemas import ANY_SCHEMA
 from kubegraft.request import Request
 
 Body = TypeVar("Body")
@@ -45,6 +48,13 @@ def parse_review(body: bytes) -> Review:
         raise InputError(f"request.object is missing, and the operation is {request.operation}")
     check_depth(request.object, request.old_object, request.options)
     return review
+
+
+def check_types(request: Request) -> None:
+    """Raises InputError for an object that no API server would send. Too slow to ask before a failure."""
+    schema = schema_for(request.kind.api_version, request.kind.kind) or ANY_SCHEMA
+    for obj in filter(None, (request.object, request.old_object)):
+        decoded(obj, schema)
 
 
 def encode_answer(review: Review, decision: Decision) -> bytes:

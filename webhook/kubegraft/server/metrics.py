@@ -1,7 +1,7 @@
 """Prometheus metrics. No label takes its value from a request."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import prometheus_client
 from prometheus_client import Counter, Gauge, Histogram
@@ -38,8 +38,13 @@ def count_review(path: str, result: str, seconds: float, findings: Sequence[Find
         _outcome_series(finding.author, finding.name, finding.mode, finding.outcome).inc()
 
 
-def forget_policy(author: Author, name: str) -> None:
-    _OUTCOMES.remove_by_labels({"kind": author, "policy": name})
+def keep_policies(in_force: Collection[tuple[Author, str]]) -> None:
+    """Looks at every series, since a review that outlasts its policy's removal brings one back."""
+    for family in _OUTCOMES.collect():
+        for sample in family.samples:
+            author, name = Author(sample.labels["kind"]), sample.labels["policy"]
+            if author in (Author.PATCH_POLICY, Author.ACCESS_POLICY) and (author, name) not in in_force:
+                _OUTCOMES.remove(*sample.labels.values())
     _outcome_series.cache_clear()
 
 

@@ -5,10 +5,10 @@ from time import perf_counter
 
 import msgspec
 
-from kubegraft import deadline
+from kubegraft import bugs, deadline
 from kubegraft.admission import wording
 from kubegraft.admission.decision import Decision, Stage, decide
-from kubegraft.admission.review import encode_answer, parse_body, parse_review
+from kubegraft.admission.review import check_types, encode_answer, parse_body, parse_review
 from kubegraft.cluster.options import PROBE_ANSWER
 from kubegraft.errors import InputError
 from kubegraft.findings import Mode, Outcome
@@ -32,10 +32,12 @@ def answer(stage: Stage, body: bytes, runtime: Runtime) -> bytes:
         if stage is Stage.AUTHORIZE and parse_body(body, _Kind, "review").kind == "SubjectAccessReview":
             return _answer_access_review(body, runtime, started_at)
         review = parse_review(body)
+        decision = _decide(review.request, stage, runtime)
+        if decision.code == 500:
+            check_types(review.request)
     except InputError:
         metrics.count_review(path, "error", perf_counter() - started_at)
         raise
-    decision = _decide(review.request, stage, runtime)
     if stage is Stage.VALIDATE and decision.allowed and review.request.resource.group == GROUP:
         decision.warnings += runtime.settings.installation.warnings_for(_named_namespaces(review.request))
     reply = encode_answer(review, decision)
@@ -65,9 +67,7 @@ def _decide(request: Request, stage: Stage, runtime: Runtime) -> Decision:
         message = "kubegraft could not finish this review within the API server's timeout; try again"
         return Decision(code=504, message=message)
     except Exception as error:
-        logger.exception("could not decide", extra=describe(request))
-        message = f"kubegraft met an internal error ({type(error).__name__}); its log has the stack"
-        return Decision(code=500, message=message)
+        return Decision(code=500, message=f"could not decide: {bugs.report(error, **describe(request))}")
 
 
 def _named_namespaces(request: Request) -> list[str]:

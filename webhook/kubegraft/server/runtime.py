@@ -120,11 +120,9 @@ class Runtime:
         self.tokens = parse_tokens(data, source)
 
     def _combine_policies(self) -> None:
-        before = {(policy.author, policy.name) for policy in self.rules.policies.policies}
         policies = [*self._file_policies, *self._cluster_policies]
         self._change_rules(policies=PolicySet(policies))
-        for author, name in before - {(policy.author, policy.name) for policy in policies}:
-            metrics.forget_policy(author, name)
+        metrics.keep_policies({(policy.author, policy.name) for policy in policies})
         for author in (Author.PATCH_POLICY, Author.ACCESS_POLICY):
             metrics.POLICIES.labels(author).set(sum(policy.author is author for policy in policies))
 
