@@ -1,0 +1,67 @@
+"""The command behind `make bench`."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
+    sys.exit("The benchmark needs Linux and two cores: one for the server, and one for the load.")
+
+from bench import api_server, authorization, growth, memory, page, patching, reviews, tables
+from bench.figures import Plan
+from bench.load import WrongAnswer
+
+# Each takes the plan and an empty folder, and yields figures.
+MEASURES = {
+    measure.__name__.replace("_", "-"): measure
+    for measure in (
+        reviews.small_pod,
+        reviews.by_namespace,
+        reviews.by_label,
+        reviews.large_pod,
+        authorization.abac,
+        api_server.api_server,
+        reviews.workers,
+        patching.patch,
+        patching.differences,
+        memory.memory,
+        reviews.burst,
+        growth.preview,
+        growth.lint,
+        growth.scan,
+        growth.start_up,
+        growth.reload,
+        growth.config_map,
+    )
+}
+_LISTING = "\b\nMeasures:\n" + "\n".join(f"  {name:14}{each.__doc__}" for name, each in MEASURES.items())
+
+
+@click.command(epilog=_LISTING, context_settings={"show_default": True})
+@click.argument("names", metavar="[MEASURE]...", nargs=-1, type=click.Choice(list(MEASURES)))
+@click.option("--rounds", type=click.IntRange(1), default=7, help="Turns for each contender.")
+@click.option("--seconds", type=click.FloatRange(0.1), default=1.5, help="The length of a turn under load.")
+@click.option("--write", is_flag=True, help="Put the figures and the chart in docs/performance.md.")
+def main(names, rounds, seconds, write):
+    """Measure kubegraft beside its peers. With no MEASURE, take them all."""
+    if write and names:
+        raise click.UsageError("the page holds one whole run, so --write takes no MEASURE")
+    plan, figures = Plan(rounds, seconds), []
+    for name in names or MEASURES:
+        click.echo(f"{name}: {MEASURES[name].__doc__}", err=True)
+        with tempfile.TemporaryDirectory(prefix="kubegraft-") as folder:
+            try:
+                figures += MEASURES[name](plan, Path(folder))
+            except WrongAnswer as error:
+                raise click.ClickException(f"{name} met a wrong answer: {error}") from error
+    for table in tables.render(figures).values():
+        click.echo(f"\n{table}")
+    if write:
+        page.write(figures, plan)
+
+
+if __name__ == "__main__":
+    main(prog_name="python -m bench")
