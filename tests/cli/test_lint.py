@@ -33,6 +33,12 @@ def test_a_warning_alone_is_a_finding():
     assert kubegraft("lint -", TRAP).exit_code == 1
 
 
+def test_a_step_that_lacks_its_dash_is_found():
+    steps = "  steps:\n  - ensure: {spec: {hostname: a}}\n    ensure: {spec: {subdomain: a}}"
+    result = kubegraft("lint -", GOOD.partition("spec:")[0] + f"spec:\n  match: {{kinds: [Pod]}}\n{steps}")
+    assert result.stdout.startswith("warning: <stdin>:8: ensure: this key is on line 7 too")
+
+
 def test_a_crd_lets_it_check_the_fields_of_a_custom_kind():
     write("p.yaml", policy("size", "match: {kinds: [cli.test/Cache]}, steps: [{ensure: {spec: {sise: 1}}}]"))
     write("crd.yaml", crd("Cache", {"size": {"type": "integer"}}))

@@ -135,6 +135,15 @@ def test_a_patch_that_does_not_apply_exits_with_1_and_bad_input_with_2(arguments
     assert message in result.stderr
 
 
+def test_a_patch_cannot_build_an_object_past_the_nesting_limit():
+    nested = json.loads('{"a":' * 100 + "{}" + "}" * 100)
+    operations = [{"op": "add", "path": "/a" * (100 * count + 1), "value": nested} for count in range(3)]
+    write("pod.yaml", pod())
+    result = kubegraft("patch -f pod.yaml --type json --patch-file -", json.dumps(operations))
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "nested" in result.stderr
+
+
 def test_it_starts_without_the_slow_libraries():
     write("pod.yaml", pod())
     script = (

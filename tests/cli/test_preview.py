@@ -216,6 +216,12 @@ def test_it_takes_the_servers_authorization_flags(flags, status):
     assert preview([TEAM], [privileged], flags).exit_code == status
 
 
+def test_a_faulty_policy_among_the_manifests_is_refused():
+    result = preview([TEAM], [on_pods("ensur: {}")])
+    assert result.exit_code == 1
+    assert result.stdout.startswith("PatchPolicy p\n  refused: spec.steps[0].ensur")
+
+
 def test_colour_is_for_terminals_only():
     assert "\x1b[" not in preview([MIRROR], [pod()]).stdout
     assert "\x1b[32m+" in preview([MIRROR], [pod()], color=True).stdout

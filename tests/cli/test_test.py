@@ -128,6 +128,7 @@ def test_a_result_that_changes_again_once_it_has_its_defaults_is_not_settled():
             HEAD,
             "tests.yaml:4: cases[0].expected: is not a known field; did you mean `expect`?",
         ),
+        ("object: pod.yaml, name: second", HEAD, "name: this key is on line 4 too"),
         ("expect: unchanged", HEAD, "cases[0].object: is required"),
         ("object: 1", HEAD, "cases[0].object: must be an object, or the name of a file"),
         ("object: policy.yaml", HEAD, "needs one object, not 4"),

@@ -1,4 +1,4 @@
-"""The `-f` and `--crd` flags, and the objects that they name."""
+"""The flags that several commands take, and the objects that they name."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
@@ -31,6 +31,16 @@ def filename_flags(command: Command) -> Command:
     )(command)
 
 
+def policies_flag(command: Command) -> Command:
+    return click.option(
+        "--policies",
+        "policy_paths",
+        type=FILE_OR_FOLDER,
+        multiple=True,
+        help="A file of policies, or a folder with its subfolders. Repeatable.",
+    )(command)
+
+
 def crd_flag(command: Command) -> Command:
     return click.option(
         "--crd",
@@ -39,6 +49,12 @@ def crd_flag(command: Command) -> Command:
         multiple=True,
         help="CustomResourceDefinitions, for the schemas of custom kinds. Repeatable.",
     )(command)
+
+
+def identity_flags(command: Command) -> Command:
+    group_help = "A group of that user. Repeatable."
+    command = click.option("--as-group", "groups", multiple=True, metavar="GROUP", help=group_help)(command)
+    return click.option("--as", "user", metavar="USER", help="The user who writes the objects.")(command)
 
 
 class Identity(NamedTuple):
@@ -96,9 +112,3 @@ def no_policy_in(paths: Sequence[str]) -> InputError:
     return InputError(
         Problem("holds no PatchPolicy or AccessPolicy", ", ".join(map(manifests.source_name, paths)))
     )
-
-
-def identity_flags(command: Command) -> Command:
-    group_help = "A group of that user. Repeatable."
-    command = click.option("--as-group", "groups", multiple=True, metavar="GROUP", help=group_help)(command)
-    return click.option("--as", "user", metavar="USER", help="The user who writes the objects.")(command)

@@ -46,7 +46,10 @@ def lint(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
         for document in meant:  # one broken policy must not hide the warnings of the others
             with contextlib.suppress(InputError):
                 policies.append(compile_policy(document, lookup))
-    warnings = find_traps(policies, lookup)
+    warnings = [
+        *find_traps(policies, lookup),
+        *(each for document in meant for each in document.repeated_keys()),
+    ]
 
     findings = [*(("error", problem) for problem in errors), *(("warning", problem) for problem in warnings)]
     for label, problem in sorted(findings, key=lambda finding: (finding[1].source, finding[1].line or 0)):

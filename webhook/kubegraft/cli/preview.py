@@ -19,13 +19,7 @@ from kubegraft.policy.policy_set import PolicySet
 
 @click.command()
 @inputs.filename_flags
-@click.option(
-    "--policies",
-    "policy_paths",
-    type=inputs.FILE_OR_FOLDER,
-    multiple=True,
-    help="A file of policies, or a folder with its subfolders. Repeatable.",
-)
+@inputs.policies_flag
 @click.option(
     "-n",
     "--namespace",

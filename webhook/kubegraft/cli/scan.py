@@ -21,13 +21,7 @@ from kubegraft.request import UserInfo
 
 
 @click.command()
-@click.option(
-    "--policies",
-    "policy_paths",
-    type=inputs.FILE_OR_FOLDER,
-    multiple=True,
-    help="A file or folder of policies, in place of those in the cluster. Repeatable.",
-)
+@inputs.policies_flag
 @click.option("-n", "--namespace", default="", metavar="NAME", help="Scan only this namespace.")
 @click.option("-A", "--all-namespaces", is_flag=True, expose_value=False, help="The default.")
 @click.option(
@@ -68,7 +62,8 @@ def scan(
 ) -> None:
     """List the live objects that the policies would change or refuse.
 
-    It only reads, unless you give --fix. Exits with 1 if anything is found, or is left after --fix.
+    Without --policies, it takes those in the cluster. It only reads, unless you give --fix. Exits with 1 if
+    anything is found, or is left after --fix.
 
     \b
     Examples:

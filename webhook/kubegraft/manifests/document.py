@@ -1,6 +1,6 @@
 """A value, and where it was written."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -90,6 +90,28 @@ class Document:
         for key in path:
             value = value[key]
         return Document(value, self.source, self.excerpt, (*self.path, *path))
+
+    def repeated_keys(self) -> Iterator[Problem]:
+        """kubectl silently keeps the last. The usual cause is a list item that lacks its dash."""
+        if self.excerpt is None:
+            return
+        waiting = [value for _, value in self.excerpt.entries(self.path)[-1:]]
+        visited = set()
+        while waiting:
+            if (node := waiting.pop()) in visited:
+                continue
+            visited.add(node)
+            if isinstance(node, yaml.SequenceNode):
+                waiting += node.value
+            elif isinstance(node, yaml.MappingNode):
+                lines: dict[str, int] = {}
+                for key, value in node.value:
+                    line = self.excerpt.first_line + key.start_mark.line
+                    if key.value in lines and key.value != "<<":
+                        message = f"this key is on line {lines[key.value]} too, and only the last counts"
+                        yield Problem(f"{message}; merge them, or add a dash", self.source, line, key.value)
+                    lines[key.value] = line
+                    waiting.append(value)
 
     def problem(self, message: str, *path: str | int) -> Problem:
         field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)

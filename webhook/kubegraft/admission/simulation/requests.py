@@ -6,6 +6,7 @@ from kubegraft.jsonvalues import JsonObject
 from kubegraft.patch import merge_patch
 from kubegraft.patch.resources import ApiResource
 from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.models import GROUP
 from kubegraft.request import GroupVersionKind, GroupVersionResource, Operation, Request, UserInfo
 
 
@@ -24,7 +25,8 @@ def request_for(
     resource = resource_of(kind, lookup)
     metadata = obj.get("metadata") or {}
     name = metadata.get("name") or ""
-    namespace = (metadata.get("namespace") or namespace) if not resource or resource.namespaced else ""
+    is_namespaced = resource.namespaced if resource else kind.group != GROUP
+    namespace = (metadata.get("namespace") or namespace) if is_namespaced else ""
     return Request(
         uid="simulated",
         kind=kind,

@@ -1,5 +1,7 @@
 """A scan's findings, as a table or as JSON. Both are printed a line at a time."""
 
+import shutil
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -40,6 +42,9 @@ def print_table(items: Iterable[Item], scanned: int, *, wide: bool) -> None:
 
     def print_row(row: tuple[str, ...], colour: str | None) -> None:
         namespace, name, result, policies = row
+        margin = sum(widths[:3]) + 6
+        if sys.stdout.isatty() and margin + len(policies) > shutil.get_terminal_size().columns:
+            policies = policies.replace(",", ",\n" + " " * margin)
         rest = f"{' ' * (widths[2] - len(result))}  {policies}".rstrip()
         click.echo(f"{namespace:{widths[0]}}  {name:{widths[1]}}  {click.style(result, fg=colour)}{rest}")
 

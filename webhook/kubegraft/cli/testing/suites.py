@@ -78,6 +78,8 @@ class Suite:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.folder = Path(document.source).parent
+        if repeated := list(document.repeated_keys()):  # two cases that run together
+            raise InputError(repeated)
         self._file = validate(_SuiteFile, document.value, Report(document))
         self.cases = self._file.cases
 
