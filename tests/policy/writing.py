@@ -1,6 +1,6 @@
 """Policies and objects written as short YAML, and what the one does to the other."""
 
-import copy
+import json
 from textwrap import dedent
 
 import jsonpatch
@@ -67,11 +67,11 @@ def widget(spec):
 
 def mutate(obj, *policies, lookup=LOOKUP, **request):
     """Also checks what holds for every mutation: the input stays, the patch applies, the result is settled."""
-    policy_set, untouched = PolicySet(load(*policies, lookup=lookup)), copy.deepcopy(obj)
+    policy_set, untouched = PolicySet(load(*policies, lookup=lookup)), json.loads(json.dumps(obj))
     mutation = policy_set.mutate(reviews.request(obj, **request), lookup)
     assert same(obj, untouched)
     if request.get("operation") != "DELETE":
-        assert same(jsonpatch.apply_patch(obj, diff(obj, mutation.object)), mutation.object)
+        assert same(jsonpatch.apply_patch(untouched, diff(obj, mutation.object)), mutation.object)
         again = reviews.request(mutation.object, **request)
         assert policy_set.mutate(again, lookup).object is again.object
     return mutation

@@ -3,18 +3,26 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.policy.base import Policy
 from kubegraft.policy.matching import Match
+from kubegraft.policy.paths import Path, follow
 from kubegraft.policy.scope import Scope, Target
+from kubegraft.policy.values import as_text, labels_of
+from kubegraft.policy.workloads import containers_of
 
 _Policy = TypeVar("_Policy", bound=Policy)
 
-# A trait gives a request's tokens. A policy is filed under tokens of which a matching request must have one.
-_Trait: TypeAlias = Callable[[Scope], Iterable[Hashable]]
+# A policy is filed under tokens of which a matching request must have one.
+# A trait gives a request's tokens, or None if it cannot tell.
+_Trait: TypeAlias = Callable[[Scope], Iterable[Hashable] | None]
 _Filing: TypeAlias = list[tuple[_Trait, Hashable]]
+
+# To test this many policies one by one takes about as long as to look them up.
+_WORTH_FILING = 4
+_LONGEST = 100
 
 
 class Index(Generic[_Policy]):
@@ -42,13 +50,21 @@ class Shelf(Generic[_Policy]):
 
     def __init__(self, filings: dict[_Policy, _Filing]) -> None:
         self.policies = list(filings)
-        self._unfiled = [policy for policy, filing in filings.items() if not filing]
+        self._unfiled: list[_Policy] = []
         self._filed: dict[_Trait, dict[Hashable, list[_Policy]]] = {}
+        users = Counter(trait for filing in filings.values() for trait in dict(filing))
         for policy, filing in filings.items():
+            if all(users[trait] < _WORTH_FILING for trait, _ in filing):
+                self._unfiled.append(policy)
+                continue
             for trait, token in filing:
                 self._filed.setdefault(trait, {}).setdefault(token, []).append(policy)
-        #: Whether a change to the object's labels can bring in other candidates.
-        self.follows_labels = _object_labels in self._filed or _namespace_labels in self._filed
+        #: Gives the part of an object in which a change can bring in other candidates, if there is one.
+        self.basis: Callable[[Json], Json] | None = None
+        if any(isinstance(trait, _ValuesAt) for trait in self._filed):
+            self.basis = lambda obj: obj
+        elif _object_labels in self._filed or _namespace_labels in self._filed:
+            self.basis = labels_of
 
     def candidates(self, scope: Scope) -> Sequence[_Policy]:
         found: list[_Policy] = []
@@ -56,9 +72,8 @@ class Shelf(Generic[_Policy]):
             try:
                 tokens = trait(scope)
             except Exception:
-                # Each policy that really needs the answer will fail in its own way.
-                tokens = by_token
-            for token in tokens:
+                tokens = None  # each policy that really needs the answer will fail in its own way
+            for token in by_token if tokens is None else tokens:
                 if token in by_token:
                     found += by_token[token]
         return sorted({*self._unfiled, *found}, key=lambda policy: policy.rank) if found else self._unfiled
@@ -66,18 +81,16 @@ class Shelf(Generic[_Policy]):
 
 def _filings(match: Match) -> Iterator[_Filing]:
     """The ways in which a policy could be filed, the cheapest to look up first."""
-    for globs, whole, prefixes in (
-        (match.namespaces, _namespace, _namespace_prefixes),
-        (match.names, _name, _name_prefixes),
-    ):
-        if globs and not any(glob.startswith("*") for glob in globs):
-            yield [
-                (prefixes, glob.partition("*")[0][:_LONGEST]) if "*" in glob else (whole, glob)
-                for glob in globs
-            ]
-    for names, trait in ((match.users, _user), (match.groups, _groups)):
-        if names and not any("*" in name for name in names):
-            yield [(trait, name) for name in names]
+    for field, (whole, prefixes, suffixes) in _NAMES.items():
+        filing: _Filing = []
+        for glob in getattr(match, field):
+            start, end = glob.partition("*")[0][:_LONGEST], glob.rpartition("*")[2][-_LONGEST:]
+            if "*" not in glob:
+                filing.append((whole, glob))
+            else:
+                filing.append((prefixes, start) if len(start) >= len(end) else (suffixes, end))
+        if filing:
+            yield filing
     for selector, trait in (
         (match.object_selector, _object_labels),
         (match.namespace_selector, _namespace_labels),
@@ -85,13 +98,57 @@ def _filings(match: Match) -> Iterator[_Filing]:
         for key, values, negated in selector.requirements if selector else ():
             if not negated:
                 yield [(trait, (key, value)) for value in values] or [(trait, key)]
+    for condition in match.where:
+        if condition.operator == "In" and (filing := _filing_by_value(condition.path, condition.values)):
+            yield filing
 
 
-_LONGEST = 63
+def _filing_by_value(path: Path, values: list[str]) -> _Filing:
+    match path.root, path.segments:
+        case "namespace", ("metadata", "labels", str(key)):
+            return [(_namespace_labels, (key, value)) for value in values]
+        case ("object" | "containers", _) | ("request", ("userInfo", *_)):
+            return [(_ValuesAt(path.text), value) for value in values]
+    return []
 
 
-def _prefixes(name: str) -> list[str]:
-    return [name[:length] for length in range(1, min(len(name), _LONGEST) + 1)]
+class _ValuesAt(NamedTuple):
+    """On an UPDATE, an AccessPolicy may test the old object too."""
+
+    path: str
+
+    def __call__(self, scope: Scope) -> Iterable[Hashable] | None:
+        path = _parsed(self.path)
+        if path.root == "request":
+            found = path.find(scope)
+        elif scope.is_detached:
+            return None  # the condition may be about the parent
+        else:
+            old = containers_of(scope.old_object) if path.root == "containers" else scope.old_object
+            found = [*path.find(scope), *follow(old, path.segments)]
+        return [as_text(each) for value in found for each in (value if type(value) is list else [value])]
+
+
+_parsed = functools.lru_cache(maxsize=1024)(Path)
+
+
+def _traits_of(names_of: Callable[[Scope], Sequence[str]]) -> tuple[_Trait, _Trait, _Trait]:
+    def lengths(name: str) -> range:
+        return range(min(len(name), _LONGEST) + 1)
+
+    return (
+        names_of,
+        lambda scope: [name[:length] for name in names_of(scope) for length in lengths(name)],
+        lambda scope: [name[len(name) - length :] for name in names_of(scope) for length in lengths(name)],
+    )
+
+
+_NAMES = {
+    "namespaces": _traits_of(lambda scope: (scope.namespace_name,)),
+    "names": _traits_of(lambda scope: (scope.name,)),
+    "users": _traits_of(lambda scope: (scope.request.user_info.username,)),
+    "groups": _traits_of(lambda scope: scope.request.user_info.groups),
+}
 
 
 def _label_tokens(label_sets: list[JsonObject]) -> list[Hashable]:
@@ -100,30 +157,6 @@ def _label_tokens(label_sets: list[JsonObject]) -> list[Hashable]:
         tokens += labels
         tokens += [label for label in labels.items() if type(label[1]) is str]
     return tokens
-
-
-def _namespace(scope: Scope) -> Iterable[Hashable]:
-    return (scope.namespace_name,)
-
-
-def _namespace_prefixes(scope: Scope) -> Iterable[Hashable]:
-    return _prefixes(scope.namespace_name)
-
-
-def _name(scope: Scope) -> Iterable[Hashable]:
-    return (scope.name,)
-
-
-def _name_prefixes(scope: Scope) -> Iterable[Hashable]:
-    return _prefixes(scope.name)
-
-
-def _user(scope: Scope) -> Iterable[Hashable]:
-    return (scope.request.user_info.username,)
-
-
-def _groups(scope: Scope) -> Iterable[Hashable]:
-    return scope.request.user_info.groups
 
 
 def _object_labels(scope: Scope) -> Iterable[Hashable]:

@@ -41,7 +41,7 @@ class PolicySet:
         if not enforced.policies and not self._on_trial.policies:
             return Mutation(request.object, [])
         restraints = restraints_for(request)
-        mutation = settle(draft, Lineup(enforced.candidates, enforced.follows_labels), restraints)
+        mutation = settle(draft, Lineup(enforced.candidates, enforced.basis), restraints)
         if self._on_trial.policies and not any(finding.refuses for finding in mutation.findings):
             for policy in self._matching_trials(draft, mutation):
                 mutation.findings.extend(_try_out(policy, draft, enforced, restraints, mutation))
@@ -83,7 +83,7 @@ def _try_out(
     def candidates(draft: Draft) -> Sequence[PatchPolicy]:
         return sorted([*enforced.candidates(draft), policy], key=lambda each: each.rank)
 
-    with_it = settle(draft, Lineup(candidates, enforced.follows_labels), restraints)
+    with_it = settle(draft, Lineup(candidates, enforced.basis), restraints)
     own = [finding for finding in with_it.findings if finding.name == policy.name]
     failed = [finding for finding in with_it.findings if finding.refuses]
     if failed and not own:

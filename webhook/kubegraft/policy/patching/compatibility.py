@@ -1,6 +1,6 @@
 """Applies the table in `knowledge` to one map of a fragment, so that the result is one Kubernetes accepts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TypeAlias
 
 from kubegraft import quantities
@@ -27,12 +27,17 @@ def omissions(fragment: JsonObject, slot: Slot, *, overwrite: bool) -> Callable[
     if overwrite:
         return None
     if slot.definition == RESOURCES:
-        return lambda live: tuple(_unwanted_resources(fragment, live)) if live else ()
+        return _unwanted_resources(fragment)
     if slot.definition == "EnvVar":
         # A variable with no value is set to the empty string.
         return lambda live: (("value",),) if "valueFrom" in live else (("value",), ("valueFrom",))
     if clashes := _clashes(fragment, slot):
-        return lambda live: tuple((own.field,) for own, rival in clashes if _is_set(rival, live))
+        rivals = {rival.field for _, rival in clashes}
+        return lambda live: (
+            ()
+            if rivals.isdisjoint(live)
+            else tuple((own.field,) for own, rival in clashes if _is_set(rival, live))
+        )
     return None
 
 
@@ -102,14 +107,21 @@ def _exceeds(request: Json, limit: Json) -> bool:
     return requested is not None and allowed is not None and requested > allowed
 
 
-def _unwanted_resources(fragment: JsonObject, live: JsonObject) -> Iterator[tuple[str, ...]]:
-    limits, requests = _amounts(live, "limits"), _amounts(live, "requests")
-    for name in _amounts(fragment, "requests"):
-        if name in limits:  # Kubernetes copies the limit
-            yield "requests", name
-    for name, limit in _amounts(fragment, "limits").items():
-        if name not in limits and _exceeds(requests.get(name), limit):
-            yield "limits", name
+def _unwanted_resources(fragment: JsonObject) -> Callable[[JsonObject], Omitted]:
+    own_requests, own_limits = _amounts(fragment, "requests"), _amounts(fragment, "limits")
+
+    def unwanted(live: JsonObject) -> Omitted:
+        paths: Omitted = ()
+        limits, requests = live.get("limits") or {}, live.get("requests") or {}
+        for name in own_requests:
+            if name in limits and name not in requests:  # Kubernetes copies the limit
+                paths += (("requests", name),)
+        for name, limit in own_limits.items():
+            if name not in limits and _exceeds(requests.get(name), limit):
+                paths += (("limits", name),)
+        return paths
+
+    return unwanted
 
 
 def _within_limits(fragment: JsonObject, merged: JsonObject) -> JsonObject:

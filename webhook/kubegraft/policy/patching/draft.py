@@ -1,6 +1,6 @@
 """The object while policies work on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import msgspec
@@ -13,6 +13,9 @@ from kubegraft.policy.schemas import ANY_SCHEMA
 from kubegraft.policy.scope import Scope, once
 from kubegraft.policy.workloads import pod_spec_path
 from kubegraft.request import Request
+
+#: In `Draft.written`: the value at the pointer, as a whole.
+ITSELF = ("",)
 
 
 class StepFailed(Exception):
@@ -29,21 +32,15 @@ class Layout(NamedTuple):
 class Draft(Scope):
     def __init__(self, request: Request, lookup: Lookup) -> None:
         super().__init__(request, lookup)
-        #: Pointers to what the running step has set. None once it has done more than overwrite and append.
-        self.written: list[str] | None = []
+        #: What the running step has set: a pointer, and the pointers below it that were set.
+        self.written: list[tuple[str, Sequence[str]]] = []
+        #: Whether it has done more than overwrite and append, so that only a diff can tell what.
+        self.is_reshaped = False
         self.copied_bytes = 0
 
     @once
     def layout(self) -> Layout:
         return Layout(self.lookup.schema(self.request.kind) or ANY_SCHEMA, pod_spec_path(self.request.object))
-
-    def wrote(self, pointer: str) -> None:
-        if self.written is not None:
-            self.written.append(pointer)
-
-    def reshaped(self) -> None:
-        """Only a diff can tell what the running step has done."""
-        self.written = None
 
     def copied(self, value: Json) -> None:
         self.copied_bytes += len(value) if type(value) is str else len(msgspec.json.encode(value))

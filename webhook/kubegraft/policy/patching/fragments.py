@@ -4,14 +4,14 @@ A fragment is compiled to closures, which copy a map or a list only if they chan
 """
 
 import functools
-from collections.abc import Callable, Hashable
+from itertools import compress, count
 
 from kubegraft import deadline
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.patch.pointer import escape
 from kubegraft.policy.patching import compatibility, knowledge
-from kubegraft.policy.patching.draft import Draft, Edit, no_edit
-from kubegraft.policy.patching.stored import Slot, have_distinct_names
+from kubegraft.policy.patching.draft import ITSELF, Draft, Edit, no_edit
+from kubegraft.policy.patching.stored import KeysOf, Slot, have_distinct_names
 
 
 def compile_fragment(fragment: Json, slot: Slot, *, overwrite: bool) -> Edit:
@@ -19,15 +19,15 @@ def compile_fragment(fragment: Json, slot: Slot, *, overwrite: bool) -> Edit:
     if fragment is None:
         return _delete if overwrite else no_edit
     if type(fragment) is dict:
-        return _creating(fragment, slot, _compatible_map(fragment, slot, overwrite), overwrite)
+        return _compatible_map(fragment, slot, overwrite)
     if type(fragment) is list and slot.field not in knowledge.REPLACED_WHOLE:
-        return _creating(fragment, slot, _list(fragment, slot, overwrite), overwrite)
+        return _list(fragment, slot, overwrite)
     return _whole(fragment, slot, overwrite)
 
 
 def _delete(value: Json, at: str, draft: Draft) -> Json:
     if value is not None:
-        draft.reshaped()
+        draft.is_reshaped = True
 
 
 def _whole(wanted: Json, slot: Slot, overwrite: bool) -> Edit:
@@ -39,27 +39,23 @@ def _whole(wanted: Json, slot: Slot, overwrite: bool) -> Edit:
                 return None
         elif not overwrite or (is_text and value == wanted) or slot.equal(value, wanted):
             return value
-        draft.wrote(at)
+        draft.written.append((at, ITSELF))
         return wanted
 
     return edit
 
 
-def _creating(fragment: Json, slot: Slot, merge: Edit, overwrite: bool) -> Edit:
-    """Leaves to `merge` only a value of the fragment's own type."""
-    expected = type(fragment)
+def _creating(fragment: Json, slot: Slot, overwrite: bool) -> Edit:
+    """For where the object has no map or list to merge the fragment into."""
     fresh = _fresh(fragment, slot)
-    if slot.omits(fresh):
-        fresh = None
-    pointers = _leaves(fresh)
+    if fresh is None or slot.omits(fresh):
+        return no_edit
+    leaves = _leaves(fresh)
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
-        if type(value) is expected:
-            return merge(value, at, draft)
-        if fresh is None or (value is not None and not overwrite):
+        if value is not None and not overwrite:
             return value
-        if draft.written is not None:
-            draft.written += [at + pointer for pointer in pointers]
+        draft.written.append((at, leaves))
         return fresh
 
     return edit
@@ -93,7 +89,7 @@ def _compatible_map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
             return _map(compatibility.without(fragment, paths), slot, overwrite)
 
         def merge(value: Json, at: str, draft: Draft) -> Json:
-            paths = to_leave_out(value)
+            paths = to_leave_out(value) if type(value) is dict else ()
             return (without(paths) if paths else whole)(value, at, draft)
 
     if not (overwrite and (make_room := compatibility.making_room(fragment, slot))):
@@ -101,20 +97,24 @@ def _compatible_map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
         merged = merge(value, at, draft)
-        if (result := make_room(merged)) is not merged:
-            draft.reshaped()
+        if merged is None or (result := make_room(merged)) is merged:
+            return merged
+        draft.is_reshaped = True
         return result
 
     return edit
 
 
 def _map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
+    create = _creating(fragment, slot, overwrite)
     members = [
         (key, f"/{escape(key)}", compile_fragment(member, slot.child(key), overwrite=overwrite))
         for key, member in fragment.items()
     ]
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
+        if type(value) is not dict:
+            return create(value, at, draft)
         result = value
         for key, pointer, edit_member in members:
             old = value.get(key)
@@ -132,42 +132,55 @@ def _map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
 
 
 def _list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
-    unkeyed = _unkeyed_list(fragment, slot, overwrite)
-    if (key_of := slot.key_function(fragment)) is None:
-        return unkeyed
-    keyed = _keyed_list(fragment, slot, key_of, overwrite)
-    if slot.key_function([None]):  # the key does not depend on the items
+    if (keys_of := slot.keys_function(fragment)) is None:
+        return _unkeyed_list(fragment, slot, overwrite)
+    keyed = _keyed_list(fragment, slot, keys_of, overwrite)
+    if slot.has_keys:
         return keyed
-    return lambda value, at, draft: (keyed if have_distinct_names(value) else unkeyed)(value, at, draft)
-
-
-def _keyed_list(
-    fragment: list[Json], slot: Slot, key_of: Callable[[Json], Hashable], overwrite: bool
-) -> Edit:
-    item_slot = slot.item
-    wanted = {key_of(item): item for item in fragment}
-    edits = {key: _compatible_map(item, item_slot, overwrite) for key, item in wanted.items()}
-    fresh = {key: _fresh(item, item_slot) for key, item in wanted.items()}
+    unkeyed = _unkeyed_list(fragment, slot, overwrite)
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
-        result, keys = value, list(map(key_of, value))
-        missing = fresh.copy()
-        for index, key in enumerate(keys):
-            if key in edits:
-                missing.pop(key, None)
-                if (item := edits[key](value[index], f"{at}/{index}", draft)) is not value[index]:
-                    if result is value:
-                        result = value.copy()
-                    result[index] = item
-        return _appended(result, [*missing.values()], at, draft) if missing else result
+        return (keyed if type(value) is list and have_distinct_names(value) else unkeyed)(value, at, draft)
+
+    return edit
+
+
+def _keyed_list(fragment: list[Json], slot: Slot, keys_of: KeysOf, overwrite: bool) -> Edit:
+    create, item_slot = _creating(fragment, slot, overwrite), slot.item
+    wanted = dict(zip(keys_of(fragment), fragment, strict=True))
+    edits = {key: _compatible_map(item, item_slot, overwrite) for key, item in wanted.items()}
+    fresh = {key: _fresh(item, item_slot) for key, item in wanted.items()}
+    all_fresh = list(fresh.values())
+
+    def edit(value: Json, at: str, draft: Draft) -> Json:
+        if type(value) is not list:
+            return create(value, at, draft)
+        result, keys = value, keys_of(value)
+        if not (present := edits.keys() & keys):
+            return _appended(value, all_fresh, at, draft) if all_fresh else value
+        for index in compress(count(), map(present.__contains__, keys)):
+            old = value[index]
+            # Most often the item is one that this very fragment has put there.
+            if (
+                old is not fresh[keys[index]]
+                and (new := edits[keys[index]](old, f"{at}/{index}", draft)) is not old
+            ):
+                if result is value:
+                    result = value.copy()
+                result[index] = new
+        if len(present) == len(fresh):
+            return result
+        return _appended(result, [item for key, item in fresh.items() if key not in present], at, draft)
 
     return edit
 
 
 def _unkeyed_list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
-    item_slot, wanted = slot.item, _fresh(fragment, slot)
+    create, item_slot, wanted = _creating(fragment, slot, overwrite), slot.item, _fresh(fragment, slot)
 
     def ensure(value: Json, at: str, draft: Draft) -> Json:
+        if type(value) is not list:
+            return create(value, at, draft)
         missing: list[Json] = []
         texts = {item for item in value if type(item) is str}
         for item in wanted:
@@ -175,19 +188,19 @@ def _unkeyed_list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
                 if item not in texts:
                     texts.add(item)
                     missing.append(item)
-                continue
-            deadline.check()
-            if not any(item_slot.contains(each, item) for each in (*reversed(value), *missing)):
+            elif not item_slot.any_contains(value, item) and not item_slot.any_contains(missing, item):
                 missing.append(item)
+                deadline.check()
         return _appended(value, missing, at, draft) if missing else value
 
     def default(value: Json, at: str, draft: Draft) -> Json:
-        return _appended(value, wanted, at, draft) if wanted and slot.omits(value) else value
+        is_absent = value is None or (value == [] and wanted and slot.omits(value))
+        return create(None, at, draft) if is_absent else value
 
     return ensure if overwrite else default
 
 
 def _appended(items: list[Json], new: list[Json], at: str, draft: Draft) -> list[Json]:
     for index in range(len(items), len(items) + len(new)):
-        draft.wrote(f"{at}/{index}")
+        draft.written.append((f"{at}/{index}", ITSELF))
     return items + new

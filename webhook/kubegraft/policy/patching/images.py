@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from kubegraft.jsonvalues import Json
 from kubegraft.policy.mistakes import Mistake, Report
 from kubegraft.policy.models import ImageRuleModel
-from kubegraft.policy.patching.draft import Draft
+from kubegraft.policy.patching.draft import ITSELF, Draft
 
 _HUB = "docker.io"
 _HUB_ALIASES = frozenset({"index.docker.io", "registry-1.docker.io"})
@@ -40,7 +40,7 @@ class ImageRules:
         rewritten = (self._rewrite_short if len(image) <= _LONGEST_NAME else self.rewrite)(image)
         if rewritten == image:
             return image
-        draft.wrote(at)
+        draft.written.append((at, ITSELF))
         return rewritten
 
     def rewrite(self, image: str) -> str:

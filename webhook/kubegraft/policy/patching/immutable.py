@@ -1,12 +1,12 @@
 """In a part of an object that Kubernetes holds immutable, a policy alters only what the request changes."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 
 import msgspec
 
 from kubegraft import deadline
 from kubegraft.jsonvalues import Json, JsonObject, same
-from kubegraft.policy.patching.stored import Slot
+from kubegraft.policy.patching.stored import KeysOf, Slot
 
 
 def keep_to_request(stored: Json, sent: Json, patched: Json, slot: Slot) -> Json:
@@ -37,9 +37,9 @@ def _keep_members(stored: JsonObject, sent: JsonObject, patched: JsonObject, slo
 
 
 def _keep_items(stored: list[Json], sent: list[Json], patched: list[Json], slot: Slot) -> list[Json]:
-    key_of = slot.key_function(stored, sent, patched)
-    was, asked, made = (_by_key(items, key_of or _content) for items in (stored, sent, patched))
-    if key_of is None:
+    keys_of = slot.keys_function(stored, sent, patched)
+    was, asked, made = (_by_key(items, keys_of or _contents) for items in (stored, sent, patched))
+    if keys_of is None:
         # An item that the request adds, and that a policy then rewrites in place, is still the request's.
         places = list(asked)
         for index, key in enumerate(list(made)[: len(places)]):
@@ -60,16 +60,15 @@ def _keep_items(stored: list[Json], sent: list[Json], patched: list[Json], slot:
     return [result[key] for key in (was if was.keys() == result.keys() and order != list(asked) else order)]
 
 
-def _content(item: Json) -> Hashable:
-    return msgspec.json.encode(item, order="sorted")
+def _contents(items: list[Json]) -> list[Hashable]:
+    return [msgspec.json.encode(item, order="sorted") for item in items]
 
 
-def _by_key(items: list[Json], key_of: Callable[[Json], Hashable]) -> dict[Hashable, Json]:
+def _by_key(items: list[Json], keys_of: KeysOf) -> dict[Hashable, Json]:
     """Items with the same key are told apart by their order."""
     seen: dict[Hashable, int] = {}
     keyed: dict[Hashable, Json] = {}
-    for item in items:
-        key = key_of(item)
+    for key, item in zip(keys_of(items), items, strict=True):
         seen[key] = seen.get(key, 0) + 1
         keyed[key, seen[key]] = item
     return keyed

@@ -1,6 +1,6 @@
 """Which policy and step changed which path."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
 
 from kubegraft import deadline
@@ -21,12 +21,14 @@ class Journal(Generic[_Author]):
         #: Whether a change may have been taken back since.
         self.is_contested = False
 
-    def record(self, author: _Author, step: int, pointers: list[str]) -> None:
+    def record(self, author: _Author, step: int, written: list[tuple[str, Sequence[str]]]) -> None:
         """For a step that has only overwritten and appended."""
-        expected = len(self._written) + len(pointers)
-        self._written.update(dict.fromkeys(pointers, (author, step)))
-        if len(self._written) < expected:
-            self.is_contested = True
+        entries, entry = self._written, (author, step)
+        for at, leaves in written:
+            for leaf in leaves:
+                if (pointer := at + leaf) in entries:
+                    self.is_contested = True
+                entries[pointer] = entry
 
     def record_difference(self, author: _Author, step: int, before: Json, after: Json) -> None:
         self.is_contested = True

@@ -167,9 +167,9 @@ def _present_additions(value: Json, operations: list[JsonObject], root: Slot) ->
     for path, items in additions.items():
         live, slot = read(value, path), slot_of(path, root)
         live = [item for index, item in enumerate(live) if f"{path}/{index}" not in reset]
-        if key_of := slot.key_function(live, list(items.values())):
-            keys = set(map(key_of, live))
-            present.update(number for number, item in items.items() if key_of(item) in keys)
-        elif all(any(slot.item.contains(each, item) for each in live) for item in items.values()):
+        if keys_of := slot.keys_function(live, list(items.values())):
+            keys = set(keys_of(live))
+            present.update(number for number, item in items.items() if keys_of([item])[0] in keys)
+        elif all(slot.item.any_contains(live, item) for item in items.values()):
             present.update(items)
     return present

@@ -62,7 +62,7 @@ def in_every(edit: Edit) -> Edit:
                 result[index] = new
                 dropped = dropped or new is None
         if dropped:
-            draft.reshaped()
+            draft.is_reshaped = True
             return [new for new, old in zip(result, value, strict=True) if new is not None or old is None]
         return result
 

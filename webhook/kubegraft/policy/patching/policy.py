@@ -35,6 +35,10 @@ class PatchPolicy(Policy):
         match = Match(spec, report, covers_ephemeral=True)
         super().__init__(document, model.metadata.name, spec.mode, match, spec.priority)
         self.ignores_failure = spec.failure_policy == "Ignore"
+        #: Whether a step can change what the policy matches.
+        self.match_reads_object = any(
+            each.where or each.object_selector or each.namespace_selector for each in (match, *match.exclude)
+        )
         paths = PathChecker(match, lookup)
         if not report.problems:
             paths.check_match(report)

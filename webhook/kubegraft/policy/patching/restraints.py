@@ -1,19 +1,25 @@
 """What policies must leave alone, so that they neither strand an object nor fight its controller."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import NamedTuple
 
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.jsonvalues import Json, JsonObject, same
 from kubegraft.patch import schema_for
 from kubegraft.policy.patching import consequences
 from kubegraft.policy.patching.immutable import keep_to_request
+from kubegraft.policy.patching.places import slot_at
 from kubegraft.policy.patching.stored import Slot
 from kubegraft.policy.schemas import ANY_SCHEMA
 from kubegraft.policy.values import dig, labels_of
 from kubegraft.request import Request
 
-#: Takes back what a step should not have done. Returns the very same object if there is nothing.
-Restraint: TypeAlias = Callable[[JsonObject], JsonObject]
+
+class Restraint(NamedTuple):
+    #: The top-level field that it looks after.
+    field: str
+    #: Takes back what a step should not have done. Returns the very same object if there is nothing.
+    apply: Callable[[JsonObject], JsonObject]
+
 
 _SELECTOR = "spec.selector"
 _IMMUTABLE_FIELDS = {
@@ -72,10 +78,10 @@ def restraints_for(request: Request) -> list[Restraint]:
     if kind in _FOUND_BY_LABELS and (controller := _controller_of(new)):
         restraints.append(_keeping(("metadata", "labels"), labels_of(new)))
         if kind == "apps/ReplicaSet" and controller.get("kind") == "Deployment":
-            restraints.append(_keeping((), {"spec": new.get("spec")}))
+            restraints.append(_immutable(("spec",), Slot(ANY_SCHEMA), new, new))
     if request.operation == "UPDATE" and old:
         root = Slot(schema_for(request.kind.api_version, request.kind.kind) or ANY_SCHEMA)
-        restraints.append(_immutable(list(_immutable_paths(kind, request, old)), root, old, new))
+        restraints += [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
         if _SELECTOR in _IMMUTABLE_FIELDS.get(kind, ""):
             restraints.append(_keeping(("spec", "template", "metadata", "labels"), _selected_labels(new)))
         if kind == "/Pod" and new.get("spec") != old.get("spec"):
@@ -90,7 +96,7 @@ def _controller_of(obj: JsonObject) -> JsonObject | None:
 
 def _immutable_paths(kind: str, request: Request, old: JsonObject) -> Iterator[tuple[str, ...]]:
     if request.sub_resource == "ephemeralcontainers":
-        yield ()  # the API server would keep nothing else
+        yield from [("metadata",), ("spec",), ("status",)]  # the API server would keep nothing else
         return
     yield from _IDENTITY
     yield from _IMMUTABLE.get(kind, ())
@@ -125,22 +131,20 @@ def _keeping(path: tuple[str, ...], members: JsonObject) -> Restraint:
                     obj = _with(obj, (*path, key), value)
         return obj
 
-    return restrain
+    return Restraint(path[0], restrain)
 
 
-def _immutable(paths: list[tuple[str, ...]], root: Slot, old: JsonObject, new: JsonObject) -> Restraint:
+def _immutable(path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObject) -> Restraint:
+    slot, sent, stored = slot_at(root, path), dig(new, *path), dig(old, *path)
+    is_untouched = same(stored, sent)
+
     def restrain(obj: JsonObject) -> JsonObject:
-        for path in paths:
-            patched, sent = dig(obj, *path), dig(new, *path)
-            if patched is not sent:
-                slot = root
-                for key in path:
-                    slot = slot.child(key)
-                if (allowed := keep_to_request(dig(old, *path), sent, patched, slot)) is not patched:
-                    obj = _with(obj, path, allowed)
-        return obj
+        if (patched := dig(obj, *path)) is sent:
+            return obj
+        allowed = sent if is_untouched else keep_to_request(stored, sent, patched, slot)
+        return obj if allowed is patched else _with(obj, path, allowed)
 
-    return restrain
+    return Restraint(path[0], restrain)
 
 
 def _without_impossible_mounts(new: JsonObject) -> Restraint:
@@ -170,4 +174,4 @@ def _without_impossible_mounts(new: JsonObject) -> Restraint:
         ]
         return pod | {"spec": spec | {"ephemeralContainers": containers}}
 
-    return restrain
+    return Restraint("spec", restrain)

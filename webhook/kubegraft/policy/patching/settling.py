@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 from kubegraft import deadline
 from kubegraft.findings import Finding, Outcome
-from kubegraft.jsonvalues import MAX_DEPTH, JsonObject, same, too_deep
+from kubegraft.jsonvalues import MAX_DEPTH, Json, JsonObject, same, too_deep
 from kubegraft.patch import PatchError
 from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.patching import footprints
 from kubegraft.policy.patching.draft import Draft, StepFailed
 from kubegraft.policy.patching.journal import Journal
-from kubegraft.policy.patching.policy import PatchPolicy
+from kubegraft.policy.patching.policy import PatchPolicy, Program
 from kubegraft.policy.patching.restraints import Restraint
 from kubegraft.policy.patching.steps import Action
-from kubegraft.policy.values import labels_of
 
 MAX_ROUNDS = 5
 
@@ -34,8 +33,8 @@ class Mutation(NamedTuple):
 class Lineup(NamedTuple):
     #: The policies that may match the draft as it is now, in order.
     candidates: Callable[[Draft], Sequence[PatchPolicy]]
-    #: Whether those depend on the object's labels.
-    follows_labels: bool
+    #: All of the object that those depend on, if they depend on any of it.
+    basis: Callable[[Json], Json] | None
 
 
 class _StartOver(Exception):
@@ -78,7 +77,9 @@ class _Attempt:
         self._restraints = restraints
         self._failures = failures
         self._candidates = lineup.candidates(draft)
-        self._labels = labels_of(draft.object)
+        self._basis = lineup.basis and lineup.basis(draft.object)
+        # What is known to hold for the whole attempt: None for a policy that is out of it.
+        self._programs: dict[PatchPolicy, Program | None] = {}
         # For each change so far, who made it and where. For each step, how many of them it has seen.
         self._authors: list[PatchPolicy] = []
         self._writes: list[frozenset[str]] = []
@@ -93,79 +94,85 @@ class _Attempt:
         self._blame(list(dict.fromkeys(self._authors[changes:])))
 
     def _round(self) -> None:
-        draft, failures = self._draft, self._failures
+        draft, programs, basis_of = self._draft, self._programs, self._lineup.basis
         waiting: list[tuple[PatchPolicy, list[Action]]] = []
         queue = list(reversed(self._candidates))
         while queue:
             policy = queue.pop()
-            if policy in failures:
-                continue
-            try:
-                if not policy.match.matches(draft):
-                    continue
-                in_turn, last = policy.program(draft)
-            except Exception as error:
-                self._fail(policy, _describe(error, policy))
+            if (program := programs[policy] if policy in programs else self._match(policy)) is None:
                 continue
             before = draft.object
-            self._perform(policy, in_turn)
-            if last:
-                waiting.append((policy, last))
-            if self._lineup.follows_labels and draft.object is not before and self._follow_labels():
+            self._perform(policy, program.in_turn)
+            if program.last:
+                waiting.append((policy, program.last))
+            if basis_of and draft.object is not before and self._recruit(basis_of):
                 queue = [each for each in reversed(self._candidates) if each.rank > policy.rank]
         for policy, actions in waiting:
-            if policy not in failures:
+            if policy not in self._failures:
                 self._perform(policy, actions)
+        if basis_of and waiting:
+            self._recruit(basis_of)
 
-    def _follow_labels(self) -> bool:
-        labels = labels_of(self._draft.object)
-        if labels is self._labels:
+    def _match(self, policy: PatchPolicy) -> Program | None:
+        """None if the policy does not apply to the object as it is now."""
+        if policy in self._failures:
+            return None
+        try:
+            program = policy.program(self._draft) if policy.match.matches(self._draft) else None
+        except Exception as error:
+            self._fail(policy, _describe(error, policy))
+            return None
+        if not policy.match_reads_object:
+            self._programs[policy] = program
+        return program
+
+    def _recruit(self, basis_of: Callable[[Json], Json]) -> bool:
+        """Whether the candidates may have changed."""
+        if (basis := basis_of(self._draft.object)) is self._basis:
             return False
-        self._labels, self._candidates = labels, self._lineup.candidates(self._draft)
+        self._basis, self._candidates = basis, self._lineup.candidates(self._draft)
         return True
 
     def _perform(self, policy: PatchPolicy, actions: list[Action]) -> None:
-        writes, seen = self._writes, self._seen
+        draft, writes, seen = self._draft, self._writes, self._seen
         for action in actions:
             if action in seen and all(map(action.reads.isdisjoint, writes[seen[action] :])):
                 continue
             deadline.check()
             seen[action] = len(writes)
+            before, copied = draft.object, draft.copied_bytes
+            draft.written, draft.is_reshaped = [], False
             try:
-                self._act(policy, action)
+                after = action.edit(before, "", draft)
+                if after is not before:
+                    self._accept(policy, action, after, has_copied=draft.copied_bytes > copied)
             except Exception as error:
                 self._fail(policy, f"steps[{action.number}]: {_describe(error, policy)}")
                 return
+            finally:
+                if draft.object is before:  # only what stays in the object counts against the limit
+                    draft.copied_bytes = copied
 
-    def _act(self, policy: PatchPolicy, action: Action) -> None:
+    def _accept(self, policy: PatchPolicy, action: Action, after: JsonObject, *, has_copied: bool) -> None:
         draft = self._draft
-        before, copied = draft.object, draft.copied_bytes
-        draft.written = []
-        try:
-            after = action.edit(before, "", draft)
-        finally:
-            # Only what stays in the object counts against the limit.
-            copied, draft.copied_bytes = draft.copied_bytes - copied, copied
-        if after is before:
+        before = draft.object
+        for field, restrain in self._restraints:
+            if after.get(field) is not before.get(field) and (allowed := restrain(after)) is not after:
+                after, draft.is_reshaped = allowed, True
+        if draft.is_reshaped and same(before, after):
             return
-        for restraint in self._restraints:
-            if (allowed := restraint(after)) is not after:
-                after, draft.written = allowed, None
-        if (copied or draft.written is None) and too_deep(after):
+        if (has_copied or draft.is_reshaped) and too_deep(after):
             raise StepFailed(f"the object would be nested more than {MAX_DEPTH} levels deep")
-        if draft.written is not None:
+        if draft.is_reshaped:
+            self.journal.record_difference(policy, action.number, before, after)
+            self._writes.append(_EVERYTHING)
+        else:
             self.journal.record(policy, action.number, draft.written)
             self._writes.append(action.writes)
             if not action.feeds_itself:
                 self._seen[action] += 1
-        elif same(before, after):
-            return
-        else:
-            self.journal.record_difference(policy, action.number, before, after)
-            self._writes.append(_EVERYTHING)
         self._authors.append(policy)
         draft.object = after
-        draft.copied_bytes += copied
 
     def _blame(self, restless: list[PatchPolicy]) -> None:
         """A policy that is never done even by itself is at fault, and those that react to it are not."""
@@ -183,7 +190,7 @@ class _Attempt:
 
     def _is_restless_alone(self, policy: PatchPolicy) -> bool:
         draft, reached = self._draft, self._draft.object
-        alone = _Attempt(draft, Lineup(lambda _: [policy], False), self._restraints, {})
+        alone = _Attempt(draft, Lineup(lambda _: [policy], None), self._restraints, {})
         try:
             alone._round()
             once = draft.object
@@ -195,7 +202,7 @@ class _Attempt:
             draft.object = reached
 
     def _fail(self, policy: PatchPolicy, message: str) -> None:
-        self._failures[policy] = policy.failure(message)
+        self._failures[policy], self._programs[policy] = policy.failure(message), None
         if not policy.ignores_failure:
             raise _Refused
         if policy in self._authors:

@@ -189,7 +189,7 @@ def _followed_by(tidy: Callable[[Json, Json], Json], edit: Edit) -> Edit:
         if (result := edit(value, at, draft)) is value:
             return value
         if (tidied := tidy(value, result)) is not result:
-            draft.reshaped()
+            draft.is_reshaped = True
         return tidied
 
     return edit_and_tidy

@@ -1,7 +1,10 @@
 """Values and list items, compared as the API server stores them."""
 
+import functools
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from itertools import repeat
+from operator import itemgetter
+from typing import NamedTuple, TypeAlias
 
 from kubegraft import quantities
 from kubegraft.jsonvalues import Json, same
@@ -10,6 +13,8 @@ from kubegraft.policy.patching import knowledge
 from kubegraft.policy.schemas import ANYTHING
 from kubegraft.policy.values import dig
 from kubegraft.policy.zero_values import is_omitted
+
+KeysOf: TypeAlias = Callable[[list[Json]], list[Hashable]]
 
 
 class Slot(NamedTuple):
@@ -25,6 +30,7 @@ class Slot(NamedTuple):
             return self.schema.name.rpartition(".")[2]
         return "" if self.owner else knowledge.DEFINITION_BY_FIELD.get(self.field, "")
 
+    @functools.lru_cache(maxsize=4096)  # noqa: B019 (slots are values, and the cache is bounded)
     def child(self, key: str) -> "Slot":
         schema = self.schema
         is_builtin = key in schema.fields and not schema.custom
@@ -32,7 +38,7 @@ class Slot(NamedTuple):
 
     @property
     def item(self) -> "Slot":
-        return self._replace(schema=self.schema.items or ANYTHING)
+        return Slot(self.schema.items or ANYTHING, self.field, self.owner)
 
     def omits(self, value: Json) -> bool:
         """Whether to store this value here is to store nothing."""
@@ -48,34 +54,45 @@ class Slot(NamedTuple):
             return amount is not None and amount == quantities.parse(live)
         return False
 
-    def contains(self, live: Json, wanted: Json) -> bool:
-        """Whether `live` has all that `wanted` has."""
+    def any_contains(self, items: list[Json], wanted: Json) -> bool:
+        """Whether one of the items, which stand in this slot, has all that `wanted` has."""
+        return any(map(self._contains, reversed(items), repeat(wanted)))
+
+    def _contains(self, live: Json, wanted: Json) -> bool:
+        if live is wanted:
+            return True
         if type(wanted) is dict and type(live) is dict:
             for key, member in wanted.items():
                 value = live.get(key)
-                if (type(member) is not str or value != member) and not self.child(key).contains(
+                if (type(member) is not str or value != member) and not self.child(key)._contains(
                     value, member
                 ):
                     return False
             return True
         if type(wanted) is list and type(live) is list and self.field not in knowledge.REPLACED_WHOLE:
-            item = self.item
-            return all(any(item.contains(each, member) for each in live) for member in wanted)
+            return all(self.item.any_contains(live, member) for member in wanted)
         return self.equal(live, wanted)
 
     @property
     def declared_keys(self) -> tuple[str, ...]:
         return self.schema.list_map_keys or self.schema.merge_keys
 
-    def key_function(self, *lists: list[Json]) -> Callable[[Json], Hashable] | None:
+    @property
+    def has_keys(self) -> bool:
+        """Whatever the list's items are."""
+        return bool(self.declared_keys) or self.item.definition in knowledge.LIST_KEYS
+
+    def keys_function(self, *lists: list[Json]) -> KeysOf | None:
         """What tells apart the items of these lists, which stand in this slot. None if nothing does."""
-        if keys := self.declared_keys:
-            if len(keys) == 1:
-                return _by_field(keys[0])
+        if len(keys := self.declared_keys) == 1:
+            return _by_field(keys[0])
+        if keys:
             defaults = [(key, self.item.child(key).schema.default or None) for key in keys]
-            return lambda item: tuple([dig(item, key) or default for key, default in defaults])
+            return lambda items: [
+                tuple(dig(item, key) or default for key, default in defaults) for item in items
+            ]
         if paths := knowledge.LIST_KEYS.get(self.item.definition):
-            return lambda item: tuple([dig(item, *path) or None for path in paths])
+            return lambda items: [tuple(dig(item, *path) or None for path in paths) for item in items]
         return _by_field("name") if all(map(have_distinct_names, lists)) else None
 
 
@@ -84,5 +101,13 @@ def have_distinct_names(items: list[Json]) -> bool:
     return len(names) == len(items)
 
 
-def _by_field(key: str) -> Callable[[Json], Hashable]:
-    return lambda item: item.get(key) if type(item) is dict else None
+def _by_field(key: str) -> KeysOf:
+    key_of = itemgetter(key)
+
+    def keys_of(items: list[Json]) -> list[Hashable]:
+        try:
+            return list(map(key_of, items))
+        except (KeyError, TypeError):
+            return [dig(item, key) for item in items]
+
+    return keys_of

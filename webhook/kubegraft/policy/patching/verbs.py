@@ -194,7 +194,7 @@ def _as_edit(patch: Edit) -> Edit:
     def edit(value: Json, at: str, draft: Draft) -> Json:
         if same(result := patch(value, at, draft), value):
             return value
-        draft.reshaped()
+        draft.is_reshaped = True
         return result
 
     return edit

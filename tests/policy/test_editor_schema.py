@@ -1,0 +1,33 @@
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from kubegraft import manifests
+from scripts import generate_policy_schema
+from tests.policy.writing import policy
+
+VALIDATOR = jsonschema.Draft202012Validator(json.loads(generate_policy_schema.FILE.read_text()))
+
+
+def test_the_file_is_current():
+    assert generate_policy_schema.FILE.read_text() == generate_policy_schema.text(), (
+        "run `make policy-schema`"
+    )
+
+
+def test_it_accepts_every_example():
+    files = [str(path) for path in (Path(__file__).parents[2] / "examples").glob("*/policy.yaml")]
+    examples = [document.value for document in manifests.read_paths(files)]
+    assert {each["kind"] for each in examples} == {"PatchPolicy", "AccessPolicy"}
+    for example in examples:
+        VALIDATOR.validate(example)
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [policy("ensur: {}"), policy("ensure: {}", mode="warn"), policy("ensure: {}") | {"kind": "AccessPolicy"}],
+)
+def test_it_refuses_mistakes(faulty):
+    assert not VALIDATOR.is_valid(faulty)
