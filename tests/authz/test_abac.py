@@ -64,8 +64,9 @@ def test_the_first_matching_line_decides():
     assert (deciding_line(text, "get"), deciding_line(text, "create")) == (3, 4)
 
 
-def test_a_file_saved_on_windows_reads_the_same():
-    assert deciding_line('\ufeff# team\r\n\r\n  {"user": "ann"} \r\n') == 3
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_a_file_saved_on_another_system_reads_the_same(newline):
+    assert deciding_line(newline.join(["\ufeff# team", "", '  {"user": "ann"} ', ""])) == 3
 
 
 @pytest.mark.parametrize(

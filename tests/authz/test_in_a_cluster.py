@@ -71,6 +71,7 @@ def test_a_trial_admits_the_request_and_counts_it(plane, enforcement, warns):
         result = plane.kubectl("create", "configmap", "trial", "--dry-run=server", user="dev")
         assert ("Everything is forbidden." in result.stderr) == warns
         assert webhook.metric("kubegraft_policy_outcomes_total", mode=enforcement, outcome="refused") == 1
+        webhook.process.wait_until(lambda: "Everything is forbidden." in webhook.process.log)
 
 
 def test_guards_refuse_new_offences_and_let_older_ones_live_on(plane):

@@ -166,4 +166,5 @@ def test_an_unforeseen_error_fails_the_policy_in_its_own_mode(mode, refuses):
 
     spec = f"mode: {mode}, match: {{kinds: [Pod], subresources: [exec], {DATABASES}}}"
     (finding,) = findings(spec, through(POD, "exec"), BrokenLookup(assume_namespaces=True))
-    assert (finding.refuses, finding.message) == (refuses, "an internal error (RuntimeError)")
+    assert (finding.outcome, finding.refuses) == (Outcome.FAILED, refuses)
+    assert "s3cret" not in finding.message

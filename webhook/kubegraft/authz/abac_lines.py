@@ -45,7 +45,7 @@ class _BadLine(Exception):
 def read_lines(data: bytes, source: str) -> list[Line]:
     lines: list[Line] = []
     problems: list[Problem] = []
-    for number, raw in enumerate(data.split(b"\n"), 1):
+    for number, raw in enumerate(data.splitlines(), 1):
         try:
             if len(raw) > MAX_LINE_BYTES:
                 raise _BadLine("the line is 64 KiB or longer; put each policy on a line of its own")

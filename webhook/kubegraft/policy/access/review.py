@@ -1,12 +1,11 @@
 """Holds a request against the AccessPolicies."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import msgspec
 
-from kubegraft import deadline
+from kubegraft import bugs, deadline
 from kubegraft.findings import Finding, Outcome
 from kubegraft.jsonvalues import Json
 from kubegraft.policy import builtin_admission
@@ -21,8 +20,6 @@ from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching import Criteria
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.request import Request
-
-logger = logging.getLogger(__name__)
 
 _Check = Callable[[], bool]
 
@@ -65,8 +62,7 @@ class _Trial:
         except LookupFailed as failure:
             return self._policy.finding(Outcome.FAILED, str(failure))
         except Exception as error:  # contained here, so that a policy on trial never refuses
-            logger.exception("a policy failed", extra={"policy": self._policy.name})
-            return self._policy.finding(Outcome.FAILED, f"an internal error ({type(error).__name__})")
+            return self._policy.finding(Outcome.FAILED, bugs.report(error, policy=self._policy.name))
 
     def _checks(self) -> Iterator[_Check]:
         """All of them hold for a refusal. They come in order of cost."""
