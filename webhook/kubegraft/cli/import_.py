@@ -1,0 +1,42 @@
+"""`kubegraft import`: Kyverno's mutate rules and Gatekeeper's mutators, as PatchPolicies."""
+
+import click
+
+from kubegraft import manifests
+from kubegraft.cli import inputs
+from kubegraft.cli.output import counted, note, print_data
+from kubegraft.errors import InputError, Problem
+from kubegraft.policy.importing.conversion import convert
+from kubegraft.policy.importing.layout import as_yaml
+
+
+@click.command("import")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=inputs.FILE_OR_FOLDER)
+@inputs.crd_flag
+def import_(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
+    """Convert Kyverno mutate rules and Gatekeeper mutators.
+
+    Prints PatchPolicies. A rule that cannot be converted exactly is left out, and named with the reason on
+    standard error; the command then exits with 1.
+
+    \b
+    Examples:
+      kubegraft import kyverno/ > policies.yaml
+      kubectl get clusterpolicies -o yaml | kubegraft import -
+      kubectl get assign,assignmetadata -o yaml | kubegraft import -
+    """
+    inputs.read_stdin_once(*paths, *crd_paths)
+    documents = manifests.read_paths(paths)
+    crds = [each.value for each in (*documents, *inputs.read_crds(crd_paths)) if inputs.is_crd(each.value)]
+    imported, left_out = convert(documents, crds)
+    if not imported and not left_out:
+        sources = ", ".join(map(manifests.source_name, paths))
+        raise InputError(Problem("holds no Kyverno policy and no Gatekeeper mutator", sources))
+
+    print_data(as_yaml(imported))
+    for problem in left_out:
+        note("left out", problem, err=True)
+    if left_out:
+        written = counted(len(imported), "PatchPolicy", "PatchPolicies")
+        note("", f"{written} written, {counted(len(left_out), 'rule')} left out", err=True)
+        click.get_current_context().exit(1)

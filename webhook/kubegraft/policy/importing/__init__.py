@@ -1,0 +1,1 @@
+"""Converts the policies of other admission controllers to PatchPolicies, exactly or not at all."""

@@ -1,0 +1,1 @@
+"""The mutators of Gatekeeper."""
