@@ -124,10 +124,13 @@ def test_apply_sends_kubectls_patch_for_manifests_that_make_no_sense(plane, firs
             ).json()
             cases.append((manifests.name, live, manifest))
 
-    flags = "--validate=false", "--dry-run=server"
-    sent = patches_sent(plane, "apply", "-f-", *flags, input=[manifest for *_, manifest in cases])
+    # One that we refuse may crash kubectl, so it gets a run of its own.
+    accepted = [manifest for _, live, manifest in cases if what_we_send(live, manifest)]
+    sent = {}
+    for run in [accepted, *([manifest] for *_, manifest in cases if manifest not in accepted)]:
+        sent |= patches_sent(plane, "apply", "-f-", "--validate=false", "--dry-run=server", input=run)
 
-    assert len(sent) > BATCH / 4
+    assert len(sent) > BATCH / 2
     for name, live, manifest in cases:
         assert canonical(what_we_send(live, manifest)) == canonical(sent.get(name)), name
 

@@ -32,6 +32,7 @@ ABC = "containers: [{name: a}, {name: b}, {name: c}]"
         ("containers: []", "containers: [{name: x, image: null}]", "containers: [{name: x, image: null}]"),
         ("{}", "containers: [{name: x, image: null}]", "containers: [{name: x}]"),
         ("tolerations: [{key: a}]", "tolerations: [{key: b}]", "tolerations: [{key: b}]"),
+        ("{}", "{tolerations: [{$patch: replace}], $setElementOrder/tolerations: []}", "tolerations: []"),
         ("nodeSelector: {a: b}", "nodeSelector: {$patch: delete}", "nodeSelector: {}"),
         ("{}", "nodeSelector: {$patch: replace, a: b}", "{}"),
         (

@@ -120,7 +120,7 @@ class _Merger:
         schema = directives.schema_of_list(parent, key)
         if not in_live and not in_patch:
             return
-        if list_order.holds_maps(live, patch) and not schema.merge_keys:
+        if list_order.holds_maps(live, patch) and order and not schema.merge_keys:
             raise PatchError("has no merge key, so its items cannot be ordered")
         try:
             wanted = item_keys(order, schema)
