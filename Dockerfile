@@ -6,9 +6,14 @@ ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=igno
 WORKDIR /src
 # The environment gets no pip of its own. pip compiles the bytecode, which a read-only root could not keep.
 RUN python -m venv --without-pip /opt/kubegraft
-COPY requirements/runtime.txt requirements/
+COPY requirements requirements
 RUN python -m pip --python /opt/kubegraft/bin/python install --quiet \
     --require-hashes --no-deps --only-binary :all: --requirement requirements/runtime.txt
+# RE2 needs the C++ runtime. The official images have it, and a barer one is given a copy.
+COPY scripts/fetch_cxx_runtime.py .
+RUN python -c "import ctypes; ctypes.CDLL('libstdc++.so.6')" 2>/dev/null \
+    || { python -m pip install --quiet --target tools --constraint requirements/dev.txt py-rattler \
+    && PYTHONPATH=tools python fetch_cxx_runtime.py /opt/kubegraft/lib; }
 COPY pyproject.toml README.md LICENSE ./
 COPY webhook webhook
 RUN python -m pip wheel --quiet --no-deps --wheel-dir dist . \
@@ -19,9 +24,12 @@ FROM ${BASE_IMAGE}
 RUN python -c "import compileall, re, sysconfig; compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2, rx=re.compile('/(test|idlelib|lib2to3|site-packages)/'))"
 LABEL org.opencontainers.image.title=kubegraft org.opencontainers.image.licenses=Apache-2.0
 COPY --from=build /opt/kubegraft /opt/kubegraft
+ENV PATH=/opt/kubegraft/bin:$PATH LD_LIBRARY_PATH=/opt/kubegraft/lib
 # glibc would give each watch thread a heap of its own.
-ENV PATH=/opt/kubegraft/bin:$PATH MALLOC_ARENA_MAX=1
+ENV MALLOC_ARENA_MAX=2
 USER 65532:65532
+# A missing system library fails the build, and not the rollout.
+RUN python -c "import kubegraft.server.process, kubegraft.cluster.link"
 EXPOSE 8443 8080
 ENTRYPOINT ["kubegraft"]
 CMD ["serve", "--address=0.0.0.0"]

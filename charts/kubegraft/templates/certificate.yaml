@@ -6,8 +6,9 @@ kind: Secret
 metadata:
   name: {{ include "kubegraft.tlsSecret" . }}
   namespace: {{ .Release.Namespace | quote }}
+  # No version: a replica that brings the Secret back owns its labels, and Helm 4 could then not change them.
   labels:
-    {{- include "kubegraft.labels" . | nindent 4 }}
+    {{- omit (include "kubegraft.labels" . | fromYaml) "app.kubernetes.io/version" "helm.sh/chart" | toYaml | nindent 4 }}
 {{- else if .Values.certManager.enabled -}}
 apiVersion: cert-manager.io/v1
 kind: Certificate

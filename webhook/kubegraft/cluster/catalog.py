@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from time import monotonic
@@ -20,8 +21,9 @@ _READ_TIME = 5.0
 _TRUST_ABSENCE = 1.0
 # 503 is the answer for an aggregated API whose own server is down.
 _ABSENT = (404, 503)
-# Reviews can name any kind. No cluster has this many.
+# Reviews can name any kind, so past this many an absence is not remembered.
 _MAX_KINDS = 2000
+_GROUP_NAME = re.compile(r"([a-z0-9][a-z0-9.-]{0,252})?")
 
 
 class _Known(NamedTuple):
@@ -47,14 +49,19 @@ class Catalog:
         self._reading_schema = threading.Lock()
 
     def resources(self, group: str) -> Sequence[ApiResource]:
-        if group not in self._resources:
-            try:
-                self._resources[group] = self._discover(group)
-            except ClusterError:
-                self._has_failed = True
-                raise
+        if group in self._resources:
+            return self._resources[group]
+        if not _GROUP_NAME.fullmatch(group):
+            return []
+        try:
+            resources = self._discover(group)
+        except ClusterError:
+            self._has_failed = True
+            raise
+        if resources or len(self._resources) < _MAX_KINDS:
+            self._resources[group] = resources
             self._unsettled_groups.add(group)
-        return self._resources[group]
+        return resources
 
     def schema(self, kind: GroupVersionKind) -> Schema | None:
         if known := self._known(kind):
@@ -98,7 +105,7 @@ class Catalog:
         before = self._schemas.get(kind)
         if before and before.excerpt and before.excerpt == known.excerpt:
             known = known._replace(schema=before.schema)
-        if before or len(self._schemas) < _MAX_KINDS:
+        if before or known.excerpt or len(self._schemas) < _MAX_KINDS:
             self._schemas[kind] = known
         if before and before.schema is not known.schema:
             self.revision += 1

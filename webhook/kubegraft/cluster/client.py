@@ -5,6 +5,7 @@ Its typed APIs and models stay unimported: they would double the server's memory
 
 import contextlib
 import os
+import select
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -63,10 +64,26 @@ class Gone(ApiError):
 
 
 def resource_path(api_version: str, plural: str, namespace: str = "", name: str = "") -> str:
-    path = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
-    if namespace:
-        path += f"/namespaces/{quote(namespace, safe='')}"
-    return f"{path}/{plural}/{quote(name, safe='')}" if name else f"{path}/{plural}"
+    root = ["apis", *api_version.split("/", 1)] if "/" in api_version else ["api", api_version]
+    segments = [*root, *(["namespaces", namespace] if namespace else []), plural, *([name] if name else [])]
+    return "".join(f"/{quote(segment, safe='')}" for segment in segments)
+
+
+class EventStream:
+    """Yields each event's type and object."""
+
+    def __init__(self, answer: urllib3.HTTPResponse) -> None:
+        self._answer = answer
+        self._descriptor = answer.fileno()
+
+    def __iter__(self) -> Iterator[tuple[str, JsonObject]]:
+        return map(_event, self._answer)
+
+    def has_unread(self) -> bool:
+        """Whether something has arrived that the reading thread has not got to. Never waits."""
+        poll = select.poll()
+        poll.register(self._descriptor, select.POLLIN)
+        return bool(poll.poll(0))
 
 
 class Client:
@@ -108,13 +125,13 @@ class Client:
     @contextlib.contextmanager
     def watch(
         self, path: str, query: Mapping[str, str], *, seconds: int, metadata_only: bool = False
-    ) -> Iterator[Iterator[tuple[str, JsonObject]]]:
-        """Gives each event's type and object, until the API server ends the watch after `seconds`."""
+    ) -> Iterator[EventStream]:
+        """The API server ends the stream after `seconds`."""
         watching = {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds, **query}
         accept = _METADATA if metadata_only else _JSON
         url = f"{path}?{urlencode(watching)}"
         with self._call("GET", url, accept=accept, timeout=seconds + TIMEOUT) as answer:
-            yield map(_event, answer)
+            yield EventStream(answer)
 
     def create(self, path: str, body: JsonObject) -> JsonObject:
         return self._write("POST", path, body, _JSON)
@@ -187,6 +204,7 @@ def _configure(connection: Connection) -> Configuration:
         elif connection.kubeconfig or connection.context or not connection.server:
             raise InputError(Problem("there is no such kubeconfig; name one with --kubeconfig", files))
     configuration.retries = False  # each caller knows better how long it may take
+    configuration.keep_alive = True  # or a load balancer drops idle connections without a word
     configuration.connection_pool_maxsize = _CONNECTIONS
     return configuration
 

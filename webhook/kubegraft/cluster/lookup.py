@@ -1,6 +1,7 @@
 """Answers the policies' questions about Namespaces, parents and schemas from a live cluster."""
 
 from collections.abc import Sequence
+from time import monotonic
 
 from kubegraft import deadline
 from kubegraft.cluster.catalog import Catalog
@@ -15,7 +16,9 @@ from kubegraft.request import GroupVersionKind, Request
 
 _NAMESPACES = "/api/v1/namespaces"
 _READ_TIME = 5.0
+# While the watch lags, cached Namespaces are read again; but a stalled API server must not slow us much.
 _RECHECK_TIME = 0.5
+_RECHECK_PAUSE = 1.0
 
 
 class ClusterLookup:
@@ -72,17 +75,20 @@ class WatchingLookup(ClusterLookup):
     def __init__(self, client: Client) -> None:
         super().__init__(client)
         self.namespaces = Watch(client, _NAMESPACES, _readable_part, metadata_only=True)
+        self._next_recheck = 0.0
 
     def namespace(self, name: str) -> JsonObject | None:
+        is_current = self.namespaces.is_current  # first, since the watch may catch up meanwhile
         cached = self.namespaces.objects.get(name)
         if cached is None:
             # It may be a moment old. Only the watch adds to the cache, since only it will see the deletion.
             return self._read_namespace(name, _READ_TIME)
-        if self.namespaces.connected:
+        if is_current or monotonic() < self._next_recheck:
             return cached
         try:
             return self._read_namespace(name, _RECHECK_TIME)
         except LookupFailed:
+            self._next_recheck = monotonic() + _RECHECK_PAUSE
             return cached
 
 

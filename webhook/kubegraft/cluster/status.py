@@ -82,11 +82,15 @@ class StatusWriter:
         if stored.problems:
             left = "Its last good version stays in force." if stored.policy else "It is not in force."
             verdict = Verdict(INVALID, f"{stored.problems[:_MAX_MESSAGE]}\n{left}")
-        elif routing.missing:
+        elif routing.missing and said != INVALID:
             verdict = Verdict(
                 _NOT_REGISTERED, "A webhook configuration is missing; `helm upgrade` restores it."
             )
-        elif routing.settled and all(stored.mark in replica.policies for replica in routing.replicas):
+        elif (
+            routing.settled
+            and not routing.missing
+            and all(stored.mark in replica.policies for replica in routing.replicas)
+        ):
             assert stored.policy
             warnings = self._installation.warnings_for(stored.policy.match.namespaces)
             verdict = Verdict(IN_FORCE, "; but ".join(["In force on every replica", *warnings]) + ".")

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from prometheus_client import Gauge
 
-from kubegraft.cluster.client import Client, Gone, NotFound
+from kubegraft.cluster.client import Client, EventStream, Gone, NotFound
 from kubegraft.cluster.loops import Loop
 from kubegraft.jsonvalues import JsonObject
 
@@ -42,8 +42,7 @@ class Watch(Generic[Kept]):
         self.objects: dict[str, Kept] = {}
         #: Whether the first list is complete.
         self.synced = False
-        #: False while changes may be going unseen.
-        self.connected = False
+        self._stream: EventStream | None = None
         self._client = client
         self._path = path
         self._resource = path.rpartition("/")[2]
@@ -55,12 +54,18 @@ class Watch(Generic[Kept]):
         self._confirmed_at = monotonic()
         self._loop = Loop(f"watch {self._resource}", self._follow)
 
+    @property
+    def is_current(self) -> bool:
+        """False while the watch is broken, or its thread lags behind what the API server has sent."""
+        stream = self._stream
+        return stream is not None and not stream.has_unread()
+
     def start(self) -> None:
         WATCH_AGE.labels(self._resource).set_function(lambda: monotonic() - self._confirmed_at)
         self._loop.start()
 
-    def stop(self) -> None:
-        self._loop.stop()
+    def stop(self, wait: float = 0) -> None:
+        self._loop.stop(wait)
 
     def _follow(self) -> float:
         began = monotonic()
@@ -78,7 +83,7 @@ class Watch(Generic[Kept]):
             logger.info("a watch fell too far behind; listing again", extra={"resource": self._resource})
             self._version = ""
         finally:
-            self.connected = False
+            self._stream = None
         return max(0, began + _SHORTEST_WATCH - monotonic())
 
     def _list(self) -> None:
@@ -102,7 +107,7 @@ class Watch(Generic[Kept]):
         with self._client.watch(
             self._path, query, seconds=_WATCH_SECONDS, metadata_only=self._metadata_only
         ) as events:
-            self.connected = True
+            self._stream = events
             for event, obj in events:
                 self._apply(event, obj)
                 version = obj["metadata"]["resourceVersion"]

@@ -1,0 +1,239 @@
+"""Policies by `kubectl apply`: their checks, their status, their rules and their Events."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.cluster.objects import config_map, crd, labelling, named, namespace, pod, policy, refusing
+from tests.cluster.release import MUTATING, path_of
+from tests.harness.processes import wait_until
+from tests.harness.tools import tool
+
+WRITES = "CREATE,UPDATE"
+MARKER = "s3cr3t-marker"
+
+
+def test_with_no_policy_no_request_is_sent(release, replica):
+    before = replica.metric("kubegraft_reviews_total")
+    for obj in (config_map(), pod(), named("v1", "Namespace", namespace=None)):
+        assert release.create(obj).ok
+    assert replica.metric("kubegraft_reviews_total") == before
+
+
+def test_kubectl_wait_returns_only_once_each_generation_is_in_force(release):
+    for value, kind, obj in (("a", "ConfigMap", config_map()), ("b", "Pod", pod()), ("c", "Pod", pod())):
+        release.apply(labelling("team", kind, value))
+        release.plane.kubectl("wait", "--for=condition=Ready", "ppol/team")
+        assert release.labels_given_to(obj) == {"team": value}
+    table = release.plane.kubectl("get", "kubegraft").stdout.splitlines()
+    assert table[0].split() == ["NAME", "MODE", "PRIORITY", "KINDS", "READY", "REASON", "AGE"]
+    assert table[1].split()[:-1] == [
+        "patchpolicy.kubegraft.io/team",
+        "Enforce",
+        "0",
+        '["Pod"]',
+        "True",
+        "InForce",
+    ]
+
+
+def test_the_first_policy_in_the_docs_does_what_they_show(release, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "install.md").read_text()
+    section = page.partition("## A first policy")[2].partition("\n## ")[0]
+    manifest, *blocks = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
+    (tmp_path / "policy.yaml").write_text(manifest)
+    environment = release.plane.environment | {"PATH": f"{Path(tool('kubectl')).parent}:{os.environ['PATH']}"}
+    assert len(blocks) == 4
+    for commands, shown in (blocks[:2], blocks[2:]):
+        ran = subprocess.run(
+            ["sh", "-ec", commands], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert shown.strip() in ran.stdout + ran.stderr
+
+
+def test_kubectl_explain_describes_the_fields(release):
+    explained = release.plane.kubectl("explain", "patchpolicy.spec.steps.ensure").stdout
+    assert "A fragment that the object must contain" in explained
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ({"exlude": [{"namespaces": ["a"]}]}, "did you mean `exclude`"),
+        ({"mode": "enforce"}, "spec.mode"),
+        ({"steps": [{"ensure": {"spec": {"containerz": []}}}]}, "did you mean `containers`"),
+        ({"steps": [{"merge": {"metadata": {"labels": {"old": None}}}}]}, "{$delete: true}"),
+    ],
+)
+def test_a_bad_policy_is_refused_at_apply(release, spec, message):
+    bad = labelling("bad", "Pod")
+    bad["spec"] |= spec
+    result = release.plane.kubectl("apply", "-f-", input=bad, check=False)
+    assert result.returncode
+    assert message in result.stderr
+
+
+def test_a_policy_that_turns_bad_keeps_its_last_good_version_on_every_replica(release, replica):
+    good = labelling("team", "ConfigMap", "good")
+    release.enforce(good)
+    release.store_unchecked(labelling("team", "ConfigMap", "bad", exlude=[]))
+
+    condition = release.wait_for(good, "Invalid")
+    assert condition["status"] == "False"
+    assert "spec.exlude" in condition["message"]
+    assert "last good version stays in force" in condition["message"]
+    assert release.get(path_of(good))["status"]["observedGeneration"] == 1
+    assert release.labels_given_to(config_map()) == {"team": "good"}
+    assert replica.metric("kubegraft_invalid_policies") == 1
+    with release.replica() as newcomer:
+        assert newcomer.metric("kubegraft_policies", kind="PatchPolicy") == 1
+
+
+def test_a_policy_that_lost_a_null_unseen_is_not_put_in_force(release):
+    lossy = policy("lossy", "ConfigMap", steps=[{"merge": {"data": {"old": None, "new": "x"}}}])
+    release.store_unchecked(lossy)
+    message = release.wait_for(lossy, "Invalid")["message"]
+    assert "{$delete: true}" in message
+    assert "It is not in force" in message
+
+
+def test_a_policy_on_an_excluded_namespace_gets_a_warning(release):
+    futile = labelling("futile", {"kinds": ["ConfigMap"], "namespaces": ["kube-system"]})
+    assert "kube-system is never sent" in release.plane.kubectl("apply", "-f-", input=futile).stderr
+    assert "kube-system is never sent" in release.wait_for(futile, "InForce")["message"]
+    assert release.labels_given_to(config_map(namespace="kube-system")) == {}
+
+
+def test_rules_name_only_what_the_policies_need(release):
+    release.enforce(
+        labelling("pods", "Pod"),
+        labelling("nodes", {"kinds": ["Node"], "operations": ["CREATE"]}),
+        refusing("exec", {"kinds": ["Pod"], "subresources": ["exec"], "operations": ["CONNECT"]}),
+    )
+    rules = release.rules()
+    del rules["policies.validate"]
+    assert rules == {
+        "mutate": [f"/*/pods {WRITES}", "/*/pods/ephemeralcontainers UPDATE"],
+        "cluster.mutate": ["/*/nodes CREATE"],
+        "control-plane.mutate": ["/*/nodes CREATE"],
+        "validate": ["/v1/pods/exec CONNECT"],
+    }
+
+
+def test_an_old_api_version_is_no_way_round_a_refusal(release):
+    where = [{"path": "object.spec.metrics", "operator": "Exists"}]
+    release.enforce(refusing("metrics", {"kinds": ["HorizontalPodAutoscaler"], "where": where}))
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+    spec = {"scaleTargetRef": target, "maxReplicas": 2, "targetCPUUtilizationPercentage": 50}
+    assert release.create(named("autoscaling/v1", "HorizontalPodAutoscaler", spec=spec)).status_code == 403
+
+
+def test_wiped_rules_and_ca_bundle_come_back(release):
+    release.enforce(labelling("team", "ConfigMap"))
+    before = release.rules(), release.ca_bundle()
+    wipe = [{"op": "remove", "path": f"/webhooks/0/{field}"} for field in ("rules", "clientConfig/caBundle")]
+    release.write("PATCH", MUTATING, wipe, content_type="application/json-patch+json")
+    wait_until(lambda: (release.rules(), release.ca_bundle()) == before, "the restoration")
+    assert release.labels_given_to(config_map()) == {"team": "yes"}
+
+
+def test_a_deleted_configuration_stays_deleted_and_policies_say_so(release):
+    team = labelling("team", "ConfigMap")
+    release.enforce(team)
+    saved = release.get(MUTATING)
+    release.write("DELETE", MUTATING, None)
+    try:
+        assert release.wait_for(team, "NotRegistered")["status"] == "False"
+        assert release.plane.api("GET", MUTATING).status_code == 404
+    finally:
+        release.write("POST", MUTATING.rpartition("/")[0], saved | {"metadata": {"name": "kubegraft"}})
+    release.wait_for(team, "InForce")
+
+
+def test_a_namespace_is_seen_the_moment_that_it_is_made(release):
+    release.enforce(labelling("team", "ConfigMap", {"$from": "namespace.metadata.labels.team"}))
+    for name in map("fresh-{}".format, range(20)):
+        release.apply(namespace(name, team=name))
+        assert release.labels_given_to(config_map(namespace=name)) == {"team": name}
+
+
+def test_a_selector_on_a_subresource_reads_the_parent(release):
+    selector = {"matchLabels": {"protected": "true"}}
+    release.enforce(
+        refusing("keep", {"kinds": ["Pod"], "operations": ["DELETE"], "objectSelector": selector})
+    )
+    for name, status in (("true", 403), ("false", 201)):
+        victim = pod(f"protected-{name}")
+        victim["metadata"]["labels"] = {"protected": name}
+        release.apply(victim)
+        eviction = named("policy/v1", "Eviction", victim["metadata"]["name"])
+        assert release.plane.api("POST", f"{path_of(victim)}/eviction", eviction).status_code == status
+
+
+def test_the_first_object_of_a_crd_that_comes_after_its_policy_is_patched_by_its_schema(release):
+    ports = [{"port": 53, "note": "added"}]
+    release.enforce(policy("late", "late.test/Widget", steps=[{"ensure": {"spec": {"ports": ports}}}]))
+    assert release.rules()["mutate"] == [f"late.test/*/* {WRITES}"]
+
+    fields = {"port": {"type": "integer"}, "note": {"type": "string"}}
+    item = {"type": "object", "required": ["port"], "properties": fields}
+    keyed = {
+        "type": "array",
+        "items": item,
+        "x-kubernetes-list-type": "map",
+        "x-kubernetes-list-map-keys": ["port"],
+    }
+    release.apply(crd("late.test", "Widget", {"ports": keyed}))
+    widget = named("late.test/v1", "Widget", spec={"ports": [{"port": 53}]})
+    replies = iter(lambda: release.create(widget), None)
+    first = next(reply for reply in replies if reply.status_code != 404)
+    assert first.json()["spec"] == {"ports": ports}
+    wait_until(lambda: release.rules().get("mutate") == [f"late.test/*/widgets {WRITES}"], "narrower rules")
+
+
+def test_a_policy_is_checked_again_when_its_crd_comes(release):
+    misspelt = policy("misspelt", "later.test/Gadget", steps=[{"ensure": {"spec": {"colur": "red"}}}])
+    release.enforce(misspelt)
+    release.apply(crd("later.test", "Gadget", {"colour": {"type": "string"}}))
+    assert "did you mean `colour`" in release.wait_for(misspelt, "Invalid")["message"]
+
+
+def test_events_count_refusals_failures_and_audit_findings_and_show_no_value(release):
+    secrets = {"kinds": ["Secret"]}
+    copied = {"$from": "object.type"}
+    release.enforce(
+        refusing("refuses", {**secrets, "names": ["refused"]}, fields=["object.data"]),
+        refusing("dry-run-only", {**secrets, "names": ["dry"]}),
+        policy(
+            "fails",
+            {**secrets, "names": ["failed"]},
+            steps=[{"json": [{"op": "copy", "from": "/data/absent", "path": "/data/copy"}]}],
+        ),
+        policy("audits", "*", mode="Audit", steps=[{"ensure": {"metadata": {"annotations": {"a": copied}}}}]),
+    )
+
+    def create(name, **options):
+        secret = named("v1", "Secret", name, type=MARKER, stringData={"password": MARKER})
+        return release.create(secret, **options).status_code
+
+    assert create("dry") == 403
+    assert [create("refused", dry_run=False) for _ in range(20)] == [403] * 20
+    assert create("failed", dry_run=False) == 500
+
+    def events():
+        return release.get("/api/v1/namespaces/default/events")["items"]
+
+    def seen():
+        found = [(event["involvedObject"]["name"], event["reason"]) for event in events()]
+        return sorted(each for each in found if each[0] in ("refuses", "dry-run-only", "fails", "audits"))
+
+    expected = [("audits", "WouldPatch"), ("fails", "Failed"), ("refuses", "Refused")]
+    wait_until(lambda: set(seen()) >= set(expected), "the Events")
+    assert seen() == expected
+    assert MARKER not in json.dumps(events())
+    described = release.plane.kubectl("describe", "apol", "refuses").stdout
+    assert 'CREATE Secret default/refused: AccessPolicy "refuses" refuses this' in described
