@@ -114,6 +114,13 @@ def test_an_immutable_part_is_patched_on_create_only(api_version, kind, body, st
     assert after(obj, step, old=obj) == obj
 
 
+def test_a_selector_that_was_patched_on_create_is_patched_again_when_apply_reverts_it():
+    manifest = resource("apps/v1", "Deployment", SELECTED)
+    step = f"ensure: {{{SELECTED.replace('app: a', 'app: b')}}}"
+    stored = after(manifest, step)
+    assert after(manifest, step, old=stored) == stored
+
+
 @pytest.mark.parametrize(
     "metadata",
     [{"deletionTimestamp": "2030-01-01T00:00:00Z"}, {"annotations": {"kubernetes.io/config.mirror": "x"}}],

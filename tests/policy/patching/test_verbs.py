@@ -230,12 +230,14 @@ NESTING = "ensure: {spec: {a: " + "{a: " * 40 + "{$from: object.spec}" + "}" * 4
             + "}}}}",
             "3 MiB",
         ),
+        ({"each": "object.spec.items", "ensure": {"a": "x" * 20_000}}, "more than 3 MiB"),
+        ("strategic: {spec: {items: [{name: a}]}}", "CRD is unknown"),
         (NESTING, "more than 128 levels"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_step_fails_without_quoting_the_object(step, message):
-    before = widget({"text": MARKER, "number": 7})
+    before = widget({"text": MARKER, "number": 7, "items": [{}] * 200})
     mutation = mutate(before, policy(step, kinds=["example.com/Widget"]))
     [finding] = mutation.findings
     assert (mutation.object, finding.outcome) == (before, "failed")

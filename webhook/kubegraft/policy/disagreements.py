@@ -98,9 +98,9 @@ def _tests(criteria: Criteria, more: Sequence[Condition]) -> Iterator[tuple[Hash
         # A pattern is kept apart only from its own negation.
         is_pattern = condition.operator.endswith("Matches")
         if not condition.path.has_wildcard and condition.operator not in ("Gt", "Lt"):
-            about = (condition.path.root, *condition.path.segments, *(condition.values if is_pattern else ()))
+            field = (condition.path.root, *condition.path.segments, *(condition.values if is_pattern else ()))
             values = _PRESENT if is_pattern else frozenset(condition.values) or _PRESENT
-            yield about, values, condition.operator in ("NotIn", "NotMatches", "DoesNotExist")
+            yield field, values, condition.operator in ("NotIn", "NotMatches", "DoesNotExist")
 
 
 def _split(claims: list[_Claim]) -> list[list[_Claim]]:

@@ -3,7 +3,8 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from dataclasses import dataclass
+from typing import Generic, TypeAlias, TypeVar
 
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.policy.base import Policy
@@ -112,7 +113,8 @@ def _filing_by_value(path: Path, values: list[str]) -> _Filing:
     return []
 
 
-class _ValuesAt(NamedTuple):
+@dataclass(frozen=True)
+class _ValuesAt:
     """On an UPDATE, an AccessPolicy may test the old object too."""
 
     path: str

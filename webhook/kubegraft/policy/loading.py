@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
+from kubegraft import deadline
 from kubegraft.errors import InputError, Problem
 from kubegraft.jsonvalues import MAX_DEPTH, Json, too_deep
 from kubegraft.manifests import Document
@@ -79,6 +80,7 @@ def check_policy_request(request: Request, lookup: Lookup) -> list[Problem]:
     # A faulty policy that is stored already can still be labelled, given a status and deleted.
     if new is None or request.sub_resource or (old and _intent(old) == _intent(new)):
         return []
+    deadline.leave_event_loop()
     document = Document(new, "")
     try:
         compile_policy(document, lookup)
@@ -88,8 +90,6 @@ def check_policy_request(request: Request, lookup: Lookup) -> list[Problem]:
         problems = []
     message = "kubectl apply dropped the null that you wrote here; write `{$delete: true}` in its place"
     lost = _lost_nulls(_applied_steps(new), dig(new, "spec", "steps"), ("spec", "steps"))
-    if old and _applied_steps(old) == _applied_steps(new):
-        return problems  # not sent by kubectl apply, so its annotation says nothing about this spec
     return [*(document.problem(message, *path) for path in lost), *problems]
 
 
@@ -108,8 +108,8 @@ def _applied_steps(policy: Json) -> Json:
 def _lost_nulls(written: Json, stored: Json, path: tuple[str | int, ...]) -> Iterator[tuple[str | int, ...]]:
     if type(written) is dict and type(stored) is dict:
         for key, value in written.items():
-            # At the top of a step, a null only says that the field was left out.
-            if value is None and key not in stored and len(path) > 3:
+            # At the top of a step and in a JSON Patch's test, to leave a field out means the same.
+            if value is None and key not in stored and len(path) > 3 and written.get("op") != "test":
                 yield (*path, key)
             yield from _lost_nulls(value, stored.get(key), (*path, key))
     elif type(written) is list and type(stored) is list:

@@ -4,8 +4,12 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from kubegraft import deadline
 from kubegraft.errors import InputError, Problem
 from kubegraft.manifests import Document
+
+# The same problem comes up again for each kind, and so in close succession.
+_REPEATS_LOOKED_FOR = 100
 
 
 class Mistake(ValueError):
@@ -26,13 +30,15 @@ class Report:
         return Report(self._document, (*self._path, *path), self.problems)
 
     def add(self, message: str) -> None:
+        deadline.check()
         problem = self._document.problem(message, *self._path)
-        if problem not in self.problems:
+        if problem not in self.problems[-_REPEATS_LOOKED_FOR:]:
             self.problems.append(problem)
 
     @contextmanager
     def catching(self) -> Iterator[None]:
         """Records a Mistake at this place, and carries on after the block."""
+        deadline.check()
         try:
             yield
         except Mistake as mistake:

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import re2
 
+from kubegraft import deadline
 from kubegraft.policy.mistakes import Mistake
 
 Pattern: TypeAlias = Any  # google-re2 ships no types
@@ -15,6 +16,7 @@ _OPTIONS.log_errors = False
 
 def compile_pattern(text: str) -> Pattern:
     """The pattern works on UTF-8 bytes, which spares RE2's wrapper from mapping offsets."""
+    deadline.check()
     try:
         return re2.compile(text.encode(), _OPTIONS)
     except re2.error as error:

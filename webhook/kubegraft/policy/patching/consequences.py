@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+from kubegraft import deadline
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.policy.patching import knowledge
 from kubegraft.policy.values import dig
 from kubegraft.policy.workloads import CONTAINER_LISTS
 
+MOUNT_LISTS = ("volumeMounts", "volumeDevices")
 _AUTOMOUNT = "automountServiceAccountToken"
 
 #: The fields of a Pod's spec that built-in admission has acted on before a webhook is called.
@@ -46,7 +48,8 @@ def without_mounts(
     """`is_unwanted` is given a container and one of its mounts or devices."""
 
     def cleaned(container: JsonObject) -> JsonObject:
-        for field in ("volumeMounts", "volumeDevices"):
+        deadline.check()
+        for field in MOUNT_LISTS:
             mounts = container.get(field) or []
             if len(kept := [mount for mount in mounts if not is_unwanted(container, mount)]) < len(mounts):
                 container = container | {field: kept}

@@ -36,19 +36,25 @@ class Draft(Scope):
         self.written: list[tuple[str, Sequence[str]]] = []
         #: Whether it has done more than overwrite and append, so that only a diff can tell what.
         self.is_reshaped = False
-        self.copied_bytes = 0
+        self.may_be_deeper = False
+        #: What policies have added by copying a value, or by repeating one for each item.
+        self.added_bytes = 0
 
     @once
     def layout(self) -> Layout:
         return Layout(self.lookup.schema(self.request.kind) or ANY_SCHEMA, pod_spec_path(self.request.object))
 
     def copied(self, value: Json) -> None:
-        self.copied_bytes += len(value) if type(value) is str else len(msgspec.json.encode(value))
-        if self.copied_bytes > MAX_COPIED_BYTES:
-            raise StepFailed(TOO_MUCH_COPIED)
+        self.may_be_deeper |= isinstance(value, dict | list)
+        self.grow(len(value) if type(value) is str else len(msgspec.json.encode(value)))
+
+    def grow(self, size: int) -> None:
+        self.added_bytes += size
+        if self.added_bytes > MAX_COPIED_BYTES:
+            raise StepFailed(TOO_LARGE)
 
 
-TOO_MUCH_COPIED = f"the values copied into the object come to more than {MAX_COPIED_BYTES >> 20} MiB"
+TOO_LARGE = f"policies would add more than {MAX_COPIED_BYTES >> 20} MiB to the object"
 
 #: Takes a value (None if absent) and its pointer. Returns the very same value unless it changes something.
 Edit: TypeAlias = Callable[[Json, str, Draft], Json]

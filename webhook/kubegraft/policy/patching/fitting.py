@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kubegraft import quantities
+from kubegraft import deadline, quantities
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.patch import pointer
 from kubegraft.policy import selectors
@@ -13,7 +13,7 @@ from kubegraft.policy.patching.draft import StepFailed
 from kubegraft.policy.patching.stored import Slot
 from kubegraft.policy.patching.templates import NOTHING, Source
 from kubegraft.policy.path_checks import remedy_for_field
-from kubegraft.policy.schemas import TYPES
+from kubegraft.policy.schemas import ANYTHING, TYPES
 from kubegraft.policy.validation import QUOTE_IT
 
 #: What is left of a value of which nothing fits.
@@ -46,8 +46,9 @@ class Fitting:
 
     def fit(self, value: Json, slot: Slot, path: tuple[str | int, ...] = ()) -> Json:
         """The part of the template that fits, or UNFIT."""
-        if value is None:
-            return None
+        if value is None or slot.schema is ANYTHING:
+            return value
+        deadline.check()
         if isinstance(value, Source):
             return self._fit_source(value, slot, path)
         if misfit := _wrong_type(value, slot):

@@ -16,6 +16,7 @@ from kubegraft.policy.patching.stored import KeysOf, Slot, have_distinct_names
 
 def compile_fragment(fragment: Json, slot: Slot, *, overwrite: bool) -> Edit:
     """In the fragment, None deletes. Nothing else in it is a directive."""
+    deadline.check()
     if fragment is None:
         return _delete if overwrite else no_edit
     if type(fragment) is dict:
@@ -67,6 +68,7 @@ def _fresh(fragment: Json, slot: Slot) -> Json:
         return [item for each in fragment if (item := _fresh(each, slot.item)) is not None]
     if type(fragment) is not dict or not fragment:
         return fragment
+    deadline.check()
     forbidden = compatibility.forbidden_fields(fragment, {}, slot)
     members = ((key, _fresh(each, slot.child(key))) for key, each in fragment.items() if key not in forbidden)
     return {key: member for key, member in members if member is not None} or None
@@ -106,15 +108,20 @@ def _compatible_map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
 
 
 def _map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
-    create = _creating(fragment, slot, overwrite)
-    members = [
-        (key, f"/{escape(key)}", compile_fragment(member, slot.child(key), overwrite=overwrite))
-        for key, member in fragment.items()
-    ]
+    """Each half is compiled when it is first needed: a large copied value mostly needs only one."""
+    create: Edit | None = None
+    members: list[tuple[str, str, Edit]] | None = None
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
+        nonlocal create, members
         if type(value) is not dict:
+            create = create or _creating(fragment, slot, overwrite)
             return create(value, at, draft)
+        if members is None:
+            members = [
+                (key, f"/{escape(key)}", compile_fragment(member, slot.child(key), overwrite=overwrite))
+                for key, member in fragment.items()
+            ]
         result = value
         for key, pointer, edit_member in members:
             old = value.get(key)

@@ -1,87 +1,113 @@
 """Which policy and step changed which path."""
 
-from collections.abc import Iterable, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 from kubegraft import deadline
 from kubegraft.findings import Change
 from kubegraft.jsonvalues import Json, same
-from kubegraft.patch import diff
-from kubegraft.policy.patching.operations import read
+from kubegraft.patch import diff, pointer
+from kubegraft.policy.base import Policy
+from kubegraft.policy.values import dig
 
-_Author = TypeVar("_Author")
+_Author: TypeAlias = tuple[Policy, int]  # and the number of the step
 
 
-class Journal(Generic[_Author]):
-    """A path belongs to whoever changed it last, and follows its list item when that moves."""
+class Journal:
+    """A path belongs to whoever changed it last, and follows its list item when that moves.
 
-    def __init__(self) -> None:
-        self._written: dict[str, tuple[_Author, int]] = {}
-        self._removed_items: dict[tuple[str, tuple[_Author, int]], None] = {}
+    While steps only set new paths, a map of pointers says it all. Anything else calls for a tree.
+    """
+
+    def __init__(self, original: Json) -> None:
+        self._recent: dict[str, _Author] = {}
+        self._tree = _Node(original)
+        self._removed_items: list[tuple[str, _Author]] = []
         #: Whether a change may have been taken back since.
         self.is_contested = False
 
-    def record(self, author: _Author, step: int, written: list[tuple[str, Sequence[str]]]) -> None:
+    def record(self, author: _Author, written: list[tuple[str, Sequence[str]]]) -> None:
         """For a step that has only overwritten and appended."""
-        entries, entry = self._written, (author, step)
+        recent = self._recent
         for at, leaves in written:
             for leaf in leaves:
-                if (pointer := at + leaf) in entries:
+                if (path := at + leaf) in recent:
                     self.is_contested = True
-                entries[pointer] = entry
+                recent[path] = author
 
-    def record_difference(self, author: _Author, step: int, before: Json, after: Json) -> None:
+    def record_difference(self, author: _Author, before: Json, after: Json) -> None:
         self.is_contested = True
+        self._plant(before)
         for operation in diff(before, after):
             deadline.check()
-            verb, pointer = operation["op"], operation["path"]
-            parent, _, index = pointer.rpartition("/")
-            is_item = index.isdecimal() and type(read(after, parent)) is list
-            was_written = pointer in self._written
-            if verb != "add":
-                self._forget(pointer)
-            if is_item and verb != "replace":
-                self._shift(f"{parent}/", int(index), 1 if verb == "add" else -1)
-            if not is_item or verb != "remove":
-                self._written[pointer] = author, step
-            elif not was_written:
-                self._removed_items[pointer, (author, step)] = None
+            *steps, last = pointer.split(operation["path"])
+            parent, value = self._tree.find(steps, after)
+            if type(value) is not list or operation["op"] == "replace":
+                parent.find([last], value)[0].overwrite(author)
+            elif operation["op"] == "add":
+                parent.items(int(last)).insert(int(last), _Node(None, author))
+            elif parent.items(int(last) + 1).pop(int(last)).original is not None:
+                self._removed_items.append((operation["path"], author))
 
-    def changes(self, original: Json, final: Json) -> dict[_Author, list[Change]]:
-        entries: Iterable[tuple[str, tuple[_Author, int]]] = self._written.items()
+    def changes(self, final: Json) -> dict[Policy, list[Change]]:
+        entries = [*self._recent.items()]
         if self.is_contested:
-            entries = [
-                *self._removed_items,
-                *(each for each in entries if _differs(each[0], original, final)),
-            ]
-        changes: dict[_Author, list[Change]] = {}
-        for pointer, (author, step) in entries:
-            changes.setdefault(author, []).append(Change(step, pointer))
+            self._plant(final)
+            entries = [*self._removed_items, *self._tree.lasting_changes("", final)]
+        changes: dict[Policy, list[Change]] = {}
+        for path, (policy, step) in entries:
+            changes.setdefault(policy, []).append(Change(step, path))
         return changes
 
-    def _forget(self, pointer: str) -> None:
-        inside = f"{pointer}/"
-        for each in [each for each in self._written if each == pointer or each.startswith(inside)]:
-            del self._written[each]
-
-    def _shift(self, prefix: str, start: int, by: int) -> None:
-        def shifted(pointer: str) -> str:
-            if pointer.startswith(prefix):
-                index, slash, rest = pointer[len(prefix) :].partition("/")
-                if index.isdecimal() and int(index) >= start:
-                    return f"{prefix}{int(index) + by}{slash}{rest}"
-            return pointer
-
-        self._written = {shifted(pointer): entry for pointer, entry in self._written.items()}
+    def _plant(self, current: Json) -> None:
+        for path, author in self._recent.items():
+            deadline.check()
+            self._tree.find(pointer.split(path), current)[0].author = author
+        self._recent.clear()
 
 
-def _differs(pointer: str, original: Json, final: Json) -> bool:
-    """Follows a named list item by its name, since it may have moved."""
-    for step in pointer.split("/")[1:]:
-        member = read(final, f"/{step}")
-        name = member.get("name") if type(member) is dict and type(final) is list else None
-        before = read(original, f"/{step}")
-        if name is not None and type(original) is list and read(before, "/name") != name:
-            before = next((item for item in original if read(item, "/name") == name), None)
-        original, final = before, member
-    return not same(original, final)
+class _Node:
+    """A place in the object, with what the request had there."""
+
+    __slots__ = ("_items", "_members", "author", "original")
+
+    def __init__(self, original: Json, author: _Author | None = None) -> None:
+        self.original = original
+        self.overwrite(author)
+
+    def overwrite(self, author: _Author | None) -> None:
+        self.author = author
+        self._members: dict[str, _Node] = {}
+        self._items: list[_Node] | None = None
+
+    def items(self, at_least: int) -> list["_Node"]:
+        if self._items is None:
+            self._items = list(map(_Node, self.original if type(self.original) is list else ()))
+        self._items += [_Node(None) for _ in range(at_least - len(self._items))]
+        return self._items
+
+    def find(self, steps: list[str], value: Json) -> tuple["_Node", Json]:
+        """`value` is what stands here now. It tells an index from a key that is a number."""
+        node = self
+        for step in steps:
+            if type(value) is list and step.isdecimal():
+                node, value = node.items(int(step) + 1)[int(step)], _item(value, int(step))
+            else:
+                if step not in node._members:
+                    node._members[step] = _Node(dig(node.original, step))
+                node, value = node._members[step], dig(value, step)
+        return node, value
+
+    def lasting_changes(self, at: str, final: Json) -> Iterator[tuple[str, _Author]]:
+        if final is self.original:
+            return
+        if self.author and not same(self.original, final):
+            yield at, self.author
+        for key, node in self._members.items():
+            yield from node.lasting_changes(f"{at}/{pointer.escape(key)}", dig(final, key))
+        for index, node in enumerate(self._items or ()):
+            yield from node.lasting_changes(f"{at}/{index}", _item(final, index))
+
+
+def _item(items: Json, index: int) -> Json:
+    return items[index] if type(items) is list and index < len(items) else None

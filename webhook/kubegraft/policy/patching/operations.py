@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
+from functools import reduce
+from itertools import accumulate
 
 from kubegraft import deadline
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.jsonvalues import MAX_DEPTH, Json, JsonObject
 from kubegraft.patch import FailedTest, json_patch, pointer
 from kubegraft.policy.mistakes import Report, suggest
 from kubegraft.policy.patching.draft import Draft
@@ -20,7 +22,7 @@ _MEMBERS = {
     "test": ("path", "value"),
 }
 _INDEX = re.compile(r"[+-]?[0-9]{1,9}")
-_POINTER = re.compile(r"(?:/(?:[^~/]|~[01])*)*")
+_POINTER = re.compile(rf"(?:/(?:[^~/]|~[01])*){{0,{MAX_DEPTH}}}")
 
 
 def check_operation(operation: JsonObject, report: Report) -> None:
@@ -40,9 +42,11 @@ def check_operation(operation: JsonObject, report: Report) -> None:
 
 
 def slot_of(path: str, root: Slot) -> Slot:
-    for step in pointer.split(path):
-        root = root.item if _is_index(step, root) else root.child(step)
-    return root
+    return reduce(_slot_below, pointer.split(path), root)
+
+
+def _slot_below(parent: Slot, step: str) -> Slot:
+    return parent.item if _is_index(step, parent) else parent.child(step)
 
 
 def misfits_of(operation: JsonObject, number: int, root: Slot) -> list[Misfit]:
@@ -51,21 +55,21 @@ def misfits_of(operation: JsonObject, number: int, root: Slot) -> list[Misfit]:
     for member in ("path", "from") if operation["op"] in ("move", "copy") else ("path",):
         steps = pointer.split(operation[member])
         fragment = operation["value"] if operation["op"] in ("add", "replace") else None
-        for length in reversed(range(len(steps))):
-            is_index = _is_index(steps[length], slot_of(pointer.join(steps[:length]), root))
-            fragment = [fragment] if is_index else {steps[length]: fragment}
+        parents = list(accumulate(steps, _slot_below, initial=root))
+        for step, parent in reversed(list(zip(steps, parents, strict=False))):
+            fragment = [fragment] if _is_index(step, parent) else {step: fragment}
         fitting = Fitting("json")
         fitting.fit(fragment, root)
         for misfit in fitting.misfits:
             inside = misfit.path[len(steps) :]
-            is_in_value = bool(inside) or (len(misfit.path) == len(steps) and not misfit.is_unknown_field)
-            path = (number, "value", *inside) if is_in_value else (number, member)
-            fault = (
-                misfit.fault if is_in_value else f"`{misfit.path[-1] if misfit.path else '/'}` {misfit.fault}"
-            )
-            misfits.append(
-                misfit._replace(path=path, fault=fault, pointer=operation[member] + pointer.join(inside))
-            )
+            place = operation[member] + pointer.join(inside)
+            if inside or (len(misfit.path) == len(steps) and not misfit.is_unknown_field):
+                misfits.append(misfit._replace(path=(number, "value", *inside), pointer=place))
+                continue
+            fault, remedy = f"`{misfit.path[-1] if misfit.path else '/'}` {misfit.fault}", misfit.remedy
+            if not misfit.is_unknown_field:
+                remedy = "write ~1 for a / inside a key, and an index or - for an item of a list"
+            misfits.append(misfit._replace(path=(number, member), pointer=place, fault=fault, remedy=remedy))
     return misfits
 
 
@@ -74,6 +78,7 @@ def untested_removals(operations: list[JsonObject], root: Slot) -> list[int]:
     untested = []
     tested: list[str] = []
     for number, operation in enumerate(operations):
+        deadline.check()
         path = operation["from" if operation["op"] == "move" else "path"]
         parent, _, last = path.rpartition("/")
         if operation["op"] == "test":
@@ -96,7 +101,7 @@ def apply_operations(value: Json, operations: list[JsonObject], root: Slot, at: 
         if number in present:
             continue
         if verb in ("remove", "move", "copy"):
-            source = read(result, operation["path" if verb == "remove" else "from"])
+            source = _read(result, operation["path" if verb == "remove" else "from"])
             if source is None:
                 continue
             if verb == "copy":
@@ -118,7 +123,7 @@ def _is_index(step: str, parent: Slot) -> bool:
     return parent.schema.type in ("array", None) and (step == "-" or bool(_INDEX.fullmatch(step)))
 
 
-def read(value: Json, path: str) -> Json:
+def _read(value: Json, path: str) -> Json:
     for step in pointer.split(path):
         if type(value) is list and _INDEX.fullmatch(step) and -len(value) <= int(step) < len(value):
             value = value[int(step)]
@@ -133,8 +138,8 @@ def _missing_parents(value: Json, path: str, root: Slot) -> list[JsonObject]:
     parents: list[JsonObject] = []
     for length in range(1, len(steps)):
         above, parent = pointer.join(steps[: length - 1]), pointer.join(steps[:length])
-        if read(value, parent) is None:
-            if type(parents[-1]["value"] if parents else read(value, above)) is list:
+        if _read(value, parent) is None:
+            if type(parents[-1]["value"] if parents else _read(value, above)) is list:
                 return []
             empty: Json = [] if _is_index(steps[length], slot_of(parent, root)) else {}
             parents.append({"op": "add", "path": parent, "value": empty})
@@ -150,22 +155,23 @@ def _present_additions(value: Json, operations: list[JsonObject], root: Slot) ->
     additions: defaultdict[str, dict[int, Json]] = defaultdict(dict)
     reset: list[str] = []
     for number, operation in enumerate(operations):
+        deadline.check()
         verb, path = operation["op"], operation["path"]
         parent, _, last = path.rpartition("/")
         if (
             verb in ("add", "copy")
-            and type(read(value, parent)) is list
+            and type(_read(value, parent)) is list
             and (last == "-" or _INDEX.fullmatch(last))
         ):
             if not any(f"{parent}/".startswith(f"{each}/") for each in reset):
                 additions[parent][number] = (
-                    operation["value"] if verb == "add" else read(value, operation["from"])
+                    operation["value"] if verb == "add" else _read(value, operation["from"])
                 )
         elif verb in ("add", "copy", "replace", "remove"):
             reset.append(path)  # what follows no longer finds the list as it was
     present: set[int] = set()
     for path, items in additions.items():
-        live, slot = read(value, path), slot_of(path, root)
+        live, slot = _read(value, path), slot_of(path, root)
         live = [item for index, item in enumerate(live) if f"{path}/{index}" not in reset]
         if keys_of := slot.keys_function(live, list(items.values())):
             keys = set(keys_of(live))

@@ -43,8 +43,8 @@ def in_fields(edits: dict[str, Edit]) -> Edit:
     return edit_fields if members else no_edit
 
 
-def in_every(edit: Edit) -> Edit:
-    """An item for which `edit` gives None is dropped."""
+def in_every(edit: Edit, growth: int = 0) -> Edit:
+    """An item for which `edit` gives None is dropped. One that it changes may grow by `growth` bytes."""
 
     def edit_members(value: Json, at: str, draft: Draft) -> Json:
         if type(value) is dict:
@@ -61,6 +61,7 @@ def in_every(edit: Edit) -> Edit:
                     result = value.copy()
                 result[index] = new
                 dropped = dropped or new is None
+                draft.grow(growth)
         if dropped:
             draft.is_reshaped = True
             return [new for new, old in zip(result, value, strict=True) if new is not None or old is None]
@@ -69,12 +70,12 @@ def in_every(edit: Edit) -> Edit:
     return no_edit if edit is no_edit else edit_members
 
 
-def in_containers(segments: Sequence[Segment], edit_for: Callable[[str], Edit]) -> Edit:
+def in_containers(segments: Sequence[Segment], edit_for: Callable[[str], Edit], growth: int = 0) -> Edit:
     """For a Pod's spec. The path starts with `[*]` or an index into all its containers, in one row."""
     first, *rest = segments
     edits = {name: under(rest, edit_for(name)) for name in CONTAINER_LISTS}
     if not isinstance(first, int):
-        return in_fields({name: in_every(edit) for name, edit in edits.items()})
+        return in_fields({name: in_every(edit, growth) for name, edit in edits.items()})
 
     def edit_one(spec: Json, at: str, draft: Draft) -> Json:
         index = first

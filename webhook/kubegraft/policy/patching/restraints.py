@@ -83,7 +83,9 @@ def restraints_for(request: Request) -> list[Restraint]:
         root = Slot(schema_for(request.kind.api_version, request.kind.kind) or ANY_SCHEMA)
         restraints += [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
         if _SELECTOR in _IMMUTABLE_FIELDS.get(kind, ""):
-            restraints.append(_keeping(("spec", "template", "metadata", "labels"), _selected_labels(new)))
+            restraints.append(
+                _keeping(("spec", "template", "metadata", "labels"), _selected_labels(old, new))
+            )
         if kind == "/Pod" and new.get("spec") != old.get("spec"):
             restraints.append(_without_impossible_mounts(new))
     return restraints
@@ -104,11 +106,13 @@ def _immutable_paths(kind: str, request: Request, old: JsonObject) -> Iterator[t
         yield from _SEALED_BY_IMMUTABLE
 
 
-def _selected_labels(workload: JsonObject) -> JsonObject:
-    """Those labels of its template that its selector tests. None for one that is absent, and must stay so."""
-    selector, labels = dig(workload, "spec", "selector"), labels_of(dig(workload, "spec", "template"))
-    tested = [dig(each, "key") for each in dig(selector, "matchExpressions") or ()]
-    return {key: labels.get(key) for key in (*(dig(selector, "matchLabels") or ()), *tested)}
+def _selected_labels(old: JsonObject, new: JsonObject) -> JsonObject:
+    """The template's labels that the selector tests, and that the request leaves as they are (or absent)."""
+    selector = dig(old, "spec", "selector")
+    tested = [*(dig(selector, "matchLabels") or ())]
+    tested += [dig(each, "key") for each in dig(selector, "matchExpressions") or ()]
+    stored, sent = (labels_of(dig(each, "spec", "template")) for each in (old, new))
+    return {key: sent.get(key) for key in tested if sent.get(key) == stored.get(key)}
 
 
 def _with(obj: Json, path: tuple[str, ...], value: Json) -> Json:
@@ -150,13 +154,18 @@ def _immutable(path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObje
 def _without_impossible_mounts(new: JsonObject) -> Restraint:
     """A Pod gains no volume for its ephemeral container, which cannot mount a part of one either."""
     sent = {each.get("name"): each for each in dig(new, "spec", "ephemeralContainers") or ()}
+    own_mounts = {
+        (name, dig(mount, "name"), dig(mount, "mountPath"))
+        for name, each in sent.items()
+        for field in consequences.MOUNT_LISTS
+        for mount in each.get(field) or ()
+    }
 
     def restrain(pod: JsonObject) -> JsonObject:
         volumes = consequences.volume_names(pod["spec"])
 
         def is_impossible(container: JsonObject, mount: Json) -> bool:
-            own = sent.get(container.get("name"), {})
-            if mount in (own.get("volumeMounts") or ()) or mount in (own.get("volumeDevices") or ()):
+            if (container.get("name"), mount.get("name"), mount.get("mountPath")) in own_mounts:
                 return False
             return mount.get("name") not in volumes or bool(mount.get("subPath") or mount.get("subPathExpr"))
 

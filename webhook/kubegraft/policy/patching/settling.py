@@ -1,11 +1,9 @@
 """Runs policies in rounds, until a round ends as it began."""
 
-import logging
-import traceback
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from kubegraft import deadline
+from kubegraft import bugs, deadline
 from kubegraft.findings import Finding, Outcome
 from kubegraft.jsonvalues import MAX_DEPTH, Json, JsonObject, same, too_deep
 from kubegraft.patch import PatchError
@@ -19,8 +17,8 @@ from kubegraft.policy.patching.steps import Action
 
 MAX_ROUNDS = 5
 
+_TOO_DEEP = f"the object would be nested more than {MAX_DEPTH} levels deep"
 _EVERYTHING = footprints.writing([footprints.WHOLE_OBJECT])
-_log = logging.getLogger(__name__)
 
 
 class Mutation(NamedTuple):
@@ -49,7 +47,7 @@ def settle(draft: Draft, lineup: Lineup, restraints: list[Restraint]) -> Mutatio
     original = draft.request.object
     failures: dict[PatchPolicy, Finding] = {}
     while True:
-        draft.object, draft.copied_bytes = original, 0
+        draft.object, draft.added_bytes = original, 0
         attempt = _Attempt(draft, lineup, restraints, failures)
         try:
             attempt.run()
@@ -60,7 +58,7 @@ def settle(draft: Draft, lineup: Lineup, restraints: list[Restraint]) -> Mutatio
         journal = attempt.journal
         if draft.object is original or (journal.is_contested and same(draft.object, original)):
             return Mutation(original, [*failures.values()])
-        changes = journal.changes(original, draft.object)
+        changes = journal.changes(draft.object)
         findings = [policy.finding(Outcome.PATCHED, "", tuple(each)) for policy, each in changes.items()]
         return Mutation(draft.object, [*findings, *failures.values()])
 
@@ -71,7 +69,7 @@ class _Attempt:
     def __init__(
         self, draft: Draft, lineup: Lineup, restraints: list[Restraint], failures: dict[PatchPolicy, Finding]
     ) -> None:
-        self.journal: Journal[PatchPolicy] = Journal()
+        self.journal = Journal(draft.object)
         self._draft = draft
         self._lineup = lineup
         self._restraints = restraints
@@ -140,20 +138,21 @@ class _Attempt:
                 continue
             deadline.check()
             seen[action] = len(writes)
-            before, copied = draft.object, draft.copied_bytes
-            draft.written, draft.is_reshaped = [], False
+            before, added = draft.object, draft.added_bytes
+            draft.written = []
+            draft.is_reshaped = draft.may_be_deeper = False
             try:
                 after = action.edit(before, "", draft)
                 if after is not before:
-                    self._accept(policy, action, after, has_copied=draft.copied_bytes > copied)
+                    self._accept(policy, action, after)
             except Exception as error:
                 self._fail(policy, f"steps[{action.number}]: {_describe(error, policy)}")
                 return
             finally:
                 if draft.object is before:  # only what stays in the object counts against the limit
-                    draft.copied_bytes = copied
+                    draft.added_bytes = added
 
-    def _accept(self, policy: PatchPolicy, action: Action, after: JsonObject, *, has_copied: bool) -> None:
+    def _accept(self, policy: PatchPolicy, action: Action, after: JsonObject) -> None:
         draft = self._draft
         before = draft.object
         for field, restrain in self._restraints:
@@ -161,13 +160,13 @@ class _Attempt:
                 after, draft.is_reshaped = allowed, True
         if draft.is_reshaped and same(before, after):
             return
-        if (has_copied or draft.is_reshaped) and too_deep(after):
-            raise StepFailed(f"the object would be nested more than {MAX_DEPTH} levels deep")
+        if (draft.may_be_deeper or draft.is_reshaped) and too_deep(after):
+            raise StepFailed(_TOO_DEEP)
         if draft.is_reshaped:
-            self.journal.record_difference(policy, action.number, before, after)
+            self.journal.record_difference((policy, action.number), before, after)
             self._writes.append(_EVERYTHING)
         else:
-            self.journal.record(policy, action.number, draft.written)
+            self.journal.record((policy, action.number), draft.written)
             self._writes.append(action.writes)
             if not action.feeds_itself:
                 self._seen[action] += 1
@@ -212,8 +211,4 @@ class _Attempt:
 def _describe(error: Exception, policy: PatchPolicy) -> str:
     if isinstance(error, StepFailed | PatchError | LookupFailed):
         return str(error)
-    # Any other error's text may quote the object.
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    details = {"policy": policy.name, "error": type(error).__name__, "at": f"{place.filename}:{place.lineno}"}
-    _log.error("unexpected error in a policy", extra=details)
-    return f"unexpected {type(error).__name__}; the object may be malformed, or this is a bug in kubegraft"
+    return _TOO_DEEP if isinstance(error, RecursionError) else bugs.report(error, policy=policy.name)

@@ -98,18 +98,18 @@ class Step:
             edit = self.verb.compile(slot.item, strict=strict)
             return _with_item(_only_if(conditions, edit)) if reads_item else edit
 
-        lists = self.lists(layout)
+        lists, growth = self.lists(layout), len(str(self.verb.template))
         if "" in lists:
             *to_owner, field = self.to_list
-            edit = under([field], _if_list(in_every(for_item(lists[""]))))
+            edit = under([field], _if_list(in_every(for_item(lists[""]), growth)))
             if isinstance(self.verb, Remove) and field == "volumes":
                 edit = _followed_by(consequences.without_orphaned_mounts, edit)
             return under(to_owner, edit)
         if layout.pod_spec is None:
             return no_edit
         if not self.to_list:
-            return under(layout.pod_spec, in_containers([EVERY], lambda name: for_item(lists[name])))
-        inner = in_containers(self.to_list, lambda name: _if_list(in_every(for_item(lists[name]))))
+            return under(layout.pod_spec, in_containers([EVERY], lambda name: for_item(lists[name]), growth))
+        inner = in_containers(self.to_list, lambda name: _if_list(in_every(for_item(lists[name]), growth)))
         return under(layout.pod_spec, inner)
 
     def _areas(self, layout: Layout) -> Iterable[Area]:

@@ -9,7 +9,7 @@ from kubegraft.patch.objects import without_nulls
 from kubegraft.patch.operations import MAX_COPIED_BYTES
 from kubegraft.policy.conditions import parse_path
 from kubegraft.policy.mistakes import Mistake, Report, closest, suggest
-from kubegraft.policy.patching.draft import TOO_MUCH_COPIED, Draft, StepFailed
+from kubegraft.policy.patching.draft import TOO_LARGE, Draft, StepFailed
 from kubegraft.policy.paths import Path
 from kubegraft.policy.patterns import compile_pattern
 from kubegraft.policy.values import as_text
@@ -54,7 +54,7 @@ class Replacement:
             for part in self._parts:
                 result += part if isinstance(part, bytes) else match[part] or b""
                 if len(result) > MAX_COPIED_BYTES:
-                    raise StepFailed(TOO_MUCH_COPIED)
+                    raise StepFailed(TOO_LARGE)
             end = stop
         return (result + data[end:]).decode()
 

@@ -9,13 +9,14 @@ from kubegraft.patch import merge_patch, strategic_merge
 from kubegraft.policy.mistakes import Report
 from kubegraft.policy.models import StepModel
 from kubegraft.policy.patching import operations
-from kubegraft.policy.patching.draft import Draft, Edit, no_edit
+from kubegraft.policy.patching.draft import Draft, Edit, StepFailed, no_edit
 from kubegraft.policy.patching.fitting import UNFIT, Fitting, Misfit, fail_on
 from kubegraft.policy.patching.fragments import compile_fragment
 from kubegraft.policy.patching.images import ImageRules
 from kubegraft.policy.patching.places import in_every, in_fields, under
 from kubegraft.policy.patching.stored import Slot
 from kubegraft.policy.patching.templates import Parser, Unfilled, fill, sources_in
+from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING
 from kubegraft.policy.workloads import CONTAINER_LISTS
 
 _SHORT_TEXT = 256
@@ -134,9 +135,14 @@ class Strategic(Templated):
             return _rename_keys(value, lambda key: key.removeprefix(_ESCAPE))
 
         def patch(value: Json, at: str, draft: Draft) -> Json:
+            if lacks_schema:
+                raise StepFailed(
+                    "the kind's CRD is unknown, and so are the keys of its lists; pass --crd, or use `ensure`"
+                )
             merged = strategic_merge(value, argument, slot.schema)
             return unescaped(merged) if has_escapes else merged
 
+        lacks_schema = slot.schema in (ANY_SCHEMA, ANYTHING) and _has_list(argument | {"metadata": None})
         has_escapes = unescaped(argument) != argument
         return _as_edit(patch)
 
@@ -188,6 +194,10 @@ def _rename_keys(value: Json, rename: Callable[[str], str]) -> Json:
     if type(value) is dict:
         return {rename(key): _rename_keys(member, rename) for key, member in value.items()}
     return [_rename_keys(item, rename) for item in value] if type(value) is list else value
+
+
+def _has_list(value: Json) -> bool:
+    return type(value) is list or (type(value) is dict and any(map(_has_list, value.values())))
 
 
 def _as_edit(patch: Edit) -> Edit:
