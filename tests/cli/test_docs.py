@@ -13,15 +13,12 @@ from kubegraft.cli.authorization_flags import authorization_flags
 from kubegraft.cli.main import COMMANDS, main
 from kubegraft.cli.testing.suites import Case
 from tests.cli.commands import write
+from tests.harness.docs import blocks, page
 from tests.harness.tools import tool
 
-DOCS = Path(__file__).parents[2] / "docs"
 
-
-def section(page, title):
-    return re.search(rf"^## {title}\n(.*?)(?=^#+ [A-Za-z ]+\n\n|\Z)", (DOCS / page).read_text(), re.M | re.S)[
-        1
-    ]
+def section(name, title):
+    return re.search(rf"^## {title}\n(.*?)(?=^#+ [A-Za-z ]+\n\n|\Z)", page(name), re.M | re.S)[1]
 
 
 def first_column(text):
@@ -37,16 +34,15 @@ def flags_of(command):
     }
 
 
-@pytest.mark.parametrize("page", ["cli.md", "testing.md"])
-def test_each_session_prints_what_the_page_shows(page, workspace, control_plane):
+@pytest.mark.parametrize("name", ["docs/cli.md", "docs/testing.md"])
+def test_each_session_prints_what_the_page_shows(name, workspace, control_plane):
     folders = [Path(sys.executable).parent, Path(tool("kubectl")).parent, os.environ["PATH"]]
     environment = control_plane.environment | {"PATH": os.pathsep.join(map(str, folders))}
-    blocks = re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
-    assert "console" in dict(blocks)
-    for language, text in blocks:
-        if language == "yaml":
-            write(text.split()[1], text)
-            continue
+    for text in blocks(page(name), "yaml"):
+        write(text.split()[1], text)  # its first line is a comment that names it
+    sessions = blocks(page(name), "console")
+    assert sessions
+    for text in sessions:
         for step in re.split(r"^\$ ", text.replace("\n> ", ""), flags=re.M)[1:]:
             command, _, shown = step.partition("\n")
             result = subprocess.run(command, shell=True, env=environment, capture_output=True, text=True)
@@ -55,7 +51,7 @@ def test_each_session_prints_what_the_page_shows(page, workspace, control_plane)
 
 @pytest.mark.parametrize("name", ["preview", "lint", "test", "scan", "patch"])
 def test_each_table_of_flags_is_complete(name):
-    text = section("cli.md", name)
+    text = section("docs/cli.md", name)
     listed = {flag for flag in first_column(text) if flag.startswith("-")}
     if "[authorization flags]" in text:
         listed |= flags_of(click.command()(authorization_flags(lambda: None)))
@@ -63,10 +59,10 @@ def test_each_table_of_flags_is_complete(name):
 
 
 def test_the_table_of_commands_is_complete():
-    assert first_column((DOCS / "cli.md").read_text().partition("\n## ")[0]) == set(COMMANDS)
+    assert first_column(page("docs/cli.md").partition("\n## ")[0]) == set(COMMANDS)
 
 
 def test_the_table_of_a_cases_fields_is_complete():
-    assert first_column(section("testing.md", "A case")) == {
+    assert first_column(section("docs/testing.md", "A case")) == {
         field.alias for field in Case.model_fields.values()
     }

@@ -1,10 +1,11 @@
 import json
+import math
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubegraft import manifests
+from kubegraft import deadline, manifests
 from kubegraft.errors import InputError
 from kubegraft.jsonvalues import MAX_DEPTH
 
@@ -112,6 +113,13 @@ def test_aliases_cannot_nest_past_the_limit():
 )
 def test_aliases_cannot_blow_a_file_up(text):
     assert "aliases add more than" in refusal(text)
+
+
+def test_reading_stops_when_the_server_is_out_of_time(request):
+    request.addfinalizer(lambda: deadline.start(math.inf, on_event_loop=False))
+    deadline.start(0, on_event_loop=False)
+    with pytest.raises(deadline.OutOfTime):
+        values(CLEAN)
 
 
 def test_an_alias_is_a_copy():

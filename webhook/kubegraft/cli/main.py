@@ -19,7 +19,7 @@ COMMANDS = {
     "test": "Run the test cases of policies.",
     "scan": "List the live objects that the policies would change or refuse.",
     "can-i": "Ask the authorization mode whether a user may do something.",
-    "import": "Convert Kyverno and Gatekeeper mutations to PatchPolicies.",
+    "import": "Convert Kyverno mutate rules and Gatekeeper mutators.",
     "patch": "Patch objects in files, as `kubectl patch --local` does.",
     "serve": "Run the admission webhook.",
     "completion": "Print the script that completes commands in a shell.",

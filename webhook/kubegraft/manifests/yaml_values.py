@@ -11,6 +11,7 @@ from yaml import MarkedYAMLError, events
 from yaml._yaml import CParser
 from yaml.reader import ReaderError
 
+from kubegraft import deadline
 from kubegraft.errors import InputError, Problem
 from kubegraft.jsonvalues import MAX_DEPTH, Json, JsonObject, too_deep
 from kubegraft.manifests import scalars
@@ -18,9 +19,8 @@ from kubegraft.manifests.scalars import Scalar, Unreadable
 
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
 
-# Aliases may add this many characters to a file, and as many again as this many copies of it.
+# Aliases may double a file, and add this many characters more.
 _ALIAS_ALLOWANCE = 2**20
-_ALIAS_COPIES = 10
 
 # By what the line with the syntax error, or the one above it, looks like.
 _REMEDIES = (
@@ -37,7 +37,7 @@ class YamlReader:
 
     def __init__(self, source: str, size: int) -> None:
         self._source = source
-        self._alias_limit = _ALIAS_ALLOWANCE + _ALIAS_COPIES * size
+        self._alias_limit = _ALIAS_ALLOWANCE + size
         self._aliased = 0
         # Manifests repeat a small vocabulary, so each plain scalar is resolved once.
         self._plain_values: dict[str, Scalar] = {}
@@ -60,6 +60,7 @@ class YamlReader:
         raise InputError(Problem(message, self._source, first_line + line))
 
     def _document(self) -> Json:
+        deadline.check()  # the server reads manifests too
         self._next()  # the start of the stream
         if type(self._next()) is events.StreamEndEvent:
             return None
@@ -72,6 +73,7 @@ class YamlReader:
         return value
 
     def _node(self, event: Any, depth: int) -> Json:
+        deadline.check()
         self._line = event.start_mark.line
         kind: type = type(event)
         if kind is events.AliasEvent:
