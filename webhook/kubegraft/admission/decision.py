@@ -20,6 +20,7 @@ from kubegraft.policy.policy_set import PolicySet
 from kubegraft.request import Request
 
 _CODES = {Outcome.REFUSED: 403, Outcome.FAILED: 500}
+_ROUTINE = (Outcome.PATCHED, Mode.ENFORCE)
 
 
 class Stage(StrEnum):
@@ -53,6 +54,11 @@ class Decision(msgspec.Struct, kw_only=True):
     def allowed(self) -> bool:
         return self.code == 200
 
+    @property
+    def reports(self) -> list[Finding]:
+        """The findings that someone should hear of: all but the patches that were made."""
+        return [finding for finding in self.findings if (finding.outcome, finding.mode) != _ROUTINE]
+
 
 def decide(
     request: Request, rules: Rules, lookup: Lookup, stages: Collection[Stage] = ALL_STAGES
@@ -74,8 +80,10 @@ def decide(
         findings += _contained(Author.GUARD, lambda: rules.guards.review(request))
         findings += _contained(Author.ACCESS_POLICY, lambda: review_access(rules.policies, request, lookup))
 
-    decision = Decision(object=received, findings=findings, warnings=wording.warnings(findings))
-    if refusals := [finding for finding in findings if finding.refuses]:
+    decision = Decision(object=received, findings=findings)
+    reports = decision.reports
+    decision.warnings = wording.warnings(reports)
+    if refusals := [finding for finding in reports if finding.refuses]:
         decision.code = min(finding.code or _CODES[finding.outcome] for finding in refusals)
         decision.message = wording.refusal(refusals)
     elif (

@@ -35,7 +35,7 @@ def parse_body(body: bytes, shape: type[Body], name: str) -> Body:
 
 
 def check_depth(*objects: JsonObject | None) -> None:
-    if any(map(too_deep, objects)):
+    if any(map(too_deep, filter(None, objects))):
         raise InputError(_TOO_DEEP)
 
 

@@ -3,7 +3,8 @@
 import functools
 import logging
 import platform
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, cast
 
 import flask
 import prometheus_client
@@ -27,20 +28,21 @@ def create(runtime: Runtime) -> flask.Flask:
     def review_body() -> bytes:
         if reviews_need_credentials:
             credentials.authenticate(runtime)
-        return flask.request.input_stream.read()
+        body: bytes = flask.request.environ["wsgi.input"].read()
+        return body
 
     def review(stage: Stage) -> flask.Response:
         body = review_body()
         if stage is not Stage.AUTHORIZE:  # the mode needs nothing from the cluster
             runtime.require_sync()
-        return flask.Response(reviews.answer(stage, body, runtime), content_type=responses.JSON)
+        return _Answer(reviews.answer(stage, body, runtime))
 
     for stage in Stage:
         app.add_url_rule(f"/{stage}", stage, functools.partial(review, stage), methods=["POST"])
 
     @app.post("/probe")
     def probe() -> flask.Response:
-        return flask.Response(reviews.answer_probe(review_body()), content_type=responses.JSON)
+        return _Answer(reviews.answer_probe(review_body()))
 
     health = _health(runtime)
 
@@ -86,6 +88,18 @@ def _health(runtime: Runtime) -> flask.Blueprint:
     return health
 
 
+class _Answer(flask.Response):
+    """200 with a JSON body, and no place for other headers: Werkzeug's cost more than an ABAC decision."""
+
+    def __init__(self, body: bytes) -> None:
+        self._body = body
+
+    def __call__(self, environ: dict[str, Any], start_response: Callable[..., object]) -> Iterable[bytes]:
+        headers = [("Content-Type", responses.JSON), ("Content-Length", str(len(self._body)))]
+        start_response("200 OK", headers)
+        return (self._body,)
+
+
 class _NoSessions(flask.sessions.SessionInterface):
     _shared = flask.sessions.NullSession()
 
@@ -94,20 +108,44 @@ class _NoSessions(flask.sessions.SessionInterface):
 
 
 class _App(flask.Flask):
-    """Flask without the sessions and host names that a webhook has no use for, and with errors in JSON."""
+    """Flask with errors in JSON, and without what would cost every review time for nothing.
+
+    It has no sessions, host names, async views or teardown hooks. Only blueprints have other hooks.
+    """
 
     session_interface = _NoSessions()
 
     def __init__(self) -> None:
         super().__init__("kubegraft.server", static_folder=None)
         self.url_map.merge_slashes = False
+        self._adapter_for = functools.lru_cache(maxsize=16)(self._new_adapter)
         self.register_error_handler(InputError, _bad_request)
         self.register_error_handler(HTTPException, _http_error)
 
     def create_url_adapter(self, request: flask.Request | None) -> MapAdapter | None:
-        if request is None:
-            return None
-        return MapAdapter(self.url_map, "kubegraft", "/", "", "https", request.path, request.method)
+        return None if request is None else self._adapter_for(request.path, request.method)
+
+    def _new_adapter(self, path: str, method: str) -> MapAdapter:
+        """It searches the routes only once."""
+        adapter = MapAdapter(self.url_map, "kubegraft", "/", "", "https", path, method)
+        adapter.match = functools.cache(adapter.match)  # type: ignore[method-assign]
+        return adapter
+
+    def full_dispatch_request(self) -> flask.Response:
+        if flask.request.blueprint:
+            return super().full_dispatch_request()
+        try:
+            return cast(flask.Response, self.dispatch_request())
+        except Exception as error:
+            return self.finalize_request(self.handle_user_exception(error))
+
+    def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
+        return func
+
+    def do_teardown_request(self, *_: object) -> None:  # type: ignore[override]
+        pass
+
+    do_teardown_appcontext = do_teardown_request
 
     def log_exception(self, exc_info: Any) -> None:
         logger.error("could not serve a request", exc_info=exc_info, extra={"path": flask.request.path})

@@ -61,7 +61,6 @@ class Connection(asyncio.Protocol):
         self._closing = False
         self._large_body = 0
         self._drop_at = monotonic() + limits.IDLE_TIME
-        self._forget_request()
 
     def drop_if_overdue(self, now: float) -> None:
         if now < self._drop_at or self._on_thread:
@@ -80,7 +79,7 @@ class Connection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._pool.connections.add(self)
-        self._fixed_environ = {
+        self._fixed_environ: dict[str, Any] = {
             "SERVER_NAME": "kubegraft",
             "SERVER_PORT": str(transport.get_extra_info("sockname")[1]),
             "wsgi.url_scheme": "https" if transport.get_extra_info("ssl_object") else "http",
@@ -88,6 +87,7 @@ class Connection(asyncio.Protocol):
             "wsgi.input_terminated": True,
             PEER_CERTIFICATE: transport.get_extra_info("peercert"),
         }
+        self._forget_request()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._pool.connections.discard(self)
@@ -129,15 +129,15 @@ class Connection(asyncio.Protocol):
     def on_header(self, name: bytes, value: bytes) -> None:
         self._head_size += len(name) + len(value)
         if key := _ENVIRON_KEYS.get(name.lower()):
-            self._headers[key] = value.decode("latin-1")
+            self._environ[key] = value.decode("latin-1")
 
     def on_headers_complete(self) -> None:
         self._head_is_read = True
         if self._head_size > limits.MAX_HEAD:
             raise _Refused(*_HEAD_TOO_LARGE)
-        if int(self._headers.get("CONTENT_LENGTH", 0)) > limits.MAX_BODY:
+        if int(self._environ.get("CONTENT_LENGTH", 0)) > limits.MAX_BODY:
             raise _Refused(*_BODY_TOO_LARGE)
-        if "HTTP_EXPECT" in self._headers:
+        if "HTTP_EXPECT" in self._environ:
             self._transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
 
     def on_body(self, chunk: bytes) -> None:
@@ -152,13 +152,9 @@ class Connection(asyncio.Protocol):
 
     def on_message_complete(self) -> None:
         path, _, query = self._url.decode("latin-1").partition("?")
-        environ = {
-            **self._fixed_environ,
-            **self._headers,
-            "REQUEST_METHOD": self._parser.get_method().decode(),
-            "PATH_INFO": unquote(path, "latin-1"),
-            "QUERY_STRING": query,
-        }
+        environ = self._environ
+        environ["REQUEST_METHOD"] = self._parser.get_method().decode()
+        environ["PATH_INFO"], environ["QUERY_STRING"] = unquote(path, "latin-1"), query
         call = Call(self._app, environ, bytes(self._body), monotonic())
         self._waiting.append((call, self._parser.should_keep_alive()))
         self._forget_request()
@@ -227,7 +223,7 @@ class Connection(asyncio.Protocol):
         self._bytes_received = self._head_size = 0
         self._head_is_read = False
         self._url = b""
-        self._headers: dict[str, Any] = {}
+        self._environ = self._fixed_environ.copy()
         self._body = bytearray()
 
 

@@ -4,7 +4,9 @@ import functools
 import re
 from io import BytesIO
 from time import monotonic
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import msgspec
 
 from kubegraft import deadline
 from kubegraft.server import limits
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 Reply: TypeAlias = tuple[str, list[tuple[str, str]], bytes]
 
 
-class Call(NamedTuple):
+class Call(msgspec.Struct):
     app: "WSGIApplication"
     environ: dict[str, Any]
     body: bytes
@@ -43,7 +45,8 @@ class Call(NamedTuple):
     def _run(self) -> Reply:
         started: list[Any] = []
         start_response: Any = lambda *status_and_headers: started.extend(status_and_headers)  # noqa: E731
-        body = b"".join(self.app({**self.environ, "wsgi.input": BytesIO(self.body)}, start_response))
+        self.environ["wsgi.input"] = BytesIO(self.body)
+        body = b"".join(self.app(self.environ, start_response))
         return started[0], started[1], body
 
 

@@ -12,10 +12,14 @@ from kubegraft.server.runtime import Runtime
 from kubegraft.server.settings import Settings
 from kubegraft.server.worker import EventLoopWorker
 
+# More than a large review holds. Python's own 700 would have the collector walk each one several times.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+
 
 def serve(settings: Settings) -> None:
     """Raises InputError for a bad file or a busy port, and otherwise runs until a signal ends the process."""
     logs.configure(settings.log_level)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     ports = {"--secure-port": settings.secure_port, "--read-only-port": settings.read_only_port}
     runtime = Runtime(settings)
     descriptors = [_listen(settings.address, port, flag) for flag, port in ports.items() if port]

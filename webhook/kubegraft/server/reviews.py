@@ -11,7 +11,6 @@ from kubegraft.admission.decision import Decision, Stage, decide
 from kubegraft.admission.review import check_types, encode_answer, parse_body, parse_review
 from kubegraft.cluster.options import PROBE_ANSWER
 from kubegraft.errors import InputError
-from kubegraft.findings import Mode, Outcome
 from kubegraft.policy.models import GROUP
 from kubegraft.request import Request
 from kubegraft.server import metrics
@@ -83,7 +82,7 @@ def _result(decision: Decision) -> str:
 
 
 def _record(path: str, request: Request, decision: Decision, runtime: Runtime) -> None:
-    reports = [f for f in decision.findings if f.outcome is not Outcome.PATCHED or f.mode is not Mode.ENFORCE]
+    reports = decision.reports
     notable = bool(reports) or not decision.allowed
     level = logging.DEBUG if not notable else logging.WARNING if decision.code >= 500 else logging.INFO
     if logger.isEnabledFor(level):
