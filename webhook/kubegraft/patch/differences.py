@@ -3,6 +3,8 @@
 import json
 from bisect import bisect_left
 from collections.abc import Callable
+from itertools import compress, count
+from operator import is_not
 from typing import TypeAlias
 
 from kubegraft.jsonvalues import Json, JsonObject, same
@@ -64,7 +66,8 @@ def _diff_lists(
 
     Operations run from left to right, so `offset` and every index count items of the final list.
     """
-    start, old_end, new_end = 0, len(before), len(after)
+    old_end, new_end = len(before), len(after)
+    start = next(compress(count(), map(is_not, before, after)), min(old_end, new_end))  # shared items, in C
     while start < old_end and start < new_end and same(before[start], after[start]):
         start += 1
     while start < old_end and start < new_end and same(before[old_end - 1], after[new_end - 1]):
