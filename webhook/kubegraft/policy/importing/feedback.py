@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from kubegraft.jsonvalues import Json
@@ -75,6 +76,7 @@ def check_single_pass(
     for number, step in enumerate(steps):
         later = [*steps[number + 1 :], *later_rules]
         _check_condition(step.where, step.each, later)
+        _check_indexes(step, later)
         for decided in step.decided():
             _check_copies(decided, [decided, *(case for other in later for case in other.decided())])
     for formula in (condition, *selection):
@@ -113,6 +115,34 @@ def _check_copies(step: Step, onwards: Sequence[Step]) -> None:
                     f"it copies `{spelt(source)}`, which is then changed; "
                     "PatchPolicies run again until they settle, so it would copy the new value"
                 )
+
+
+def _check_indexes(step: Step, later: Sequence[Step]) -> None:
+    """An index must lead to the same item in the next round."""
+    for number, operation in enumerate(step.argument if step.verb == "json" else ()):
+        onwards = [replace(step, argument=step.argument[number + 1 :]), *later]
+        for length, part in enumerate(pointer.split(operation["path"])[:-1]):
+            if _INDEX.fullmatch(part):
+                items = (*absolute(step.root, step.each), *_place(operation["path"])[:length])
+                if any(_shifts(other, items, from_end=part.startswith("-")) for other in onwards):
+                    raise Declined(
+                        f"it goes by an index into `{spelt(items)}`, whose items are then moved; "
+                        "PatchPolicies run again until they settle, so it would reach another item"
+                    )
+
+
+def _shifts(step: Step, items: Location, *, from_end: bool) -> bool:
+    root = absolute(step.root, step.each)
+    if step.verb == "json":
+        return any(
+            (*root, *_place(operation["path"])) == (*items, EVERY)
+            for operation in step.argument
+            if operation["op"] not in ("replace", "test")
+            and (from_end or not operation["path"].endswith("/-"))
+        )
+    may_add = len(root) <= len(items) and (from_end or step.verb == "strategic")
+    is_written = any(write.path[: len(items)] == items for write in _writes(step))
+    return step.each == items if step.verb == "remove" else may_add and is_written
 
 
 def _check_rewrites(writes: Sequence[Write]) -> None:
@@ -161,15 +191,16 @@ def _writes(step: Step) -> Iterator[Write]:
 
 
 def _effects(operation: Json, root: Location) -> Iterator[tuple[Location, Json]]:
-    def place(member: str) -> Location:
-        return tuple(EVERY if _INDEX.fullmatch(part) else part for part in pointer.split(operation[member]))
-
     if operation["op"] == "copy":
-        yield place("path"), Copy((*root, *place("from")))
+        yield _place(operation["path"]), Copy((*root, *_place(operation["from"])))
     elif operation["op"] == "move":
-        yield from ((place("from"), None), (place("path"), Choice(())))
+        yield from ((_place(operation["from"]), None), (_place(operation["path"]), Choice(())))
     elif operation["op"] != "test":
-        yield place("path"), operation.get("value")
+        yield _place(operation["path"]), operation.get("value")
+
+
+def _place(path: str) -> Location:
+    return tuple(EVERY if _INDEX.fullmatch(part) else part for part in pointer.split(path))
 
 
 def _overlap(first: Location, second: Location) -> bool:

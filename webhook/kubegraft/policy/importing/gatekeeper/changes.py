@@ -11,7 +11,7 @@ from kubegraft.policy.importing.gatekeeper.models import (
     AssignParameters,
     ModifySetParameters,
 )
-from kubegraft.policy.importing.logic import ITEM, OBJECT, Check, Location, reads_item
+from kubegraft.policy.importing.logic import ITEM, OBJECT, Check, Location, checks_in
 from kubegraft.policy.importing.shapes import absolute
 from kubegraft.policy.importing.steps import Copy, Step, nested
 from kubegraft.policy.patching.knowledge import REPLACED_WHOLE
@@ -75,10 +75,11 @@ class PruneFromSet(Change):
             raise Declined("it prunes items that are not scalars, and a `where` cannot compare those whole")
 
     def steps(self, place: Step, fields: Sequence[str]) -> list[Step]:
-        if reads_item(place.where):
+        # Where there is no list there is nothing to prune, so a MustExist needs no condition.
+        if any(check.operator != "Exists" for check in checks_in(place.where)):
             raise Declined("it prunes a list inside one named item, and `each` cannot pick that item")
         each: Location = absolute((*place.root, *fields), place.each)
-        return [Step("remove", True, each, Check(ITEM, "In", self._values)).only_if(place.where)]
+        return [Step("remove", True, each, Check(ITEM, "In", self._values))]
 
 
 class AssignImage(Change):

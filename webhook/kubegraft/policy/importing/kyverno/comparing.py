@@ -180,7 +180,12 @@ def _has_content(path: Location, shapes: Shapes) -> Formula:
         return ALWAYS
     if EVERY in path:
         return Check((*path[:-1], 0) if path.index(EVERY) == len(path) - 1 else path, "Exists")
-    members = Check((*path, EVERY), "Exists")
+    schema = shapes.at(path).schema
+    members: Formula = Check((*path, EVERY), "Exists")
+    if schema.required:
+        members = Check(path, "Exists")
+    elif schema.fields:
+        members = any_of(*(Check((*path, name), "Exists") for name in schema.fields))
     by_type = {
         "string": matching(path, ".+"),
         "boolean": Check(path, "In", (True,)),
@@ -188,7 +193,7 @@ def _has_content(path: Location, shapes: Shapes) -> Formula:
         "object": members,
         None: all_of(any_of(matching(path, ".+"), members), Check(path, "NotIn", (False,))),
     }
-    return by_type.get(shapes.type_at(path), Check(path, "Exists"))
+    return by_type.get(schema.type, Check(path, "Exists"))
 
 
 def _has_at_least(term: Term, count: int, shapes: Shapes) -> Formula:

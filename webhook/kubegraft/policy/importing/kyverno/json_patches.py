@@ -39,7 +39,8 @@ def json_steps(text: str, variables: Variables) -> list[Step]:
     if None not in fragments:
         return [Step("ensure", functools.reduce(combined, fragments), each)]
     lists = dict.fromkeys(_lists_entered(operations, root, shapes))
-    return [*(_first_item(path, each) for path in lists), Step("json", operations, each)]
+    first_items = [_first_item(path, each) for path in lists]
+    return [*first_items, Step("json", operations, each), *_overwritten_variables(operations, root, shapes)]
 
 
 def _parse(text: str, variables: Variables) -> list[JsonObject]:
@@ -91,11 +92,11 @@ def _pointer(text: Json, variables: Variables) -> str:
 
 
 def _location(path: str, root: Location, shapes: Shapes) -> Location:
-    """With 0 for any index."""
+    """With -1 for the end of a list."""
     location = root
     for part in pointer.split(path):
         is_index = _INDEX.fullmatch(part) and shapes.type_at(location) in ("array", None)
-        location = (*location, 0 if is_index else part)
+        location = (*location, (-1 if part == "-" else int(part)) if is_index else part)
     return location
 
 
@@ -111,31 +112,52 @@ def _as_fragment(operation: JsonObject, root: Location, shapes: Shapes) -> Json:
     path, value = _location(operation["path"], root, shapes), operation.get("value")
     # Kyverno's `replace` fails where there is nothing, and there this `$from` skips the step.
     rewrites = operation["op"] == "replace" and isinstance(value, Copy) and value.path == path
-    if (operation["op"] != "add" and not rewrites) or 0 in path[:-1] or path == root:
+    if (operation["op"] != "add" and not rewrites) or _indexes(path[:-1]) or path == root:
         return None
-    if operation["path"].endswith("/env/-") and shapes.at(path).definition == "EnvVar":
-        return nested(path[1:-1], [value])  # of two variables with one name, the later would win
-    return nested(path[1:], value) if path[-1] != 0 and _is_scalar(value, path, shapes) else None
+    if _appends_variable(operation, path, shapes):
+        return nested(path[1:-1], [value])
+    return nested(path[1:], value) if not _indexes(path) and _is_scalar(value, path, shapes) else None
+
+
+def _indexes(path: Location) -> list[int]:
+    return [part for part in path if isinstance(part, int)]
+
+
+def _appends_variable(operation: JsonObject, path: Location, shapes: Shapes) -> bool:
+    is_appended = operation["op"] == "add" and path[-1] == -1 and isinstance(operation.get("value"), dict)
+    return is_appended and shapes.at(path).definition == "EnvVar"
+
+
+def _overwritten_variables(
+    operations: Sequence[JsonObject], root: Location, shapes: Shapes
+) -> Iterator[Step]:
+    """Of two variables with one name the later wins, but a `json` step does not add the second."""
+    for operation in operations:
+        path, variable = _location(operation["path"], root, shapes), operation.get("value", {})
+        if not _appends_variable(operation, path, shapes):
+            continue
+        name, indexes = variable.get("name"), _indexes(path[:-1])
+        is_tested = any(other["op"] == "test" for other in operations)
+        if is_tested or (indexes and (shapes.each or min(indexes) < 0 or not isinstance(name, str))):
+            raise Declined(f"no step can overwrite a variable that `{operation['path']}` may have already")
+        if indexes:
+            yield Step("ensure", variable, path[:-1], Check((*ITEM, "name"), "In", (name,)))
+        else:
+            yield Step("ensure", nested(path[1:-1], [variable]), shapes.each)
 
 
 def _lists_entered(operations: Sequence[JsonObject], root: Location, shapes: Shapes) -> Iterator[Location]:
     """The lists whose first or last item an `add` goes through, and which may have none."""
-    for number, operation in enumerate(operations):
-        path, parts = _location(operation["path"], root, shapes), ["", *pointer.split(operation["path"])]
+    paths = [_location(operation["path"], root, shapes) for operation in operations]
+    for number, (operation, path) in enumerate(zip(operations, paths, strict=True)):
         for length in range(2, len(path) - 1) if operation["op"] == "add" else ():
-            start = pointer.join(parts[1:length])
-            is_prepared = any(
-                f"{start}/".startswith(f"{earlier['path']}/") or earlier["path"].rpartition("/")[0] == start
-                for earlier in operations[:number]
-            )
-            if path[length] != 0 or path[length - 1] == "containers" or is_prepared:
+            items = path[:length]
+            is_filled = any(items[: len(each)] == each or each[:-1] == items for each in paths[:number])
+            if path[length] not in (0, -1) or items[-1] == "containers" or is_filled:
                 continue
-            if parts[length] == "-" or any(
-                part not in ("0", "-") for part in parts[:length] if _INDEX.fullmatch(part)
-            ):
+            if "/-/" in operation["path"] or -1 in items:
                 raise Declined(f"`{operation['path']}` may lead through items that Kyverno would make up")
-            if parts[length] in ("0", "-1"):
-                yield path[:length]
+            yield items
 
 
 def _first_item(items: Location, each: Location) -> Step:

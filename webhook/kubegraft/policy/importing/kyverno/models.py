@@ -62,7 +62,6 @@ class Variable(Model):
 class Patches(Model):
     patch_strategic_merge: dict[str, Any] | None = None
     patches_json6902: str = Field("", alias="patchesJson6902")
-    foreach: list["Loop"] = []
 
 
 class Loop(Patches):
@@ -70,9 +69,11 @@ class Loop(Patches):
     order: Literal["Ascending", "Descending"] = "Ascending"
     context: list[dict[str, Any]] = []
     preconditions: Any = None  # as in a rule
+    foreach: list["Loop"] = []
 
 
 class Mutate(Patches):
+    foreach: list[Loop] = []
     targets: list[Any] = []
     mutate_existing_on_policy_update: Any = None
 

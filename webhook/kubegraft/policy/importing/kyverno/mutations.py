@@ -26,7 +26,7 @@ def mutation_steps(mutate: models.Mutate, variables: Variables) -> tuple[Formula
     return ALWAYS, [step for loop in mutate.foreach for step in _loop_steps(loop, variables)]
 
 
-def _check_one_patch(patches: models.Patches) -> None:
+def _check_one_patch(patches: models.Mutate | models.Loop) -> None:
     given = (patches.patch_strategic_merge is not None, patches.patches_json6902, patches.foreach)
     if sum(map(bool, given)) != 1:
         raise Declined("it needs exactly one of patchStrategicMerge, patchesJson6902 and foreach")

@@ -53,8 +53,8 @@ class Converter:
         name = "/".join(filter(None, (namespace, str(dig(metadata, "name") or ""))))
         try:
             spec = _spec(document.value, namespace)
-        except Declined as reason:
-            yield LeftOut(document, ("spec",), f"{kind} {name}", str(reason))
+        except Declined as error:
+            yield LeftOut(document, ("spec",), f"{kind} {name}", str(error))
             return
         setting = Setting(
             self._lookup, self._matcher, namespace, dig(metadata, "annotations", _AUTOGEN) != "none"

@@ -26,6 +26,7 @@ from kubegraft.policy.importing.logic import (
     all_of,
     any_of,
     for_some_item,
+    matching,
     spelt,
 )
 from kubegraft.policy.importing.shapes import Shapes, absolute
@@ -160,6 +161,9 @@ class _Level:
         steps = self._item_steps(level, item, path)
         if not steps and not level.global_conditions:
             raise Declined(f"an item of `{spelt(each)}` has only a condition; for a global one, write `<( )`")
+        if item.get("(name)") == "?*":  # asked only where it can be, since no valid item fails it
+            has_name = matching((*ITEM, "name"), ".+")
+            steps = [step.only_if(has_name) if step.each == each else step for step in steps]
         self._inner += guarded(steps, all_of(*level.conditions), each)
 
     def _item_steps(self, level: "_Level", item: JsonObject, path: Location) -> list[Step]:
