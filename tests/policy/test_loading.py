@@ -46,6 +46,7 @@ def in_containers(text):
         (labelled("owner: a@b"), ".labels.owner", "not a value that a label can have"),
         (labelled("a b: c"), ".labels.a b", "not a label's key"),
         (in_containers("env: [{name: PORT, value: 80}]"), ".env[0].value", "put it in quotes"),
+        (in_containers("env: [{name: N}]"), ".env[0].name", "put it in quotes"),
         (in_containers("env: {A: b}"), ".env", "must be a list"),
         (in_containers("env: [{value: a}]"), ".env[0]", "needs `name`"),
         (in_containers("env: [{name: A, value: a, valueFrom: {}}]"), ".valueFrom", "cannot stand together"),
@@ -169,7 +170,10 @@ CRD = resource(
       names: {kind: Widget, plural: widgets}
       versions:
         - name: v1
-          schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {size: {type: integer}}}}}}
+          schema:
+            openAPIV3Schema:
+              type: object
+              properties: {spec: {type: object, properties: {size: {type: integer}}}}
     """,
 )
 

@@ -66,7 +66,7 @@ def widget(spec):
 
 
 def mutate(obj, *policies, lookup=LOOKUP, **request):
-    """Also checks what holds for every mutation: the input stays, the patch applies, the result is settled."""
+    """Also checks that the input stays, the patch applies, and the result is settled."""
     policy_set, untouched = PolicySet(load(*policies, lookup=lookup)), json.loads(json.dumps(obj))
     mutation = policy_set.mutate(reviews.request(obj, **request), lookup)
     assert same(obj, untouched)

@@ -267,7 +267,11 @@ def test_a_patched_job_and_pod_can_be_applied_again(shop, flags):
     spec = """
         tolerations: [{key: gpu, operator: Exists}]
         volumes: [{name: host, hostPath: {path: /}}]
-        containers: [{name: web, image: nginx, securityContext: {privileged: true}, volumeMounts: [{name: host, mountPath: /host}]}]
+        containers:
+          - name: web
+            image: nginx
+            securityContext: {privileged: true}
+            volumeMounts: [{name: host, mountPath: /host}]
     """
     objects = job(name), pod(spec, name=name, labels={"example.com/logs": "true"})
     shop.apply(*objects, flags=flags)

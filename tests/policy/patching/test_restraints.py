@@ -34,14 +34,19 @@ ROWS = {
         "containers: [{name: a, image: a/a}, {name: b, image: a/c}]",
         "containers: [{name: a, image: a/a}, {name: b, image: m.test/a/c}]",
     ),
-    "an added toleration brings no other": ("tolerations: [{key: a}]", "tolerations: [{key: a}, {key: b}]", None),
+    "an added toleration brings no other": (
+        "tolerations: [{key: a}]",
+        "tolerations: [{key: a}, {key: b}]",
+        None,
+    ),
     "nor does a first one": ("{}", "tolerations: [{key: b}]", None),
     "a removed gate stays removed": ("schedulingGates: [{name: a}]", "{}", None),
     "a toleration that apply drops comes back in its place": (
-        "tolerations: [{key: a}, {key: spot}, {key: b}]", "tolerations: [{key: a}, {key: b}]",
+        "tolerations: [{key: a}, {key: spot}, {key: b}]",
+        "tolerations: [{key: a}, {key: b}]",
         "tolerations: [{key: a}, {key: spot}, {key: b}]",
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("stored", "sent", "expected"), ROWS.values(), ids=ROWS)

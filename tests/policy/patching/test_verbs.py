@@ -44,7 +44,11 @@ def test_images(rules, image, expected):
 
 
 def test_images_covers_every_container_and_image_volumes():
-    text = "{containers: [{name: a, image: X}], initContainers: [{name: b, image: X}], volumes: [{name: v, image: {reference: X}}]}"
+    text = """
+        containers: [{name: a, image: X}]
+        initContainers: [{name: b, image: X}]
+        volumes: [{name: v, image: {reference: X}}]
+    """
     assert after(pod(text.replace("X", "a/b")), f"images: {HUB}") == pod(text.replace("X", "m.test/hub/a/b"))
 
 
@@ -58,7 +62,11 @@ GUARDED = "json: [{op: test, path: /spec/list/0, value: a}, {op: remove, path: /
 ROWS = {
     "a volume takes its mounts with it": (
         pod("""
-            volumes: [{name: a, hostPath: {path: /}}, {name: b, configMap: {}}, {name: c, hostPath: {path: /}}, {name: d, emptyDir: {}}]
+            volumes:
+              - {name: a, hostPath: {path: /}}
+              - {name: b, configMap: {}}
+              - {name: c, hostPath: {path: /}}
+              - {name: d, emptyDir: {}}
             containers: [{name: x, volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /b}]}]
             initContainers: [{name: i, volumeMounts: [{name: d, mountPath: /d}, {name: c, mountPath: /c}]}]
         """),
@@ -86,59 +94,77 @@ ROWS = {
     ),
     "an item with nothing to copy is skipped": (
         widget("rules: [{host: a.old}, {}]"),
-        f"{{each: 'object.spec.rules[*]', ensure: {{seen: 1, host: {{$from: item.host, $replace: {SUFFIX}}}}}}}",
+        f"{{each: 'object.spec.rules[*]', "
+        f"ensure: {{seen: 1, host: {{$from: item.host, $replace: {SUFFIX}}}}}}}",
         "rules: [{host: a.new, seen: 1}, {}]",
     ),
     "each over an absent list does nothing": (widget("{}"), "{each: object.spec.list, ensure: {a: 1}}", "{}"),
     "images takes items, and plain strings": (
-        widget("list: [{image: a/b}, a/c]"), f"{{each: object.spec.list, images: {HUB}}}",
+        widget("list: [{image: a/b}, a/c]"),
+        f"{{each: object.spec.list, images: {HUB}}}",
         "list: [{image: m.test/hub/a/b}, m.test/hub/a/c]",
     ),
     "$from keeps the type": (
-        widget("a: {b: [1, true]}"), "ensure: {spec: {c: {$from: object.spec.a.b}, d: {$from: 'object.spec.a.b[1]'}}}",
+        widget("a: {b: [1, true]}"),
+        "ensure: {spec: {c: {$from: object.spec.a.b}, d: {$from: 'object.spec.a.b[1]'}}}",
         "{a: {b: [1, true]}, c: [1, true], d: true}",
     ),
     "false, 0 and the empty string are found": (
-        widget("{a: false, b: 0, c: ''}"), "ensure: {spec: {all: [{$from: object.spec.a}, {$from: object.spec.b}, {$from: object.spec.c}]}}",
+        widget("{a: false, b: 0, c: ''}"),
+        "ensure: {spec: {all: [{$from: object.spec.a}, {$from: object.spec.b}, {$from: object.spec.c}]}}",
         "{a: false, b: 0, c: '', all: [false, 0, '']}",
     ),
     "[*] gives a list": (
-        widget("list: [{a: 1}, {}, {a: 2}]"), "ensure: {spec: {all: {$from: 'object.spec.list[*].a'}}}",
+        widget("list: [{a: 1}, {}, {a: 2}]"),
+        "ensure: {spec: {all: {$from: 'object.spec.list[*].a'}}}",
         "{list: [{a: 1}, {}, {a: 2}], all: [1, 2]}",
     ),
     "$else may chain, and delete": (
         widget("{b: 2, gone: 1}"),
-        "ensure: {spec: {x: {$from: object.spec.a, $else: {$from: object.spec.b}}, gone: {$from: object.spec.a, $else: {$delete: true}}}}",
+        "ensure: {spec: {x: {$from: object.spec.a, $else: {$from: object.spec.b}}, "
+        "gone: {$from: object.spec.a, $else: {$delete: true}}}}",
         "{b: 2, x: 2}",
     ),
-    "without $else the whole step is skipped": (widget("{}"), "ensure: {spec: {a: 1, b: {$from: object.spec.c}}}", "{}"),
+    "without $else the whole step is skipped": (
+        widget("{}"),
+        "ensure: {spec: {a: 1, b: {$from: object.spec.c}}}",
+        "{}",
+    ),
     "$replace replaces every match, with groups": (
         widget("a: é-1-22"),
-        "ensure: {spec: {b: {$from: object.spec.a, $replace: {pattern: '-([0-9]+)', with: '<$1x${1}0$$${V}\\n>'}}}}",
+        "ensure: {spec: {b: {$from: object.spec.a, "
+        "$replace: {pattern: '-([0-9]+)', with: '<$1x${1}0$$${V}\\n>'}}}}",
         "{a: é-1-22, b: 'é<1x10$${V}\\n><22x220$${V}\\n>'}",
     ),
     "$replace on the whole string replaces once": (
-        widget("a: 12"), "ensure: {spec: {b: {$from: object.spec.a, $replace: {pattern: '(.*)', with: 'v$1'}}}}",
+        widget("a: 12"),
+        "ensure: {spec: {b: {$from: object.spec.a, $replace: {pattern: '(.*)', with: 'v$1'}}}}",
         "{a: 12, b: v12}",
     ),
     "an empty match falls between characters": (
-        widget("a: éa"), "ensure: {spec: {b: {$from: object.spec.a, $replace: {pattern: '', with: '-'}}}}",
+        widget("a: éa"),
+        "ensure: {spec: {b: {$from: object.spec.a, $replace: {pattern: '', with: '-'}}}}",
         "{a: éa, b: -é-a-}",
     ),
     "strings are never scanned": (
-        widget("{}"), "ensure: {spec: {a: '$(A) ${B} {{ c }}', $ref: x}}", "{a: '$(A) ${B} {{ c }}', $ref: x}",
+        widget("{}"),
+        "ensure: {spec: {a: '$(A) ${B} {{ c }}', $ref: x}}",
+        "{a: '$(A) ${B} {{ c }}', $ref: x}",
     ),
     "a copied value is data": (
         widget("{a: {x: {$delete: true}, z: {$from: request.uid}, k: null}, b: {k: 1}}"),
         "ensure: {spec: {b: {$from: object.spec.a}}}",
-        "{a: {x: {$delete: true}, z: {$from: request.uid}, k: null}, b: {k: 1, x: {$delete: true}, z: {$from: request.uid}}}",
+        "{a: {x: {$delete: true}, z: {$from: request.uid}, k: null}, "
+        "b: {k: 1, x: {$delete: true}, z: {$from: request.uid}}}",
     ),
     "in a strategic patch too": (
-        widget("{a: {$patch: delete}, b: {k: 1}}"), "strategic: {spec: {b: {$from: object.spec.a}}}",
+        widget("{a: {$patch: delete}, b: {k: 1}}"),
+        "strategic: {spec: {b: {$from: object.spec.a}}}",
         "{a: {$patch: delete}, b: {k: 1, $patch: delete}}",
     ),
     "the namespace comes from the request": (
-        widget("{}"), "ensure: {spec: {a: {$from: object.metadata.namespace}, b: {$from: request.userInfo.username}}}",
+        widget("{}"),
+        "ensure: {spec: {a: {$from: object.metadata.namespace}, b: {$from: request.userInfo.username}}}",
         "{a: default, b: dev}",
     ),
     "strategic is kubectl's, order and all": (
@@ -147,42 +173,63 @@ ROWS = {
         "{containers: [{name: x}, {name: a}], tolerations: [{key: spot}]}",
     ),
     "strategic applies to an item": (
-        pod("containers: [{name: a, env: [{name: K}]}]"), "{each: containers, strategic: {env: [{name: L}]}}",
+        pod("containers: [{name: a, env: [{name: K}]}]"),
+        "{each: containers, strategic: {env: [{name: L}]}}",
         "containers: [{name: a, env: [{name: L}, {name: K}]}]",
     ),
     "merge replaces lists": (
-        widget("{a: [1], b: 1, c: 1}"), "merge: {spec: {a: [2], b: null, c: {$delete: true}}}", "a: [2]",
+        widget("{a: [1], b: 1, c: 1}"),
+        "merge: {spec: {a: [2], b: null, c: {$delete: true}}}",
+        "a: [2]",
     ),
     "add creates missing parents": (
-        widget("a: null"), "json: [{op: add, path: /spec/a/b/-, value: 1}, {op: add, path: /spec/c/d~1e, value: 2}]",
+        widget("a: null"),
+        "json: [{op: add, path: /spec/a/b/-, value: 1}, {op: add, path: /spec/c/d~1e, value: 2}]",
         "{a: {b: [1]}, c: {d/e: 2}}",
     ),
     "add at 0 goes first": (
-        pod("{containers: [], initContainers: [{name: own}]}"), f"json: [{INIT}]",
+        pod("{containers: [], initContainers: [{name: own}]}"),
+        f"json: [{INIT}]",
         "{containers: [], initContainers: [{name: first, image: i}, {name: own}]}",
     ),
     "a keyed item is present by its key": (
-        pod("{containers: [], initContainers: [{name: first, image: mirrored}]}"), f"json: [{INIT}]",
+        pod("{containers: [], initContainers: [{name: first, image: mirrored}]}"),
+        f"json: [{INIT}]",
         "{containers: [], initContainers: [{name: first, image: mirrored}]}",
     ),
     "additions that are all present are skipped": (widget("args: [-v, '2', z]"), FLAG, "args: [-v, '2', z]"),
-    "additions that are partly present are all made": (widget("args: [-v, '1']"), FLAG, "args: [-v, '1', -v, '2']"),
+    "additions that are partly present are all made": (
+        widget("args: [-v, '1']"),
+        FLAG,
+        "args: [-v, '1', -v, '2']",
+    ),
     "a list that the step resets is filled again": (
-        widget("list: [a]"), "json: [{op: add, path: /spec/list, value: []}, {op: add, path: /spec/list/-, value: a}]",
+        widget("list: [a]"),
+        "json: [{op: add, path: /spec/list, value: []}, {op: add, path: /spec/list/-, value: a}]",
         "list: [a]",
     ),
     "removing what is absent does nothing": (
-        widget("{}"), "json: [{op: remove, path: /spec/a/b}, {op: add, path: /spec/c, value: 1}]", "c: 1",
+        widget("{}"),
+        "json: [{op: remove, path: /spec/a/b}, {op: add, path: /spec/c, value: 1}]",
+        "c: 1",
     ),
-    "a move is made once": (widget("a: 1"), "json: [{op: move, from: /spec/a, path: /spec/b/c}]", "b: {c: 1}"),
+    "a move is made once": (
+        widget("a: 1"),
+        "json: [{op: move, from: /spec/a, path: /spec/b/c}]",
+        "b: {c: 1}",
+    ),
     "a test guards a removal": (widget("list: [a, b]"), GUARDED, "list: [b]"),
     "a failed test skips the whole step": (
-        widget("{}"), "json: [{op: add, path: /spec/a, value: 1}, {op: test, path: /spec/b/c, value: 1}]", "{}",
+        widget("{}"),
+        "json: [{op: add, path: /spec/a, value: 1}, {op: test, path: /spec/b/c, value: 1}]",
+        "{}",
     ),
     "json takes $from": (
-        widget("a: 1"), "json: [{op: add, path: /spec/b, value: {$from: object.spec.a}}]", "{a: 1, b: 1}",
+        widget("a: 1"),
+        "json: [{op: add, path: /spec/b, value: {$from: object.spec.a}}]",
+        "{a: 1, b: 1}",
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("before", "step", "spec"), ROWS.values(), ids=ROWS)

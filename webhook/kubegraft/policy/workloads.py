@@ -7,16 +7,16 @@ CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
 
 # Told by shape and not by kind, so that custom workloads such as an Argo Rollout count too.
 POD_SPECS = (
+    ("spec",),
     ("spec", "template", "spec"),
     ("spec", "jobTemplate", "spec", "template", "spec"),
     ("template", "spec"),
-    ("spec",),
 )
 
 
 def pod_spec_path(obj: Json) -> tuple[str, ...] | None:
     for path in POD_SPECS:
-        if type(dig(obj, *path, "containers")) is list:
+        if type(spec := dig(obj, *path)) is dict and type(spec.get("containers")) is list:
             return path
     return None
 

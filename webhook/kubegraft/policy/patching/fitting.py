@@ -94,6 +94,8 @@ class Fitting:
         keys = slot.schema.merge_keys if self._verb == "strategic" else slot.declared_keys
         for key in keys:
             is_needed = len(keys) == 1 or key in slot.item.schema.required
+            if key in item and key not in fitted:
+                return UNFIT
             if is_needed and fitted.get(key) is None and not slot.item.child(key).schema.default:
                 remedy = "add it, or use `each` with `where` to pick items in another way"
                 return self._refuse(path, f"needs `{key}`, by which this list's items are told apart", remedy)

@@ -110,13 +110,18 @@ def _compatible_map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
 def _map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
     """Each half is compiled when it is first needed: a large copied value mostly needs only one."""
     create: Edit | None = None
+    created: Json = None
     members: list[tuple[str, str, Edit]] | None = None
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
-        nonlocal create, members
+        nonlocal create, created, members
         if type(value) is not dict:
             create = create or _creating(fragment, slot, overwrite)
-            return create(value, at, draft)
+            if type(value := create(value, at, draft)) is dict:
+                created = value
+            return value
+        if value is created:
+            return value
         if members is None:
             members = [
                 (key, f"/{escape(key)}", compile_fragment(member, slot.child(key), overwrite=overwrite))

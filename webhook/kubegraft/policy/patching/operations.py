@@ -107,6 +107,7 @@ def apply_operations(value: Json, operations: list[JsonObject], root: Slot, at: 
             if verb == "copy":
                 draft.copied(source)
             if verb != "remove":
+                draft.may_be_deeper = True
                 landing = {"op": "add", "path": operation["path"], "value": source}
                 fail_on(misfits_of(landing, number, root), at)
         steps = [operation]

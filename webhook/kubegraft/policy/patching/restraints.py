@@ -55,7 +55,7 @@ _IMMUTABLE_FIELDS = {
     "apiextensions.k8s.io/CustomResourceDefinition": "spec.group spec.scope spec.names.plural "
     "spec.names.kind",
 }
-_IMMUTABLE = {
+IMMUTABLE = {
     kind: [tuple(field.split(".")) for field in fields.split()] for kind, fields in _IMMUTABLE_FIELDS.items()
 }
 _SEALED_BY_IMMUTABLE = [("immutable",), ("data",), ("binaryData",), ("stringData",)]
@@ -101,7 +101,7 @@ def _immutable_paths(kind: str, request: Request, old: JsonObject) -> Iterator[t
         yield from [("metadata",), ("spec",), ("status",)]  # the API server would keep nothing else
         return
     yield from _IDENTITY
-    yield from _IMMUTABLE.get(kind, ())
+    yield from IMMUTABLE.get(kind, ())
     if kind in ("/ConfigMap", "/Secret") and old.get("immutable"):
         yield from _SEALED_BY_IMMUTABLE
 

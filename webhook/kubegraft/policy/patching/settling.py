@@ -160,7 +160,7 @@ class _Attempt:
                 after, draft.is_reshaped = allowed, True
         if draft.is_reshaped and same(before, after):
             return
-        if (draft.may_be_deeper or draft.is_reshaped) and too_deep(after):
+        if draft.may_be_deeper and too_deep(after):
             raise StepFailed(_TOO_DEEP)
         if draft.is_reshaped:
             self.journal.record_difference((policy, action.number), before, after)

@@ -69,7 +69,8 @@ class Slot(NamedTuple):
                 ):
                     return False
             return True
-        if type(wanted) is list and type(live) is list and self.field not in knowledge.REPLACED_WHOLE:
+        # A list of scalars is one value: to select zones [a, b] is not to select [a].
+        if type(wanted) is list and type(live) is list and all(type(each) is dict for each in wanted):
             return all(self.item.any_contains(live, member) for member in wanted)
         return self.equal(live, wanted)
 
