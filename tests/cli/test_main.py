@@ -51,3 +51,10 @@ def test_bash_completes_commands_flags_and_values(words, offered):
         _kubegraft_completion kubegraft; echo "${{COMPREPLY[*]}}"
     """
     assert subprocess.check_output(["bash", "-c", script], env=ENVIRONMENT, text=True) == f"{offered}\n"
+
+
+@pytest.mark.parametrize(("words", "offered"), [("p", "preview patch :4"), ("preview -f x", ":0")])
+def test_kubectl_completes_the_plugins_words(words, offered):
+    command = [tool("kubectl"), "__complete", "graft", *words.split()]
+    result = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
+    assert result.stdout.split() == offered.split()

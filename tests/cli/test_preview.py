@@ -253,3 +253,11 @@ def test_bad_input_exits_with_2(policies, text, message):
     result = preview(policies, [text])
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_a_changed_key_of_a_secret_is_not_overruled_by_its_old_text():
+    write("p.yaml", policy("p", "match: {kinds: [Secret]}, steps: [{ensure: {data: {a: bmV3}}}]"))
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}}
+    write("s.yaml", secret | {"stringData": {"a": "old", "b": "kept"}})
+    [result] = parsed(kubegraft("preview -f s.yaml --policies p.yaml -o yaml").stdout)
+    assert (result["data"], result["stringData"]) == ({"a": "bmV3"}, {"b": "kept"})

@@ -23,6 +23,14 @@ def as_written(written: Json, received: Json, patched: Json, sent: Json, asked_f
     return patched if not same(received, patched) or same(asked_for, patched) else written
 
 
+def without_overruled_text(secret: JsonObject, received: JsonObject, patched: JsonObject) -> JsonObject:
+    """A key left in `stringData` would win over what a policy made of it in `data`."""
+    before, after = (side.get("data") or {} for side in (received, patched))
+    text = secret.get("stringData") or {}
+    kept = {key: value for key, value in text.items() if before.get(key) == after.get(key)}
+    return secret if len(kept) == len(text) else secret | {"stringData": kept}
+
+
 def _members(
     written: JsonObject, received: JsonObject, patched: JsonObject, sent: JsonObject, asked_for: JsonObject
 ) -> JsonObject:

@@ -5,7 +5,7 @@ import dataclasses
 import msgspec
 
 from kubegraft.admission.decision import Decision, Rules, Stage, decide
-from kubegraft.admission.simulation.as_written import as_written
+from kubegraft.admission.simulation.as_written import as_written, without_overruled_text
 from kubegraft.admission.simulation.requests import request_for
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.policy import builtin_admission
@@ -18,9 +18,7 @@ from kubegraft.request import Request, UserInfo
 class Simulation:
     request: Request  # as the mutating webhook receives it, with the API server's defaults
     decision: Decision  # of all the stages together
-    patched: (
-        JsonObject | None
-    )  # what the mutating webhook made of the object, even if a check then refused it
+    patched: JsonObject | None  # what the mutating webhook made of it, even if a check then refused that
     written: JsonObject | None  # as the client wrote it
     _sent: Request
     _rules: Rules
@@ -33,12 +31,19 @@ class Simulation:
         if not self.decision.allowed:
             return self.written
         asked_for = decide(self._sent, self._rules, self._lookup, [Stage.MUTATE]).object
-        return as_written(self.written, self.request.object, self.patched, self._sent.object, asked_for)
+        return self._as_written(self._sent.object, asked_for)
 
     def before_and_after(self) -> tuple[Json, Json]:
         """For a diff: in the client's own terms, unless all that changes is a default of the API server."""
-        changed = as_written(self.written, self.request.object, self.patched, None, None)
+        changed = self._as_written(None, None)
         return (self.request.object, self.patched) if changed is self.written else (self.written, changed)
+
+    def _as_written(self, sent: Json, asked_for: Json) -> Json:
+        received, kind = self.request.object, self.request.kind
+        result = as_written(self.written, received, self.patched, sent, asked_for)
+        if received and self.patched and (kind.group, kind.kind) == ("", "Secret"):
+            return without_overruled_text(result, received, self.patched)
+        return result
 
 
 def simulate(
