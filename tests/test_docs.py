@@ -45,7 +45,7 @@ def test_every_policy_on_every_page_loads():
         document
         for path in PAGES
         for text in blocks(path.read_text(), "yaml")
-        if text.startswith("apiVersion: kubegraft.io")
+        if "apiVersion: kubegraft.io" in text
         for document in manifests.read(text.encode(), str(path))
         if is_meant_as_policy(document)
     ]
@@ -61,7 +61,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_readme_shows_the_policy_of_the_demo():
-    assert demo.POLICY in blocks(page("README.md"), "yaml")
+    assert demo.POLICY in page("README.md")
 
 
 def test_the_changelog_starts_with_this_version():

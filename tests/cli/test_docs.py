@@ -34,7 +34,7 @@ def flags_of(command):
     }
 
 
-@pytest.mark.parametrize("name", ["docs/cli.md", "docs/testing.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/cli.md", "docs/testing.md"])
 def test_each_session_prints_what_the_page_shows(name, workspace, control_plane):
     folders = [Path(sys.executable).parent, Path(tool("kubectl")).parent, os.environ["PATH"]]
     environment = control_plane.environment | {"PATH": os.pathsep.join(map(str, folders))}
