@@ -67,6 +67,12 @@ def test_a_published_document_tells_built_in_from_custom(control_plane):
     )
 
 
+def test_validation_rules_are_read():
+    node = {"x-kubernetes-validations": [{"rule": "self == oldSelf", "message": "is immutable"}, {}]}
+    schema = Schema.from_openapi({"components": {"schemas": {"a": node}}}, "a")
+    assert schema.validation_rules == ("self == oldSelf",)
+
+
 def test_a_crds_versions_come_in_kubernetes_order():
     names = ["v1alpha1", "other", "v1", "v2beta1", "v10", "v2beta2"]
     crd = {"spec": WIDGET_CRD["spec"] | {"versions": [{"name": name} for name in names]}}

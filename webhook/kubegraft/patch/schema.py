@@ -123,6 +123,12 @@ class Schema:
         # Built-in types that hold raw JSON declare nothing at all.
         return not self.custom and self.type in ("object", None) and not self.fields and not self.values
 
+    @cached_property
+    def validation_rules(self) -> tuple[str, ...]:
+        """The CEL expressions of `x-kubernetes-validations`."""
+        rules = (_dig(entry, "rule") for entry in self._get("x-kubernetes-validations", list) or ())
+        return tuple(rule for rule in rules if isinstance(rule, str))
+
     def __repr__(self) -> str:
         return f"<Schema {self.name or self.type or 'any'}>"
 
