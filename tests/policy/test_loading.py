@@ -9,7 +9,7 @@ from kubegraft.errors import InputError
 from kubegraft.policy.loading import check_policy_request, compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from tests.harness.reviews import request
-from tests.policy.writing import LOOKUP, load, mutate, policy, resource, widget
+from tests.policy.writing import LOOKUP, load, mutate, policy, resource, widget, widget_crd
 
 LABEL = "ensure: {metadata: {labels: {a: b}}}"
 
@@ -160,26 +160,10 @@ def test_metadata_is_checked_for_any_kind(kind):
     assert "put it in quotes" in problem_of(policy(labelled("debug: on"), kinds=[kind])).message
 
 
-CRD = resource(
-    "apiextensions.k8s.io/v1",
-    "CustomResourceDefinition",
-    """
-    spec:
-      group: example.com
-      scope: Namespaced
-      names: {kind: Widget, plural: widgets}
-      versions:
-        - name: v1
-          schema:
-            openAPIV3Schema:
-              type: object
-              properties: {spec: {type: object, properties: {size: {type: integer}}}}
-    """,
-)
-
-
 def test_a_custom_kind_is_checked_once_its_schema_is_known():
-    known = StaticLookup([CRD], assume_namespaces=True)
+    known = StaticLookup(
+        [widget_crd("{type: object, properties: {size: {type: integer}}}")], assume_namespaces=True
+    )
     misspelt = policy("ensure: {spec: {sise: 1}}", kinds=["example.com/Widget"])
     assert "did you mean `size`?" in problem_of(misspelt, lookup=known).message
     assert mutate(widget("{}"), misspelt).object["spec"] == {"sise": 1}

@@ -65,6 +65,13 @@ def widget(spec):
     return resource("example.com/v1", "Widget", {"spec": value(spec)})
 
 
+def widget_crd(spec_schema):
+    root = {"type": "object", "properties": {"spec": value(spec_schema)}}
+    spec = value("{group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}}")
+    spec["versions"] = [{"name": "v1", "schema": {"openAPIV3Schema": root}}]
+    return resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", {"spec": spec})
+
+
 def mutate(obj, *policies, lookup=LOOKUP, **request):
     """Also checks that the input stays, the patch applies, and the result is settled."""
     policy_set, untouched = PolicySet(load(*policies, lookup=lookup)), json.loads(json.dumps(obj))

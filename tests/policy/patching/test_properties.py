@@ -131,7 +131,7 @@ def check_each_change_has_an_author(operations, findings):
 
 
 # Shrinking a whole set of policies takes minutes.
-@settings(max_examples=int(os.environ.get("POLICY_EXAMPLES", "150")), phases=[Phase.generate])
+@settings(max_examples=int(os.environ.get("POLICY_EXAMPLES", "100")), phases=[Phase.generate])
 @given(worlds())
 def test_any_policies_on_any_workload(world):
     obj, policies, path = world

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.policy.writing import after, mutate, patched, pod, policy, resource, value
+from kubegraft.policy.lookup import StaticLookup
+from tests.policy.writing import after, mutate, patched, pod, policy, resource, value, widget, widget_crd
 
 STEPS = (
     "ensure: {spec: {tolerations: [{key: spot}], containers: [{name: proxy, image: envoy}]}}",
@@ -117,6 +118,21 @@ def test_an_immutable_part_is_patched_on_create_only(api_version, kind, body, st
     obj = resource(api_version, kind, body)
     assert after(obj, step) != obj
     assert after(obj, step, old=obj) == obj
+
+
+def test_a_crd_says_which_fields_are_immutable():
+    crd = widget_crd("""
+        type: object
+        x-kubernetes-validations: [{rule: self.zone == oldSelf.zone}, {rule: self.size >= oldSelf.size}]
+        properties:
+          class: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}
+          zone: {type: string}
+          size: {type: integer}
+    """)
+    lookup, before = StaticLookup([crd], assume_namespaces=True), widget("class: slow")
+    step = "ensure: {spec: {class: fast, zone: a, size: 2}}"
+    assert after(before, step, lookup=lookup) == widget("{class: fast, zone: a, size: 2}")
+    assert after(before, step, lookup=lookup, old=before) == widget("{class: slow, size: 2}")
 
 
 def test_a_selector_that_was_patched_on_create_is_patched_again_when_apply_reverts_it():

@@ -40,7 +40,7 @@ class PolicySet:
             return Mutation(request.object, self._fail_for_subresource(request, str(failure)))
         if not enforced.policies and not self._on_trial.policies:
             return Mutation(request.object, [])
-        restraints = restraints_for(request)
+        restraints = restraints_for(draft)
         mutation = settle(draft, Lineup(enforced.candidates, enforced.basis), restraints)
         if self._on_trial.policies and not any(finding.refuses for finding in mutation.findings):
             for policy in self._matching_trials(draft, mutation):

@@ -1,12 +1,28 @@
 """In a part of an object that Kubernetes holds immutable, a policy alters only what the request changes."""
 
+import functools
+import re
 from collections.abc import Hashable
 
 import msgspec
 
 from kubegraft import deadline
 from kubegraft.jsonvalues import Json, JsonObject, same
+from kubegraft.patch import Schema
 from kubegraft.policy.patching.stored import KeysOf, Slot
+
+_UNCHANGING = re.compile(r"self(\.\w+|)==oldSelf\1|oldSelf(\.\w+|)==self\2")
+
+
+@functools.lru_cache(maxsize=256)
+def declared_immutable(schema: Schema) -> list[tuple[str, ...]]:
+    """The fields, outside lists, of which a CRD says `self == oldSelf`."""
+    rules = [_UNCHANGING.fullmatch("".join(rule.split())) for rule in schema.validation_rules]
+    paths = [tuple((rule[1] or rule[2] or "").split(".")[1:]) for rule in rules if rule]
+    for name, field in schema.fields.items():
+        if field.custom:
+            paths += [(name, *path) for path in declared_immutable(field)]
+    return paths
 
 
 def keep_to_request(stored: Json, sent: Json, patched: Json, slot: Slot) -> Json:

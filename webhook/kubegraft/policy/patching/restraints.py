@@ -6,7 +6,8 @@ from typing import NamedTuple
 from kubegraft.jsonvalues import Json, JsonObject, same
 from kubegraft.patch import schema_for
 from kubegraft.policy.patching import consequences
-from kubegraft.policy.patching.immutable import keep_to_request
+from kubegraft.policy.patching.draft import Draft
+from kubegraft.policy.patching.immutable import declared_immutable, keep_to_request
 from kubegraft.policy.patching.places import slot_at
 from kubegraft.policy.patching.stored import Slot
 from kubegraft.policy.schemas import ANY_SCHEMA
@@ -72,7 +73,8 @@ def is_off_limits(request: Request) -> bool:
     return is_mirror and request.kind.kind == "Pod" and not request.kind.group
 
 
-def restraints_for(request: Request) -> list[Restraint]:
+def restraints_for(draft: Draft) -> list[Restraint]:
+    request = draft.request
     kind, new, old = f"{request.kind.group}/{request.kind.kind}", request.object or {}, request.old_object
     restraints: list[Restraint] = []
     if kind in _FOUND_BY_LABELS and (controller := _controller_of(new)):
@@ -82,6 +84,8 @@ def restraints_for(request: Request) -> list[Restraint]:
     if request.operation == "UPDATE" and old:
         root = Slot(schema_for(request.kind.api_version, request.kind.kind) or ANY_SCHEMA)
         restraints += [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
+        if root.schema is ANY_SCHEMA:
+            restraints.append(_immutable_by_crd(draft, old, new))
         if _SELECTOR in _IMMUTABLE_FIELDS.get(kind, ""):
             restraints.append(
                 _keeping(("spec", "template", "metadata", "labels"), _selected_labels(old, new))
@@ -149,6 +153,18 @@ def _immutable(path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObje
         return obj if allowed is patched else _with(obj, path, allowed)
 
     return Restraint(path[0], restrain)
+
+
+def _immutable_by_crd(draft: Draft, old: JsonObject, new: JsonObject) -> Restraint:
+    """The CRD is looked up only once a step has changed the spec."""
+
+    def restrain(obj: JsonObject) -> JsonObject:
+        schema = draft.layout.schema
+        for path in filter(None, declared_immutable(schema)):
+            obj = _immutable(path, Slot(schema), old, new).apply(obj)
+        return obj
+
+    return Restraint("spec", restrain)
 
 
 def _without_impossible_mounts(new: JsonObject) -> Restraint:
