@@ -41,6 +41,7 @@ def beside_label(text):
         (beside_label("match: {resources: {kinds: [Node], namespaceSelector: {}}}"), "cluster-scoped"),
         (beside_label("match: {resources: {kinds: [Pod], annotations: {'a/*': b}}}"), "wildcard in the key"),
         (beside_label("match: {resources: {kinds: [Pod]}, subjects: [{kind: User, name: a}]}"), "workloads"),
+        (patch("+(hostname): '{{request.userInfo.username}}'"), "workloads"),
         (beside_label("exclude: {clusterRoles: [admin]}"), "bindings"),
         (beside_label("preconditions: [{key: a, operator: DurationLessThan, value: 1h}]"), "operator"),
         (

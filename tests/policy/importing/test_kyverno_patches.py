@@ -231,6 +231,17 @@ LOOPS = {
         "containers: [{name: a, resources: {requests: {memory: 1Gi}}}, {name: b}]",
         "containers: [{name: a, resources: {requests: {memory: 1Gi}, limits: {memory: 1Gi}}}, {name: b}]",
     ),
+    "a quantity is compared by its amount": (
+        """
+        list: request.object.spec.containers
+        preconditions: [{key: "{{element.resources.requests.cpu || '0'}}", operator: NotEquals, value: "0"}]
+        patchStrategicMerge: {spec: {containers: [{(name): "{{element.name}}", tty: true}]}}
+        """,
+        "containers: [{name: a, resources: {requests: {cpu: 1m}}},"
+        " {name: b, resources: {requests: {cpu: 0m}}}, {name: c}]",
+        "containers: [{name: a, resources: {requests: {cpu: 1m}}, tty: true},"
+        " {name: b, resources: {requests: {cpu: 0m}}}, {name: c}]",
+    ),
     "elementIndex, with any and all": (
         """
         list: request.object.spec.volumes[]

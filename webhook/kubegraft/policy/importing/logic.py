@@ -137,7 +137,8 @@ def alternatives(formula: Formula) -> list[list[Check]]:
         raise Declined(f"its conditions spell out more than {MAX_ALTERNATIVES} alternatives")
     if is_choice:
         return [checks for option in options for checks in option]
-    return [list(dict.fromkeys(itertools.chain(*choice))) for choice in itertools.product(*options)]
+    combinations = (dict.fromkeys(itertools.chain(*choice)) for choice in itertools.product(*options))
+    return [list(checks) for checks in combinations if not any(negation(each) in checks for each in checks)]
 
 
 def for_some_item(items: Location, formula: Formula) -> Formula:

@@ -11,13 +11,14 @@ from kubegraft.policy.importing.kyverno.matching import Matcher, intersection
 from kubegraft.policy.importing.kyverno.mutations import mutation_steps
 from kubegraft.policy.importing.kyverno.preconditions import preconditions
 from kubegraft.policy.importing.kyverno.variables import Variables
-from kubegraft.policy.importing.logic import OBJECT, Check, Formula, all_of, checks_in, negation
+from kubegraft.policy.importing.logic import ALWAYS, OBJECT, Check, Formula, all_of, checks_in, negation
 from kubegraft.policy.importing.rules import Criteria, Rule
 from kubegraft.policy.importing.shapes import Shapes
-from kubegraft.policy.importing.steps import Step
+from kubegraft.policy.importing.steps import Copy, Step, leaves
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.models import SelectorModel
 
+_USER = ("request", "userInfo")
 _OTHER_TYPES = ("validate", "generate", "verifyImages")
 
 
@@ -46,24 +47,25 @@ def convert_rule(written: JsonObject, setting: Setting, later: Sequence[Step]) -
     variables = Variables(Shapes.of(kinds, setting.lookup)).with_context(rule.context)
     anchored, steps = mutation_steps(rule.mutate, variables)
     condition = all_of(preconditions(rule.preconditions, variables), anchored)
-    if setting.has_autogen and set(kinds) == {"Pod"} and _depends_on_user(matches, condition):
+    decided = [case for step in steps for case in step.decided()]
+    if setting.has_autogen and set(kinds) == {"Pod"} and _depends_on_user(matches, condition, decided):
         raise Declined(
             "Kyverno also applies it to the workloads that this user writes, but their Pods come from a "
             "controller; write the rule for those kinds, or set autogen-controllers to none"
         )
     selection = [*map(_as_formula, matches), *(negation(_as_formula(entry)) for entry in excludes)]
     check_single_pass(steps, condition, selection, later)
-    decided = [case for step in steps for case in step.decided()]
     matches = [criteria._replace(condition=all_of(criteria.condition, condition)) for criteria in matches]
     return Rule(matches, excludes, decided), [step.only_if(condition) for step in decided]
 
 
-def _depends_on_user(matches: Sequence[Criteria], condition: Formula) -> bool:
+def _depends_on_user(matches: Sequence[Criteria], condition: Formula, steps: Sequence[Step]) -> bool:
+    """Whether a Pod would inherit from its template something that the controller's request does not give."""
+    fillers = (step for step in steps if step.verb == "default" or step.where != ALWAYS)
+    paths = [leaf.path for step in fillers for _, leaf in leaves(step.argument) if isinstance(leaf, Copy)]
+    paths += [check.path for check in checks_in(condition) if not check.accepts(None)]
     by_subject = any(field in criteria.fields for criteria in matches for field in ("users", "groups"))
-    return by_subject or any(
-        check.path[:2] == ("request", "userInfo") and not check.accepts(None)
-        for check in checks_in(condition)
-    )
+    return by_subject or any(path[:2] == _USER for path in paths)
 
 
 def _as_formula(criteria: Criteria) -> Formula:
