@@ -45,7 +45,7 @@ def test_every_policy_on_every_page_loads():
         document
         for path in PAGES
         for text in blocks(path.read_text(), "yaml")
-        if "apiVersion: kubegraft.io" in text
+        if text.startswith("apiVersion: kubegraft.io")  # one that starts with a file name is run in a session
         for document in manifests.read(text.encode(), str(path))
         if is_meant_as_policy(document)
     ]
