@@ -29,9 +29,9 @@ from tests.reliability.fuzzing.target import Target, own_errors
 _HERE = Path(__file__).parent
 _POLICIES = manifests.read_paths([_HERE / "policies.yaml"])
 _OBJECTS = [document.value for document in manifests.read_paths([_HERE / "objects.yaml"])]
-_LOOKUP = StaticLookup(_OBJECTS, assume_namespaces=True)
-_RULES = Rules(
-    PolicySet(compile_policies(_POLICIES, _LOOKUP)),
+LOOKUP = StaticLookup(_OBJECTS, assume_namespaces=True)
+RULES = Rules(
+    PolicySet(compile_policies(_POLICIES, LOOKUP)),
     Gate(mode=AuthorizationMode.ABAC, abac=parse_abac(b'{"user": "dev", "namespace": "shop"}', "abac")),
     Guards(portal_nets=(ip_network("10.0.0.0/24"),)),
 )
@@ -39,8 +39,8 @@ _RULES = Rules(
 
 def check_policy(data):
     with own_errors(), _no_contained_errors():
-        policies = compile_policies(manifests.read(data, "fuzz"), _LOOKUP)
-        find_traps(policies, _LOOKUP)
+        policies = compile_policies(manifests.read(data, "fuzz"), LOOKUP)
+        find_traps(policies, LOOKUP)
         rules = Rules(PolicySet(policies), guards=Guards(allow_privileged=True))
         for review in _reviews():
             _check_decision(review, rules, [Stage.MUTATE, Stage.VALIDATE])
@@ -53,13 +53,13 @@ def policy_seeds():
 
 def check_review(data):
     with own_errors():
-        _RULES.gate.review_access(parse_body(data, dict, "SubjectAccessReview"))
+        RULES.gate.review_access(parse_body(data, dict, "SubjectAccessReview"))
     with own_errors():
         review = parse_review(data)
         try:
             with _no_contained_errors():
                 for stage in Stage:
-                    _check_decision(review, _RULES, [stage])
+                    _check_decision(review, RULES, [stage])
         except Exception:
             check_types(review.request)  # as the server does, which then answers that the review is malformed
             raise
@@ -79,7 +79,7 @@ def review_seeds():
 def _check_decision(review, rules, stages):
     received = msgspec.json.encode(review.request.object)
     try:
-        decision = decide(review.request, rules, _LOOKUP, stages)
+        decision = decide(review.request, rules, LOOKUP, stages)
     except Exception as error:
         raise _finding(error) from error
     encode_answer(review, decision)
