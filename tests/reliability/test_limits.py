@@ -150,9 +150,11 @@ def test_a_preview_that_cannot_finish_in_time_gives_up(capped):
     assert reply.status_code == 504
 
 
-def test_bodies_that_swell_when_parsed_do_not_add_up(capped):
-    """Each `{},` becomes some 70 bytes."""
-    body = json.dumps(review(widget("endless", parts=6000) | {"filling": [{}] * 1_500_000})).encode()
-    with ThreadPoolExecutor(8) as threads:
-        replies = list(threads.map(capped.post, ["/mutate?timeout=2s"] * 8, [body] * 8))
-    assert [reply.json()["response"]["status"]["code"] for reply in replies] == [504] * 8
+@pytest.mark.parametrize(
+    ("count", "filling"), [(40, 0), (8, 1_500_000)], ids=["more-than-threads", "swelling-when-parsed"]
+)
+def test_many_such_reviews_at_once_all_give_up(capped, count, filling):
+    body = json.dumps(review(widget("endless", parts=2000) | {"filling": [{}] * filling})).encode()
+    with ThreadPoolExecutor(count) as threads:
+        replies = list(threads.map(capped.post, ["/mutate?timeout=2s"] * count, [body] * count))
+    assert {reply.json()["response"]["status"]["code"] for reply in replies} == {504}

@@ -6,7 +6,9 @@ again on a thread if it has to. Outside the server there is no limit, and these 
 
 import math
 import threading
-from time import monotonic
+from time import monotonic, sleep
+
+_TURN = 0.01
 
 
 # Both derive from BaseException, so that no `failurePolicy` can swallow them.
@@ -20,21 +22,43 @@ class OutOfTime(BaseException):
 
 class _Limit(threading.local):
     ends_at = math.inf
+    turn_ends_at = math.inf
     on_event_loop = False
 
 
+class _Turns:
+    """Long reviews run one at a time, or the event loop would wait for the interpreter behind them all."""
+
+    def __init__(self) -> None:
+        self._free_at = 0.0
+        self._lock = threading.Lock()
+
+    def wait(self, ends_at: float) -> None:
+        with self._lock:
+            starts_at = max(self._free_at, monotonic())
+            if starts_at < ends_at:
+                self._free_at = starts_at + _TURN
+        sleep(max(min(starts_at, ends_at) - monotonic(), 0))
+
+
 _limit = _Limit()
+_turns = _Turns()
 
 
 def start(ends_at: float, *, on_event_loop: bool) -> None:
     _limit.ends_at = ends_at
+    _limit.turn_ends_at = ends_at if on_event_loop else min(ends_at, monotonic() + _TURN)
     _limit.on_event_loop = on_event_loop
 
 
 def check() -> None:
     """Call between units of work whose number depends on the input."""
-    if monotonic() > _limit.ends_at:
-        raise NeedsThread if _limit.on_event_loop else OutOfTime
+    if monotonic() > _limit.turn_ends_at:
+        leave_event_loop()
+        _turns.wait(_limit.ends_at)
+        if monotonic() >= _limit.ends_at:
+            raise OutOfTime
+        start(_limit.ends_at, on_event_loop=False)
 
 
 def leave_event_loop() -> None:

@@ -2,6 +2,7 @@
 
 import gc
 import socket
+import sys
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
@@ -14,12 +15,15 @@ from kubegraft.server.worker import EventLoopWorker
 
 # More than a large review holds. Python's own 700 would have the collector walk each one several times.
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
+# After each read and write, the event loop waits this long for a busy thread. Python's own is 5 ms.
+_SWITCH_INTERVAL = 0.0002
 
 
 def serve(settings: Settings) -> None:
     """Raises InputError for a bad file or a busy port, and otherwise runs until a signal ends the process."""
     logs.configure(settings.log_level)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     ports = {"--secure-port": settings.secure_port, "--read-only-port": settings.read_only_port}
     runtime = Runtime(settings)
     descriptors = [_listen(settings.address, port, flag) for flag, port in ports.items() if port]
