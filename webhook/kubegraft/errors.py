@@ -25,3 +25,17 @@ class InputError(Exception):
             problems = Problem(problems)
         self.problems = [problems] if isinstance(problems, Problem) else list(problems)
         super().__init__("\n".join(map(str, self.problems)))
+
+
+def file_error(error: OSError, source: object, action: str = "read") -> InputError:
+    return InputError(Problem(f"cannot be {action}: {str(error.strerror).lower()}", str(source)))
+
+
+def spell_field(path: Iterable[str | int]) -> str:
+    """Such as `spec.containers[0].image`, or `metadata.labels['example.com/team']`."""
+    return "".join(map(_spell_step, path)).removeprefix(".")
+
+
+def _spell_step(step: str | int) -> str:
+    plain = isinstance(step, str) and step.replace("-", "_").removeprefix("$").isidentifier()
+    return f".{step}" if plain else f"[{step!r}]"

@@ -46,5 +46,14 @@ class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     code: int = 0  # the status of a refusal, where clients need another than the usual one
 
     @property
+    def is_applied(self) -> bool:
+        """Whether it is a patch that was really made."""
+        return self.outcome is Outcome.PATCHED and self.mode is Mode.ENFORCE
+
+    @property
+    def changed_paths(self) -> list[str]:
+        return list(dict.fromkeys(change.path for change in self.changes))
+
+    @property
     def refuses(self) -> bool:
         return self.mode is Mode.ENFORCE and self.outcome in (Outcome.REFUSED, Outcome.FAILED)

@@ -8,6 +8,16 @@ JsonObject: TypeAlias = dict[str, Any]
 
 # Far past the largest real CRDs, and shallow enough for recursive code on Python's stack.
 MAX_DEPTH = 128
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
+
+
+def dig(value: Json, *keys: str) -> Json:
+    """What is under those keys. None if a map on the way is absent, or is no map."""
+    for key in keys:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
 
 
 def same(a: Json, b: Json) -> bool:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import msgspec
 
-from kubegraft.errors import InputError, Problem
+from kubegraft.errors import InputError, Problem, file_error
 
 Contents: TypeAlias = dict[str, bytes]  # by file name
 
@@ -57,7 +57,7 @@ class Reloader:
         try:
             return {str(path): path.read_bytes() for path in self._find_files()}
         except OSError as error:
-            raise InputError(Problem(f"cannot be read: {error.strerror}", error.filename)) from error
+            raise file_error(error, error.filename) from error
 
     def _accept(self, contents: Contents) -> None:
         emptied = [name for name, data in contents.items() if not data.strip() and self._held_text(name)]

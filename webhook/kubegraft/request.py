@@ -1,12 +1,13 @@
 """The `request` of an AdmissionReview, which is the same in v1 and v1beta1."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import msgspec
 
 from kubegraft.jsonvalues import JsonObject
 
 Operation: TypeAlias = Literal["CREATE", "UPDATE", "DELETE", "CONNECT"]
+OPERATIONS: tuple[Operation, ...] = get_args(Operation)
 
 
 class GroupVersionKind(msgspec.Struct, frozen=True, kw_only=True):
@@ -18,6 +19,10 @@ class GroupVersionKind(msgspec.Struct, frozen=True, kw_only=True):
     def parse(cls, api_version: str, kind: str) -> "GroupVersionKind":
         group, _, version = api_version.rpartition("/")
         return cls(group=group, version=version, kind=kind)
+
+    @classmethod
+    def of(cls, obj: JsonObject) -> "GroupVersionKind":
+        return cls.parse(obj["apiVersion"], obj["kind"])
 
     @property
     def api_version(self) -> str:

@@ -3,8 +3,9 @@ import copy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubegraft.policy.access.changes import fingerprint, first_change, undone
+from kubegraft.policy.access.changes import first_change, undone
 from kubegraft.policy.paths import EVERY, follow
+from kubegraft.policy.values import fingerprint
 
 scalars = st.sampled_from([0, 1, True, "a", "b"])
 items = st.fixed_dictionaries({}, optional={"name": st.sampled_from("abc"), "x": scalars, "y": scalars})

@@ -7,10 +7,9 @@ from unittest import mock
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from kubegraft.jsonvalues import same
+from kubegraft.jsonvalues import dig, same
 from kubegraft.patch import diff, json_patch
 from kubegraft.policy.patching import footprints
-from kubegraft.policy.values import dig
 from tests.policy.writing import mutate, policy, resource, value
 
 POD_SPECS = {

@@ -38,7 +38,7 @@ def sentence(finding: Finding) -> str:
     said = f"{_speaker(finding)} {_VERBS[finding.outcome, finding.mode is Mode.ENFORCE]}"
     if finding.outcome is not Outcome.PATCHED:
         return f"{said}: {finding.message}" if finding.message else said
-    paths = list(dict.fromkeys(change.path for change in finding.changes))
+    paths = finding.changed_paths
     others = f" and {len(paths) - _MAX_PATHS} more" if len(paths) > _MAX_PATHS else ""
     return f"{said} {', '.join(paths[:_MAX_PATHS])}{others}"
 

@@ -1,12 +1,12 @@
 """Reads the lines of kube-apiserver's ABAC file, and refuses those that it would silently widen."""
 
-import difflib
 import json
 from typing import Any, NamedTuple
 
 from kubegraft.errors import InputError, Problem
+from kubegraft.identities import AUTHENTICATED
+from kubegraft.suggestions import closest
 
-AUTHENTICATED = "system:authenticated"
 ANY = "*"
 MAX_LINE_BYTES = 64 * 1024 - 1  # kube-apiserver's limit
 
@@ -136,8 +136,8 @@ def _check_fields(fields: dict[str, Any], types: dict[str, type], prefix: str = 
 def _remedy(name: str, known: dict[str, type]) -> str:
     if name in _SPEC_FIELDS:
         return f'it belongs in the "spec" of a line with "apiVersion": "{_VERSIONED}"'
-    if close := difflib.get_close_matches(name, known, n=1):
-        return f'did you mean "{close[0]}"?'
+    if close := closest(name, known, cutoff=0.6):
+        return f'did you mean "{close}"?'
     return f"the fields here are {', '.join(known)}"
 
 

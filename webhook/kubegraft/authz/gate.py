@@ -9,14 +9,13 @@ from kubegraft.authz.abac import AbacPolicy
 from kubegraft.authz.abac_lines import Line
 from kubegraft.authz.actions import Action, access_review_action, admission_action
 from kubegraft.findings import Author, Finding, Mode, Outcome
+from kubegraft.identities import CONTROL_PLANE_GROUPS, CONTROL_PLANE_USERS
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.request import Request, UserInfo
 
-EXEMPT_USERS = frozenset(
-    {"system:apiserver", "system:kube-controller-manager", "system:kube-scheduler", "system:kube-proxy"}
-)
+EXEMPT_USERS = CONTROL_PLANE_USERS | {"system:apiserver", "system:kube-proxy"}
 ADMIN_GROUPS = frozenset({"system:masters", "kubeadm:cluster-admins"})
-EXEMPT_GROUPS = ADMIN_GROUPS | {"system:nodes", "system:bootstrappers", "system:serviceaccounts:kube-system"}
+EXEMPT_GROUPS = ADMIN_GROUPS | CONTROL_PLANE_GROUPS | {"system:bootstrappers"}
 # (API group, resource). Creating one of these asks a question and stores nothing.
 EXEMPT_RESOURCES = frozenset(
     {

@@ -3,35 +3,44 @@
 import ipaddress
 import re
 from collections.abc import Hashable, Iterator
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import msgspec
 
 from kubegraft.findings import Author, Finding, Mode, Outcome
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.identities import CONTROLLER_MANAGER, NODES, controller_account
+from kubegraft.jsonvalues import JsonObject, dig
 from kubegraft.request import Request
+from kubegraft.workloads import (
+    CONTAINER_LISTS,
+    IN_JOB_TEMPLATE,
+    IN_POD,
+    IN_POD_TEMPLATE,
+    IN_TEMPLATE,
+    controller_of,
+    is_mirror,
+)
 
 Network: TypeAlias = ipaddress.IPv4Network | ipaddress.IPv6Network
 # What is wrong, in terms that survive a reordering, and the words for it.
 _Offences: TypeAlias = dict[Hashable, str]
 
-_TEMPLATE = ("spec", "template", "spec")
 _POD_SPECS = {
-    ("", "pods"): ("spec",),
-    ("", "podtemplates"): ("template", "spec"),
-    ("", "replicationcontrollers"): _TEMPLATE,
-    ("apps", "daemonsets"): _TEMPLATE,
-    ("apps", "deployments"): _TEMPLATE,
-    ("apps", "replicasets"): _TEMPLATE,
-    ("apps", "statefulsets"): _TEMPLATE,
-    ("batch", "cronjobs"): ("spec", "jobTemplate", *_TEMPLATE),
-    ("batch", "jobs"): _TEMPLATE,
+    ("", "pods"): IN_POD,
+    ("", "podtemplates"): IN_POD_TEMPLATE,
+    ("", "replicationcontrollers"): IN_TEMPLATE,
+    ("apps", "daemonsets"): IN_TEMPLATE,
+    ("apps", "deployments"): IN_TEMPLATE,
+    ("apps", "replicasets"): IN_TEMPLATE,
+    ("apps", "statefulsets"): IN_TEMPLATE,
+    ("batch", "cronjobs"): IN_JOB_TEMPLATE,
+    ("batch", "jobs"): IN_TEMPLATE,
 }
 _SERVICES = ("", "services")
 _CONTROLLERS = frozenset(
-    {"system:kube-controller-manager"}
+    {CONTROLLER_MANAGER}
     | {
-        f"system:serviceaccount:kube-system:{name}-controller"
+        controller_account(name)
         for name in ("cronjob", "daemon-set", "deployment", "job", "replicaset", "replication", "statefulset")
     }
 )
@@ -68,7 +77,7 @@ class Guards(msgspec.Struct, frozen=True, kw_only=True):
 
     def _misplaced(self, service: JsonObject | None) -> _Offences:
         offences: _Offences = {}
-        for field, text in _addresses(_at(service, "spec") or {}):
+        for field, text in _addresses(dig(service, "spec") or {}):
             is_external = field.startswith("spec.external")
             address = _parse_address(text)
             if address is None:
@@ -90,15 +99,15 @@ def _refusal(guard: str, rule: str, offences: _Offences, earlier: _Offences) -> 
 
 def _privileged(workload: JsonObject | None, path: tuple[str, ...]) -> _Offences:
     """A Windows host process counts, as it does for kube-apiserver's flag of the same name."""
-    pod, place = _at(workload, *path), ".".join(path)
+    pod, place = dig(workload, *path), ".".join(path)
     host_process = ("securityContext", "windowsOptions", "hostProcess")
     offences: _Offences = {}
-    for field in ("containers", "initContainers", "ephemeralContainers"):
-        for index, container in enumerate(_at(pod, field) or ()):
+    for field in CONTAINER_LISTS:
+        for index, container in enumerate(dig(pod, field) or ()):
             for switch in (("securityContext", "privileged"), host_process):
-                if _at(container, *switch):
+                if dig(container, *switch):
                     offences[container.get("name"), switch] = f"{place}.{field}[{index}].{'.'.join(switch)}"
-            if _at(pod, *host_process):
+            if dig(pod, *host_process):
                 offences[container.get("name"), host_process] = f"{place}.{field}[{index}] as a hostProcess"
     return offences
 
@@ -109,11 +118,10 @@ def _is_copy(request: Request) -> bool:
     Templates are guarded when they are written. To refuse their copies would take an older privileged
     workload down at its next rollout.
     """
-    user, metadata = request.user_info, _at(request.object, "metadata")
+    user = request.user_info
     if user.username in _CONTROLLERS:
-        return any(_at(owner, "controller") for owner in _at(metadata, "ownerReferences") or ())
-    is_mirror = _at(metadata, "annotations", "kubernetes.io/config.mirror") is not None
-    return is_mirror and request.resource.resource == "pods" and "system:nodes" in user.groups
+        return controller_of(request.object or {}) is not None
+    return request.resource.resource == "pods" and NODES in user.groups and is_mirror(request.object)
 
 
 def _addresses(spec: JsonObject) -> Iterator[tuple[str, str]]:
@@ -130,9 +138,3 @@ def _parse_address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address |
     except ValueError:
         return None
     return (address.ipv4_mapped or address) if address.version == 6 else address
-
-
-def _at(value: Any, *path: str) -> Any:
-    for field in path:
-        value = value.get(field) if isinstance(value, dict) else None
-    return value

@@ -8,11 +8,10 @@ import re
 import secrets
 from collections.abc import Iterable, Mapping
 
-from kubegraft.authz.abac_lines import AUTHENTICATED
 from kubegraft.errors import InputError, Problem
+from kubegraft.identities import ANONYMOUS, AUTHENTICATED, UNAUTHENTICATED
 from kubegraft.request import UserInfo
 
-_UNAUTHENTICATED = "system:unauthenticated"
 _ROW_FORMAT = 'write token,user,uid or token,user,uid,"group1,group2"'
 _HEADER = re.compile(r"\s*token\s*,\s*(user|user.?name|name)\s*,\s*(uid|user.?u?id|id)\b", re.IGNORECASE)
 
@@ -33,7 +32,7 @@ class Tokens:
 
 def authenticated_user(name: str, groups: list[str], uid: str = "") -> UserInfo:
     """Adds `system:authenticated` as kube-apiserver does."""
-    if name != "system:anonymous" and not {AUTHENTICATED, _UNAUTHENTICATED} & set(groups):
+    if name != ANONYMOUS and not {AUTHENTICATED, UNAUTHENTICATED} & set(groups):
         groups = [*groups, AUTHENTICATED]
     return UserInfo(username=name, uid=uid, groups=groups)
 
@@ -43,8 +42,8 @@ def impersonated_user(name: str, groups: Iterable[str]) -> UserInfo:
     groups = list(groups)
     if not groups and (account := re.fullmatch("system:serviceaccount:([^:]+):[^:]+", name)):
         groups = ["system:serviceaccounts", f"system:serviceaccounts:{account[1]}"]
-    if name == "system:anonymous" and _UNAUTHENTICATED not in groups:
-        groups.append(_UNAUTHENTICATED)
+    if name == ANONYMOUS and UNAUTHENTICATED not in groups:
+        groups.append(UNAUTHENTICATED)
     return authenticated_user(name, groups)
 
 

@@ -10,7 +10,7 @@ from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.gate import AuthorizationMode, Gate
 from kubegraft.authz.guards import Guards, Network
 from kubegraft.cli.flags import flag, flag_set, switch
-from kubegraft.errors import InputError, Problem
+from kubegraft.errors import InputError, file_error
 from kubegraft.findings import Mode
 
 
@@ -37,9 +37,7 @@ class AuthorizationFlags:
             try:
                 abac = parse_abac(self.policy_file.read_bytes(), str(self.policy_file))
             except OSError as error:
-                raise InputError(
-                    Problem(f"cannot be read: {error.strerror}", str(self.policy_file))
-                ) from None
+                raise file_error(error, self.policy_file) from None
         return Gate(
             mode=self.mode,
             abac=abac,

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterable
 
 from kubegraft.cli import diffs
-from kubegraft.cli.offline import is_applied
 from kubegraft.findings import Finding
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.manifests.list_items import origins
@@ -19,7 +18,7 @@ def authored_diff(
     """The findings point into `patched`, whose lists may hold items of the API server that `after` lacks."""
     at: dict[_Steps, dict[str, None]] = {}
     below: dict[_Steps, dict[str, None]] = {}
-    for finding in filter(is_applied, findings):
+    for finding in (each for each in findings if each.is_applied):
         for change in finding.changes:
             steps = tuple(pointer.split(change.path))
             at.setdefault(steps, {})[finding.name] = None

@@ -1,7 +1,5 @@
 """`kubegraft can-i`: the authorization mode's answer to one question, and the line that decides."""
 
-import difflib
-
 import click
 
 from kubegraft.authz.abac import Resource, Target
@@ -9,8 +7,10 @@ from kubegraft.authz.actions import Action
 from kubegraft.authz.gate import Gate
 from kubegraft.authz.tokens import impersonated_user
 from kubegraft.cli.authorization_flags import AuthorizationFlags, authorization_flags
+from kubegraft.cli.output import note
 from kubegraft.findings import Mode
 from kubegraft.patch.resources import ApiResource, builtin_resources
+from kubegraft.suggestions import closest
 
 _WRITE_VERBS = ("create", "update", "patch", "delete", "deletecollection")
 _RESOURCE_VERBS = (
@@ -56,7 +56,7 @@ def can_i(
     gate = authorization.gate()
     is_path = resource.startswith("/")
     if verb not in (verbs := _PATH_VERBS if is_path else _RESOURCE_VERBS):
-        _warn(f'"{verb}" is not a known verb here; those are {", ".join(verbs)}')
+        note("warning", f'"{verb}" is not a known verb here; those are {", ".join(verbs)}', err=True)
     target: Target = resource if is_path else _resource(verb, resource, "" if all_namespaces else namespace)
     action = Action(impersonated_user(user, groups), verb, target, subresource)
     allowed = gate.answer(action).allowed
@@ -90,10 +90,13 @@ def _resource(verb: str, text: str, namespace: str | None) -> Resource:
     if known is None:
         if not group and name != "*":
             plurals = {resource.plural for resource in builtin_resources()}
-            close = "".join(
-                f' Did you mean "{match}"?' for match in difflib.get_close_matches(name, plurals, 1)
+            match = closest(name, plurals, cutoff=0.6)
+            close = f' Did you mean "{match}"?' if match else ""
+            note(
+                "warning",
+                f'"{name}" is not built in; write a custom resource as PLURAL.GROUP.{close}',
+                err=True,
             )
-            _warn(f'"{name}" is not built in; write a custom resource as PLURAL.GROUP.{close}')
         return Resource("default" if namespace is None else namespace, group, name)
     if known.namespaced:
         namespace = "default" if namespace is None else namespace
@@ -113,7 +116,3 @@ def _find(name: str, group: str) -> ApiResource | None:
         and group in ("", resource.group, f"{resource.version}.{resource.group}")
     ]
     return min(found, key=lambda resource: resource.group, default=None)
-
-
-def _warn(message: str) -> None:
-    click.echo(f"warning: {message}", err=True)

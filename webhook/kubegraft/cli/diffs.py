@@ -17,6 +17,7 @@ import click
 from kubegraft import manifests
 from kubegraft.jsonvalues import Json, JsonObject, same
 from kubegraft.manifests.list_items import naming_key, origins
+from kubegraft.patch.last_applied import LAST_APPLIED
 
 Path: TypeAlias = tuple[str | int, ...]
 
@@ -61,7 +62,7 @@ def without_secrets(before: JsonObject, after: JsonObject) -> tuple[JsonObject, 
             if key in value
         }
 
-    last_applied = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": None}}
+    last_applied = {"annotations": {LAST_APPLIED: None}}
     secrets = {"data": None, "stringData": None, "metadata": last_applied}
     return hide(before, after, "before", secrets), hide(after, before, "after", secrets)
 

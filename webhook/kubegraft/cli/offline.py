@@ -4,8 +4,6 @@ import contextlib
 from collections.abc import Iterable, Iterator
 
 from kubegraft.errors import InputError, Problem
-from kubegraft.findings import Finding, Mode, Outcome
-from kubegraft.jsonvalues import JsonObject
 from kubegraft.manifests import Document
 from kubegraft.patch import PatchError
 from kubegraft.policy.decoding import Undecodable, decoded
@@ -14,10 +12,6 @@ from kubegraft.request import GroupVersionKind
 
 #: The chart's default `excludeNamespaces`.
 SKIPPED_NAMESPACES = ("kube-system", "kube-node-lease")
-
-
-def kind_of(obj: JsonObject) -> GroupVersionKind:
-    return GroupVersionKind.parse(obj["apiVersion"], obj["kind"])
 
 
 @contextlib.contextmanager
@@ -32,8 +26,4 @@ def locating_errors(document: Document) -> Iterator[None]:
 def require_decodable(documents: Iterable[Document], lookup: Lookup) -> None:
     for document in documents:
         with locating_errors(document):
-            decoded(document.value, lookup.schema(kind_of(document.value)))
-
-
-def is_applied(finding: Finding) -> bool:
-    return finding.outcome is Outcome.PATCHED and finding.mode is Mode.ENFORCE
+            decoded(document.value, lookup.schema(GroupVersionKind.of(document.value)))

@@ -13,7 +13,7 @@ from kubegraft.cli import inputs
 from kubegraft.cli.inputs import Identity
 from kubegraft.cli.output import heading, note, print_data, print_objects
 from kubegraft.errors import InputError, Problem
-from kubegraft.jsonvalues import MAX_DEPTH, Json, JsonObject, too_deep
+from kubegraft.jsonvalues import TOO_DEEP, Json, JsonObject, too_deep
 from kubegraft.manifests import Document
 from kubegraft.patch import PatchError, Schema
 
@@ -85,9 +85,7 @@ def patch(
             schema = functools.partial(schema_of, target.value["apiVersion"], target.value["kind"])
             results.append(_patched(patch_type, target.value, body, schema))
             if too_deep(results[-1]):
-                raise PatchError(
-                    f"the result is nested more than {MAX_DEPTH} levels deep, which is the limit"
-                )
+                raise PatchError(f"the result is {TOO_DEEP}")
             if output == "patch":
                 is_apply = patch_type == "apply"
                 sent.append(

@@ -12,7 +12,7 @@ from kubegraft.cli.authorization_flags import AuthorizationFlags, authorization_
 from kubegraft.cli.cluster_flags import connection_flags
 from kubegraft.cluster.options import Connection
 from kubegraft.errors import InputError
-from kubegraft.findings import Author
+from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Policy
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import LookupFailed
@@ -113,4 +113,4 @@ def scan(
 
 def _is_about_a_change(policy: Policy) -> bool:
     """An AccessPolicy with `fields` says who may set them. An object that has them is not at fault."""
-    return policy.author is Author.ACCESS_POLICY and bool(policy.document.value["spec"].get("fields"))
+    return isinstance(policy, AccessPolicy) and bool(policy.fields)

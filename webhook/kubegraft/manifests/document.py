@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import yaml
 
-from kubegraft.errors import Problem
+from kubegraft.errors import Problem, spell_field
 from kubegraft.jsonvalues import Json
 from kubegraft.manifests import scalars
 
@@ -114,5 +114,4 @@ class Document:
                     waiting.append(value)
 
     def problem(self, message: str, *path: str | int) -> Problem:
-        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
-        return Problem(message, self.source, self.line(path), field.removeprefix("."))
+        return Problem(message, self.source, self.line(path), spell_field(path))

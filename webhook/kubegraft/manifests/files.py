@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from kubegraft.errors import InputError, Problem
+from kubegraft.errors import InputError, Problem, file_error
 from kubegraft.manifests.document import Document
 from kubegraft.manifests.reading import MAX_BYTES, read
 
@@ -48,7 +48,7 @@ def files_in(paths: Iterable[str | Path], *, recursive: bool = True) -> list[Pat
         try:
             entries = sorted(path.iterdir())
         except OSError as error:
-            raise _unreadable(path, error) from None
+            raise file_error(error, source_name(path)) from None
         for entry in entries:
             if not entry.name.startswith("."):
                 yield from walk(entry, named=False)
@@ -67,12 +67,8 @@ def read_bytes(path: str | Path) -> bytes:
         with Path(path).open("rb") as file:
             return file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise _unreadable(path, error) from None
+        raise file_error(error, source_name(path)) from None
 
 
 def source_name(path: str | Path) -> str:
     return "<stdin>" if str(path) == STDIN else str(path)
-
-
-def _unreadable(path: str | Path, error: OSError) -> InputError:
-    return InputError(Problem(f"cannot be read: {str(error.strerror).lower()}", source_name(path)))

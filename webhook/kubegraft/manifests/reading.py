@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 
 from kubegraft.errors import InputError, Problem
-from kubegraft.jsonvalues import Json, too_deep
+from kubegraft.jsonvalues import TOO_DEEP, Json, too_deep
 from kubegraft.manifests import scalars
 from kubegraft.manifests.document import Document, Excerpt
-from kubegraft.manifests.yaml_values import TOO_DEEP, YamlReader
+from kubegraft.manifests.yaml_values import YamlReader
 
 MAX_BYTES = 64 * 2**20
 

@@ -13,11 +13,9 @@ from yaml.reader import ReaderError
 
 from kubegraft import deadline
 from kubegraft.errors import InputError, Problem
-from kubegraft.jsonvalues import MAX_DEPTH, Json, JsonObject, too_deep
+from kubegraft.jsonvalues import MAX_DEPTH, TOO_DEEP, Json, JsonObject, too_deep
 from kubegraft.manifests import scalars
 from kubegraft.manifests.scalars import Scalar, Unreadable
-
-TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
 
 # Aliases may double a file, and add this many characters more.
 _ALIAS_ALLOWANCE = 2**20

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import ParamSpec, Self, TypeVar
 
+from kubegraft.errors import spell_field
+
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
@@ -26,7 +28,7 @@ class PatchError(ValueError):
 
     @property
     def field(self) -> str:
-        return "".join(map(_spell, self.path)).removeprefix(".")
+        return spell_field(self.path)
 
     def __str__(self) -> str:
         return f"{self.field}: {self.reason}" if self.path else self.reason
@@ -38,11 +40,6 @@ class Conflict(PatchError):
 
 class FailedTest(PatchError):
     """A `test` operation of a JSON Patch did not hold."""
-
-
-def _spell(step: str | int) -> str:
-    plain = isinstance(step, str) and step.replace("-", "_").removeprefix("$").isidentifier()
-    return f".{step}" if plain else f"[{step!r}]"
 
 
 def refuses_bad_values(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:

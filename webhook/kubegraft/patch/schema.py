@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.jsonvalues import Json, JsonObject, dig
 from kubegraft.patch import bundle
 from kubegraft.patch.errors import PatchError
 
@@ -31,6 +31,8 @@ class Schema:
         name, self._node = definitions.resolve(node)
         #: The definition's name, such as `io.k8s.api.core.v1.Container`. Empty for an inline schema.
         self.name: str = name
+        #: Its last part, such as `Container`.
+        self.short_name: str = name.rpartition(".")[2]
         #: Whether this is part of a custom resource, which an API server never merges strategically.
         self.custom: bool = definitions.custom
         self.format: str | None = self._get("format", str)
@@ -50,13 +52,13 @@ class Schema:
             self.merge_keys = (merge_key,) if merge_key else ()
         elif self.custom and self.list_type == "map":
             self.patch_strategy, self.merge_keys = ("merge",), self.list_map_keys
-        elif self.custom and self.list_type == "set" and _dig(self._node, "items", "type") not in _CONTAINERS:
+        elif self.custom and self.list_type == "set" and dig(self._node, "items", "type") not in _CONTAINERS:
             self.patch_strategy = ("merge",)
 
     @classmethod
     def from_openapi(cls, document: JsonObject, name: str) -> "Schema":
         """`components.schemas[name]` of a document such as an API server's /openapi/v3/apis/apps/v1."""
-        schemas = _dig(document, "components", "schemas")
+        schemas = dig(document, "components", "schemas")
         if not isinstance(schemas, dict):
             raise PatchError("is missing; give an OpenAPI v3 document", "components", "schemas")
         if not isinstance(name, str) or name not in schemas:
@@ -66,12 +68,12 @@ class Schema:
     @classmethod
     def from_crd(cls, crd: JsonObject, version: str) -> "Schema":
         """One version of a CustomResourceDefinition. Its `map` and `set` lists become merge lists."""
-        versions = _dig(crd, "spec", "versions")
+        versions = dig(crd, "spec", "versions")
         if not isinstance(versions, list):
             raise PatchError("is missing; give a v1 CustomResourceDefinition", "spec", "versions")
         for index, entry in enumerate(versions):
-            if _dig(entry, "name") == version:
-                root = _dig(entry, "schema", "openAPIV3Schema")
+            if dig(entry, "name") == version:
+                root = dig(entry, "schema", "openAPIV3Schema")
                 if not isinstance(root, dict):
                     raise PatchError("is missing", "spec", "versions", index, "schema", "openAPIV3Schema")
                 definitions = _Definitions(lambda _: None, custom=True)
@@ -126,7 +128,7 @@ class Schema:
     @cached_property
     def validation_rules(self) -> tuple[str, ...]:
         """The CEL expressions of `x-kubernetes-validations`."""
-        rules = (_dig(entry, "rule") for entry in self._get("x-kubernetes-validations", list) or ())
+        rules = (dig(entry, "rule") for entry in self._get("x-kubernetes-validations", list) or ())
         return tuple(rule for rule in rules if isinstance(rule, str))
 
     def __repr__(self) -> str:
@@ -191,12 +193,6 @@ def _refuses_strategic_patches(document: JsonObject) -> bool:
     """As kubectl tells a custom resource: by the content types that its PATCH operation takes."""
     paths = document.get("paths")
     operations = paths.values() if isinstance(paths, dict) else ()
-    contents = [_dig(operation, "patch", "requestBody", "content") for operation in operations]
+    contents = [dig(operation, "patch", "requestBody", "content") for operation in operations]
     accepted = {media_type for content in contents if isinstance(content, dict) for media_type in content}
     return bool(accepted) and "application/strategic-merge-patch+json" not in accepted
-
-
-def _dig(value: Json, *keys: str) -> Json:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value

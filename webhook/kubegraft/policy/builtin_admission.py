@@ -6,7 +6,7 @@ What comes from LimitRanges, ServiceAccounts and default classes differs by clus
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.policy.server_defaults import declared_containers
 
-_TOKEN_PREFIX = "kube-api-access-"
+TOKEN_VOLUME_PREFIX = "kube-api-access-"
 _TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
 _TOKEN_FILES = {
     "defaultMode": 0o644,
@@ -44,7 +44,9 @@ def _add_service_account(spec: JsonObject) -> None:
     if spec.get("automountServiceAccountToken") is False:
         return
     volumes = [volume.get("name", "") for volume in spec.get("volumes", ())]
-    token = next((name for name in volumes if name.startswith(_TOKEN_PREFIX)), f"{_TOKEN_PREFIX}xxxxx")
+    token = next(
+        (name for name in volumes if name.startswith(TOKEN_VOLUME_PREFIX)), f"{TOKEN_VOLUME_PREFIX}xxxxx"
+    )
     for container in declared_containers(spec):
         mounts = container.setdefault("volumeMounts", [])
         if not any(mount.get("mountPath") == _TOKEN_PATH for mount in mounts):

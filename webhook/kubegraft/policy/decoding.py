@@ -44,7 +44,7 @@ def _decoded(value: Json, schema: Schema | None) -> Json:
     members = {key: member for key, member in value.items() if member or not _is_dropped(key, member, schema)}
     members |= {key: default for key, default in _defaults(schema).items() if key not in members}
     members = {key: _child(member, schema.child(key), key) for key, member in members.items()}
-    if compute := COMPUTED.get(_short_name(schema)):
+    if compute := COMPUTED.get(schema.short_name):
         compute(members)
     return members
 
@@ -91,7 +91,7 @@ def _is_dropped(key: str, value: Json, parent: Schema) -> bool:
         return not schema.nullable
     if parent.custom or key not in parent.fields or key in parent.required:
         return False
-    return is_omitted(value, _short_name(parent), key, schema)
+    return is_omitted(value, parent.short_name, key, schema)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -102,8 +102,4 @@ def _defaults(schema: Schema) -> JsonObject:
         for key, field in schema.fields.items()
         if field.default or field.default == {} or (schema.custom and field.default is not None)
     }
-    return declared | FIXED.get(_short_name(schema), {})
-
-
-def _short_name(schema: Schema) -> str:
-    return schema.name.rpartition(".")[2]
+    return declared | FIXED.get(schema.short_name, {})

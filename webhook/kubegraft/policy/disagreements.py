@@ -13,10 +13,10 @@ from kubegraft.policy.matching import Criteria
 from kubegraft.policy.patching import knowledge
 from kubegraft.policy.patching.policy import PatchPolicy
 from kubegraft.policy.patching.steps import Step
-from kubegraft.policy.patching.stored import have_distinct_names
 from kubegraft.policy.patching.templates import sources_in
 from kubegraft.policy.patching.verbs import Images
 from kubegraft.policy.patterns import Globs
+from kubegraft.policy.values import have_distinct_names
 from kubegraft.quantities import parse
 
 #: For something about a request, such as its namespace or a label: the values that it may have, or may not.

@@ -12,7 +12,7 @@ from kubegraft.policy.matching import Match
 from kubegraft.policy.paths import Path, follow
 from kubegraft.policy.scope import Scope, Target
 from kubegraft.policy.values import as_text, labels_of
-from kubegraft.policy.workloads import containers_of
+from kubegraft.workloads import containers_of
 
 _Policy = TypeVar("_Policy", bound=Policy)
 

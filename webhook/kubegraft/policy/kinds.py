@@ -7,8 +7,9 @@ from typing import NamedTuple
 from kubegraft.patch import Schema
 from kubegraft.patch.resources import ApiResource, builtin_resources
 from kubegraft.policy.lookup import Lookup, LookupFailed
-from kubegraft.policy.mistakes import Mistake, closest
+from kubegraft.policy.mistakes import Mistake
 from kubegraft.request import GroupVersionKind
+from kubegraft.suggestions import closest
 
 ANY = "*"
 _SPELLING = re.compile(

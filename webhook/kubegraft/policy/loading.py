@@ -7,24 +7,25 @@ import msgspec
 
 from kubegraft import deadline
 from kubegraft.errors import InputError, Problem
-from kubegraft.jsonvalues import MAX_DEPTH, Json, too_deep
+from kubegraft.jsonvalues import TOO_DEEP, Json, dig, too_deep
 from kubegraft.manifests import Document
+from kubegraft.patch.last_applied import LAST_APPLIED
 from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Policy
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.mistakes import Report, closest, suggest
+from kubegraft.policy.mistakes import Report
 from kubegraft.policy.models import GROUP
 from kubegraft.policy.patching.policy import PatchPolicy
-from kubegraft.policy.values import dig
+from kubegraft.policy.values import fingerprint
 from kubegraft.request import Request
+from kubegraft.suggestions import closest, suggest
 
 _KINDS: dict[str, Callable[[Document, Lookup, Report], Policy]] = {
     "PatchPolicy": PatchPolicy,
     "AccessPolicy": AccessPolicy,
 }
-_TEST_KIND = "PolicyTest"
+TEST_KIND = "PolicyTest"
 _NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def compile_policy(document: Document, lookup: Lookup) -> Policy:
@@ -32,7 +33,7 @@ def compile_policy(document: Document, lookup: Lookup) -> Policy:
     report = Report(document)
     kind = dig(document.value, "kind")
     if too_deep(document.value):
-        report.add(f"is nested more than {MAX_DEPTH} levels deep")
+        report.add(f"is {TOO_DEEP}")
     elif not isinstance(kind, str) or kind not in _KINDS:
         report.at("kind").add(f"is not a kind of policy; {suggest(str(kind), _KINDS)}")
     report.raise_problems()
@@ -67,7 +68,7 @@ def compile_policies(documents: Iterable[Document], lookup: Lookup) -> list[Poli
 def is_meant_as_policy(document: Document) -> bool:
     """A policy with a misspelt kind or group still is, so that it is refused and not passed over."""
     kind, api_version = (str(dig(document.value, key) or "") for key in ("kind", "apiVersion"))
-    if kind == _TEST_KIND:
+    if kind == TEST_KIND:
         return False
     if not kind or not api_version:
         return kind in _KINDS or GROUP in api_version or dig(document.value, "spec", "match") is not None
@@ -94,12 +95,12 @@ def check_policy_request(request: Request, lookup: Lookup) -> list[Problem]:
 
 
 def _intent(policy: Json) -> tuple[Json, Json]:
-    return msgspec.json.encode(policy.get("spec"), order="sorted"), _applied_steps(policy)
+    return fingerprint(policy.get("spec")), _applied_steps(policy)
 
 
 def _applied_steps(policy: Json) -> Json:
     try:
-        applied = msgspec.json.decode(dig(policy, "metadata", "annotations", _LAST_APPLIED) or "{}")
+        applied = msgspec.json.decode(dig(policy, "metadata", "annotations", LAST_APPLIED) or "{}")
     except (msgspec.DecodeError, RecursionError, TypeError):
         return None
     return None if too_deep(applied) else dig(applied, "spec", "steps")

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from kubegraft.errors import InputError
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.jsonvalues import JsonObject, dig
 from kubegraft.patch import PatchError, Schema, schema_for
 from kubegraft.patch.resources import ApiResource, builtin_resources
-from kubegraft.policy.values import dig
 from kubegraft.request import GroupVersionKind, Request
 
 NAME_LABEL = "kubernetes.io/metadata.name"
@@ -57,8 +56,6 @@ class StaticLookup:
 
     def parent(self, request: Request) -> JsonObject | None:
         group, plural = request.resource.group, request.resource.resource
-        # The legacy `bindings` resource is about a Pod, too.
-        plural = "pods" if (group, plural) == ("", "bindings") else plural
         kind = next((each.kind for each in self.resources(group) if each.plural == plural), "")
         for namespace in (request.namespace, ""):
             if parent := self._objects.get((group, kind, namespace, request.name)):

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from kubegraft.policy.conditions import compile_conditions
 from kubegraft.policy.kinds import ANY, Kind, builtin_subresources, parse_kind
-from kubegraft.policy.mistakes import Report, suggest
+from kubegraft.policy.mistakes import Report
 from kubegraft.policy.models import CriteriaModel, PolicySpecModel
 from kubegraft.policy.patterns import Globs
 from kubegraft.policy.scope import Scope, Target
 from kubegraft.policy.selectors import Selector
-
-_EVERY_OPERATION = ("CREATE", "UPDATE", "DELETE", "CONNECT")
+from kubegraft.request import OPERATIONS
+from kubegraft.suggestions import suggest
 
 
 class Test(NamedTuple):
@@ -25,7 +25,7 @@ class Criteria:
     def __init__(self, model: CriteriaModel, report: Report) -> None:
         self.kinds = _parse_kinds(model, report)
         self.subresources = tuple(model.subresources or ())
-        self.operations: tuple[str, ...] = tuple(model.operations or _EVERY_OPERATION)
+        self.operations: tuple[str, ...] = tuple(model.operations or OPERATIONS)
         self.namespaces = tuple(model.namespaces or ())
         self.names = tuple(model.names or ())
         self.users = tuple(model.users or ())

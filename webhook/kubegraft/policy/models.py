@@ -9,6 +9,7 @@ from kubegraft.request import Operation
 
 GROUP = "kubegraft.io"
 API_VERSION = f"{GROUP}/v1alpha1"
+ApiVersion: TypeAlias = Literal["kubegraft.io/v1alpha1"]
 VERBS = ("ensure", "default", "strategic", "merge", "json", "images", "remove")
 
 Names: TypeAlias = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
@@ -110,7 +111,7 @@ class MetadataModel(Model):
 
 
 class PolicyModel(Model):
-    api_version: Literal["kubegraft.io/v1alpha1"]
+    api_version: ApiVersion
     """The version of the policy language."""
     metadata: MetadataModel
     """Standard object metadata. Policies are cluster-scoped."""

@@ -8,11 +8,12 @@ from kubegraft.policy.conditions import Condition
 from kubegraft.policy.kinds import Kind
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching import Match
-from kubegraft.policy.mistakes import Mistake, Report, closest, suggest
+from kubegraft.policy.mistakes import Mistake, Report
 from kubegraft.policy.paths import EVERY, Path, Segment, spell
 from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING, CONNECTION, NAMESPACE, REQUEST
 from kubegraft.policy.scope import CARRY_THEIR_PARENT
-from kubegraft.policy.workloads import CONTAINER_LISTS, POD_SPECS
+from kubegraft.suggestions import closest, suggest
+from kubegraft.workloads import CONTAINER_LISTS, POD_SPECS
 
 _CARRIED = {
     "scale": ("autoscaling/v1", "Scale"),

@@ -7,8 +7,9 @@ from types import EllipsisType
 from typing import TypeAlias
 
 from kubegraft.jsonvalues import Json
-from kubegraft.policy.mistakes import Mistake, closest
+from kubegraft.policy.mistakes import Mistake
 from kubegraft.policy.scope import Scope
+from kubegraft.suggestions import closest
 
 Segment: TypeAlias = str | int | EllipsisType
 EVERY = ...  # the segment `[*]`
@@ -59,6 +60,21 @@ def follow(start: Json, segments: Iterable[Segment]) -> list[Json]:
                 value[segment] if type(value) is list and segment < len(value) else None for value in values
             ]
     return values
+
+
+def with_value(root: Json, place: Sequence[Segment], value: Json) -> Json:
+    """Copies what it changes. None removes."""
+    if not place:
+        return value
+    step = place[0]
+    member = with_value(follow(root, [step])[0], place[1:], value)
+    if isinstance(step, int):
+        items = root if type(root) is list else []
+        return [*items[:step], *([] if member is None else [member]), *items[step + 1 :]]
+    fields = (root if type(root) is dict else {}) | {step: member}
+    if member is None:
+        del fields[step]
+    return fields
 
 
 def spell(root: str, segments: Sequence[Segment]) -> str:

@@ -14,8 +14,6 @@ from kubegraft.policy.patching.restraints import Restraint, is_off_limits, restr
 from kubegraft.policy.patching.settling import Lineup, Mutation, settle
 from kubegraft.request import Request
 
-__all__ = ["Mutation", "PolicySet"]
-
 
 class PolicySet:
     """Immutable, and safe across threads."""

@@ -5,12 +5,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.jsonvalues import Json, JsonObject, dig
 from kubegraft.policy.kinds import kind_of_resource
 from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
-from kubegraft.policy.values import dig, labels_of
-from kubegraft.policy.workloads import containers_of
+from kubegraft.policy.values import labels_of
 from kubegraft.request import Request
+from kubegraft.workloads import containers_of
 
 _Value = TypeVar("_Value")
 

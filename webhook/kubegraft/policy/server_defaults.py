@@ -4,6 +4,7 @@ import base64
 from collections.abc import Callable
 
 from kubegraft.jsonvalues import JsonObject
+from kubegraft.policy.lookup import NAME_LABEL
 
 _CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
 _FILE_MODE = {"defaultMode": 0o644}
@@ -154,7 +155,7 @@ def _secret(secret: JsonObject) -> None:
 def _namespace(namespace: JsonObject) -> None:
     metadata = namespace["metadata"]
     if "name" in metadata:
-        metadata.setdefault("labels", {})["kubernetes.io/metadata.name"] = metadata["name"]
+        metadata.setdefault("labels", {})[NAME_LABEL] = metadata["name"]
 
 
 def _network_policy_spec(spec: JsonObject) -> None:

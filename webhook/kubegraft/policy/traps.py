@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from kubegraft.errors import Problem
-from kubegraft.jsonvalues import Json
+from kubegraft.jsonvalues import Json, dig
 from kubegraft.manifests.document import FieldPath
 from kubegraft.patch import pointer
 from kubegraft.policy.base import Policy
@@ -17,7 +17,6 @@ from kubegraft.policy.patching.policy import PatchPolicy
 from kubegraft.policy.patching.steps import Step
 from kubegraft.policy.patching.stored import Slot
 from kubegraft.policy.path_checks import PathChecker
-from kubegraft.policy.values import dig
 
 # Built-in admission gives these to every Pod.
 _ADMITTED = {

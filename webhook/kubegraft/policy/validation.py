@@ -10,7 +10,8 @@ from pydantic_core import ErrorDetails
 
 from kubegraft.errors import InputError
 from kubegraft.jsonvalues import Json
-from kubegraft.policy.mistakes import Report, suggest
+from kubegraft.policy.mistakes import Report
+from kubegraft.suggestions import suggest
 
 _Model = TypeVar("_Model", bound=BaseModel)
 

@@ -1,14 +1,8 @@
 """Reading plain JSON values that may have any shape. Throughout this layer, None means absent."""
 
-from kubegraft.jsonvalues import Json, JsonObject
+import msgspec
 
-
-def dig(value: Json, *keys: str) -> Json:
-    for key in keys:
-        if type(value) is not dict:
-            return None
-        value = value.get(key)
-    return value
+from kubegraft.jsonvalues import Json, JsonObject, dig
 
 
 def labels_of(obj: Json) -> JsonObject:
@@ -25,3 +19,13 @@ def as_text(value: Json) -> str | None:
     if type(value) is float and value.is_integer():
         return str(int(value))
     return str(value) if type(value) in (int, float) else None
+
+
+def have_distinct_names(items: list[Json]) -> bool:
+    names = {item["name"] for item in items if type(item) is dict and type(item.get("name")) is str}
+    return len(names) == len(items)
+
+
+def fingerprint(value: Json) -> bytes:
+    """The same for values that differ only in the order of their keys."""
+    return msgspec.json.encode(value, order="sorted")

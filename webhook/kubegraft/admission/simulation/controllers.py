@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from kubegraft.authz.tokens import impersonated_user
+from kubegraft.identities import controller_account
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.patch import merge_patch
 from kubegraft.request import UserInfo
@@ -40,7 +41,7 @@ def created_by(workload: JsonObject) -> Creation | None:
     }
     own = {"generateName": f"{name}-", "namespace": metadata.get("namespace"), "ownerReferences": [owner]}
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": inherited | own, "spec": template.get("spec", {})}
-    user = impersonated_user(f"system:serviceaccount:kube-system:{account}-controller", ())
+    user = impersonated_user(controller_account(account), ())
     return Creation(additions(pod, name, spec), user)
 
 

@@ -21,7 +21,7 @@ def request_for(
 
     A kind that the lookup does not know is taken to be namespaced, as most are.
     """
-    kind = GroupVersionKind.parse(obj["apiVersion"], obj["kind"])
+    kind = GroupVersionKind.of(obj)
     resource = resource_of(kind, lookup)
     metadata = obj.get("metadata") or {}
     name = metadata.get("name") or ""
@@ -71,7 +71,7 @@ def for_subresource(request: Request, subresource: str, body: JsonObject) -> Req
             operation, sent, old = "UPDATE", parent, old_parent
     return msgspec.structs.replace(
         request,
-        kind=GroupVersionKind.parse(sent["apiVersion"], sent["kind"]),
+        kind=GroupVersionKind.of(sent),
         sub_resource=subresource,
         operation=operation,
         object=merge_patch(sent, body),

@@ -74,7 +74,7 @@ class Report:
             lines = authored_diff(*simulation.before_and_after(), decision.findings, simulation.patched)
         notes = [] if decision.allowed else [("refused", line) for line in decision.message.split("\n")]
         for finding in decision.findings:
-            if not (finding.refuses or offline.is_applied(finding)):
+            if not (finding.refuses or finding.is_applied):
                 notes.append(
                     ("audit" if finding.mode is Mode.AUDIT else "warning", wording.sentence(finding))
                 )

@@ -12,7 +12,7 @@ from kubegraft.jsonvalues import Json, JsonObject, same
 from kubegraft.manifests import Document
 from kubegraft.patch import apply
 from kubegraft.policy.lookup import StaticLookup
-from kubegraft.request import UserInfo
+from kubegraft.request import GroupVersionKind, UserInfo
 
 
 @dataclasses.dataclass
@@ -76,7 +76,7 @@ class Cluster:
         identity = Identity.of(placed)
         with offline.locating_errors(document):
             if old := live.get(identity):
-                obj = apply(self._placed(old), placed, self.lookup.schema(offline.kind_of(obj)))
+                obj = apply(self._placed(old), placed, self.lookup.schema(GroupVersionKind.of(obj)))
                 if same(obj, old):
                     return Write(identity, old, None, [])
             simulation = self._simulate(obj, self._user, old)

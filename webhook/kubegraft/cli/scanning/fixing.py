@@ -9,6 +9,7 @@ from kubegraft.admission.decision import Decision
 from kubegraft.cli.scanning.judging import Item, Judge
 from kubegraft.cluster.client import JSON_PATCH, ApiError, Client, Conflict, NotFound
 from kubegraft.jsonvalues import Json, JsonObject, same
+from kubegraft.policy.values import fingerprint
 
 FIXED = "fixed"
 GONE = "gone"
@@ -67,7 +68,7 @@ def _safe_reason(error: ApiError) -> str:
 def _footing(obj: JsonObject, update: Decision) -> str:
     """A digest of the object's identity, and of the old and the new value of each field that changes."""
     facts = [obj["metadata"]["uid"], sorted(_changes(obj, update.object, ()))]
-    return hashlib.sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()
+    return hashlib.sha256(fingerprint(facts)).hexdigest()
 
 
 def _changes(old: Json, new: Json, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Json, Json]]:

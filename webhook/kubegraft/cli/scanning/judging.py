@@ -56,7 +56,7 @@ class Judge:
 
     def item(self, obj: JsonObject, update: Decision) -> Item:
         """An update shows what can change in place, and a creation shows the rest."""
-        in_place = {finding.name: _paths(finding) for finding in update.findings if finding.changes}
+        in_place = {finding.name: finding.changed_paths for finding in update.findings if finding.changes}
         remarks = [
             _remark(Result.CHANGE, each, in_place[each.name]) for each in update.findings if each.changes
         ]
@@ -64,7 +64,9 @@ class Judge:
         for finding in [] if is_leaving else self._decide(obj, None).findings:
             if finding.outcome is not Outcome.PATCHED:
                 remarks.append(_objection(finding))
-            elif paths := [path for path in _paths(finding) if path not in in_place.get(finding.name, ())]:
+            elif paths := [
+                path for path in finding.changed_paths if path not in in_place.get(finding.name, ())
+            ]:
                 remarks.append(_remark(Result.RESTART, finding, paths))
         said = {remark.policy for remark in remarks}
         remarks += [_objection(finding) for finding in update.findings if finding.name not in said]
@@ -79,10 +81,6 @@ class Judge:
 
 def _objection(finding: Finding) -> Remark:
     return _remark(Result.REFUSED if finding.outcome is Outcome.REFUSED else Result.FAILED, finding, [])
-
-
-def _paths(finding: Finding) -> list[str]:
-    return list(dict.fromkeys(change.path for change in finding.changes))
 
 
 def _remark(result: Result, finding: Finding, paths: list[str]) -> Remark:

@@ -16,8 +16,8 @@ from kubegraft.errors import InputError
 from kubegraft.findings import Outcome
 from kubegraft.jsonvalues import JsonObject, same
 from kubegraft.policy.lookup import Lookup, StaticLookup
-from kubegraft.policy.mistakes import suggest
 from kubegraft.request import Request
+from kubegraft.suggestions import suggest
 
 
 @dataclasses.dataclass
@@ -112,7 +112,7 @@ def _judge(result: Result) -> None:
 
 
 def _changers(simulation: Simulation) -> str:
-    names = [finding.name for finding in simulation.decision.findings if offline.is_applied(finding)]
+    names = [finding.name for finding in simulation.decision.findings if finding.is_applied]
     return f"{', '.join(names) or 'no policy'} changed it"
 
 
@@ -147,7 +147,5 @@ def _unsettled(simulation: Simulation, rules: Rules, lookup: Lookup) -> str:
     )
     if not again.decision.patch:
         return ""
-    changes = [
-        wording.sentence(finding) for finding in again.decision.findings if offline.is_applied(finding)
-    ]
+    changes = [wording.sentence(finding) for finding in again.decision.findings if finding.is_applied]
     return f"not settled: when the result is sent again, {'; '.join(changes)}"

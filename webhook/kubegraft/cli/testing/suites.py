@@ -1,12 +1,13 @@
 """PolicyTest documents: their format, and the files that they name."""
 
+# ruff: noqa: RUF012 (pydantic copies a default for each instance)
+
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
-from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
 from kubegraft import manifests
@@ -14,11 +15,13 @@ from kubegraft.cli import inputs
 from kubegraft.errors import InputError
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.manifests import Document
-from kubegraft.policy.loading import compile_policies
+from kubegraft.policy.loading import TEST_KIND, compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.mistakes import Report
+from kubegraft.policy.models import GROUP, ApiVersion, Model
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.policy.validation import validate
+from kubegraft.request import Operation
 
 UNCHANGED = "unchanged"
 REFUSED = "refused"
@@ -37,15 +40,11 @@ def _object_or_file(value: object) -> object:
 _ObjectOrFile = Annotated[Any, pydantic.AfterValidator(_object_or_file)]
 
 
-class _Strict(pydantic.BaseModel):
-    model_config = pydantic.ConfigDict(extra="forbid", strict=True, alias_generator=to_camel)
-
-
-class Case(_Strict):
+class Case(Model):
     name: str
     object: _ObjectOrFile
     old_object: _ObjectOrFile = None
-    operation: Literal["CREATE", "UPDATE", "DELETE", "CONNECT"] | None = None
+    operation: Operation | None = None
     subresource: str = ""
     body: JsonObject = {}
     namespace: str = "default"
@@ -65,8 +64,8 @@ class Case(_Strict):
         return self
 
 
-class _SuiteFile(_Strict):
-    api_version: Literal["kubegraft.io/v1alpha1"]
+class _SuiteFile(Model):
+    api_version: ApiVersion
     kind: Literal["PolicyTest"]
     metadata: JsonObject = {}
     policies: list[str] = []
@@ -125,6 +124,6 @@ def find_suites(paths: Sequence[str]) -> list[Suite]:
 
 def _is_suite(value: JsonObject) -> bool:
     """A misspelt or missing `kind` must be an error, or its cases would silently never run."""
-    return value.get("kind") == "PolicyTest" or (
-        "cases" in value and str(value.get("apiVersion", "kubegraft.io")).startswith("kubegraft.io")
+    return value.get("kind") == TEST_KIND or (
+        "cases" in value and str(value.get("apiVersion", GROUP)).startswith(GROUP)
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 from kubegraft import manifests
 from kubegraft.cli.testing.running import Result
 from kubegraft.cli.testing.suites import REFUSED, UNCHANGED
-from kubegraft.errors import InputError, Problem
+from kubegraft.errors import InputError, Problem, file_error
 from kubegraft.jsonvalues import same
 from kubegraft.manifests.reading import decode
 
@@ -101,4 +101,4 @@ def _save(path: Path, text: str) -> None:
     try:
         path.write_bytes(text.encode())
     except OSError as error:
-        raise InputError(Problem(f"cannot be written: {str(error.strerror).lower()}", str(path))) from None
+        raise file_error(error, path, "written") from None

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from kubegraft.jsonvalues import Json, JsonObject
-from kubegraft.policy.access.changes import with_value
+from kubegraft.jsonvalues import Json, JsonObject, dig
 from kubegraft.policy.access.doors import (
     ANNOTATIONS,
     LABELS,
@@ -18,9 +17,9 @@ from kubegraft.policy.access.doors import (
     places_of,
 )
 from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
-from kubegraft.policy.paths import Path, follow
+from kubegraft.policy.paths import Path, follow, with_value
 from kubegraft.policy.scope import Scope, Target, once
-from kubegraft.policy.values import dig, labels_of
+from kubegraft.policy.values import labels_of
 from kubegraft.request import GroupVersionResource, Request
 
 _CRDS = GroupVersionResource(group="apiextensions.k8s.io", version="v1", resource="customresourcedefinitions")

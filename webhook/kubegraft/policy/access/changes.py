@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import TypeAlias
 
-import msgspec
-
 from kubegraft import deadline
 from kubegraft.jsonvalues import Json, same
 from kubegraft.policy.access.doors import Place
-from kubegraft.policy.paths import EVERY, Segment, follow
+from kubegraft.policy.paths import EVERY, Segment, follow, with_value
+from kubegraft.policy.values import fingerprint, have_distinct_names
 
 # A member's key or index, and its value before and after.
 _Pair: TypeAlias = tuple[str | int, Json, Json]
@@ -61,21 +60,6 @@ def with_additions_as_stored(before: Json, after: Json, stored: Json) -> Json:
     return stored
 
 
-def with_value(root: Json, place: Sequence[Segment], value: Json) -> Json:
-    """Copies what it changes. None removes."""
-    if not place:
-        return value
-    step = place[0]
-    member = with_value(follow(root, [step])[0], place[1:], value)
-    if isinstance(step, int):
-        items = root if type(root) is list else []
-        return [*items[:step], *([] if member is None else [member]), *items[step + 1 :]]
-    fields = (root if type(root) is dict else {}) | {step: member}
-    if member is None:
-        del fields[step]
-    return fields
-
-
 def located(value: Json, place: Sequence[Segment]) -> Iterator[tuple[Place, Json]]:
     """Like `follow`, with where each value is."""
     if not place:
@@ -84,10 +68,6 @@ def located(value: Json, place: Sequence[Segment]) -> Iterator[tuple[Place, Json
     for key, _, member in _pairs(None, value, place[0]):
         for rest, found in located(member, place[1:]):
             yield (key, *rest), found
-
-
-def fingerprint(value: Json) -> bytes:
-    return msgspec.json.encode(value, order="sorted")
 
 
 def _pairs(before: Json, after: Json, step: Segment) -> Iterator[_Pair]:
@@ -108,7 +88,7 @@ def _item_pairs(before: list[Json], after: list[Json]) -> Iterator[_Pair]:
     if not before or not all(type(item) is dict for item in (*before, *after)):
         yield from ((index, *pair) for index, pair in enumerate(zip_longest(before, after)))
         return
-    is_named = _have_names(before) and _have_names(after)
+    is_named = have_distinct_names(before) and have_distinct_names(after)
     identity: Callable[[Json], Json] = (lambda item: item["name"]) if is_named else fingerprint
     positions: defaultdict[Json, deque[int]] = defaultdict(deque)
     for index, item in enumerate(before):
@@ -120,7 +100,3 @@ def _item_pairs(before: list[Json], after: list[Json]) -> Iterator[_Pair]:
             partner = left.popleft()  # edited, for all that can be told
         yield index, None if partner is None else before[partner], item
     yield from ((index, before[index], None) for index in left)
-
-
-def _have_names(items: list[Json]) -> bool:
-    return len({name for item in items if type(name := item.get("name")) is str}) == len(items)

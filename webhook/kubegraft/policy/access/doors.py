@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from kubegraft.policy.kinds import ANY, Kind, builtin_subresources
 from kubegraft.policy.paths import EVERY, Path, Segment
-from kubegraft.policy.workloads import CONTAINER_LISTS
+from kubegraft.workloads import CONTAINER_LISTS
 
 Place: TypeAlias = tuple[Segment, ...]  # a path within an object
 

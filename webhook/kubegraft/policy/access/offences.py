@@ -6,11 +6,12 @@ from typing import TypeAlias
 
 from kubegraft.jsonvalues import Json
 from kubegraft.policy.access.attempt import Attempt, States
-from kubegraft.policy.access.changes import fingerprint, first_change, located, undone
+from kubegraft.policy.access.changes import first_change, located, undone
 from kubegraft.policy.access.doors import Place, places_of
 from kubegraft.policy.conditions import Condition
 from kubegraft.policy.paths import Path, follow, spell
-from kubegraft.policy.workloads import pod_spec_path
+from kubegraft.policy.values import fingerprint
+from kubegraft.workloads import pod_spec_path
 
 # What the PatchPolicies would make of an object, were it sent in this request.
 Patcher: TypeAlias = Callable[[Json], Json]

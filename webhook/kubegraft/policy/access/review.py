@@ -11,13 +11,14 @@ from kubegraft.jsonvalues import Json
 from kubegraft.policy import builtin_admission
 from kubegraft.policy.access import offences
 from kubegraft.policy.access.attempt import Attempt, ParentMissing, attempts_of
-from kubegraft.policy.access.changes import with_additions_as_stored, with_value
+from kubegraft.policy.access.changes import with_additions_as_stored
 from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.access.upkeep import completes_deletion, is_bookkeeping
 from kubegraft.policy.conditions import Condition
 from kubegraft.policy.decoding import Undecodable, decoded
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching import Criteria
+from kubegraft.policy.paths import with_value
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.request import Request
 

@@ -1,13 +1,11 @@
 """Requests that only keep the cluster running, and that no policy's author means to stop."""
 
+from kubegraft.identities import CONTROL_PLANE_GROUPS, CONTROL_PLANE_USERS
+from kubegraft.jsonvalues import dig
 from kubegraft.policy.access.attempt import Attempt
 from kubegraft.policy.access.offences import changed_field
 from kubegraft.policy.paths import Path
-from kubegraft.policy.values import dig
 from kubegraft.request import Request, UserInfo
-
-_CONTROL_PLANE_USERS = frozenset({"system:kube-controller-manager", "system:kube-scheduler"})
-_CONTROL_PLANE_GROUPS = frozenset({"system:nodes", "system:serviceaccounts:kube-system"})
 
 _REPORTS = ("status", "finalize", "approval")
 # What can be edited through those, beside the status.
@@ -35,4 +33,4 @@ def completes_deletion(request: Request) -> bool:
 
 
 def _is_control_plane(user: UserInfo) -> bool:
-    return user.username in _CONTROL_PLANE_USERS or not _CONTROL_PLANE_GROUPS.isdisjoint(user.groups)
+    return user.username in CONTROL_PLANE_USERS or not CONTROL_PLANE_GROUPS.isdisjoint(user.groups)

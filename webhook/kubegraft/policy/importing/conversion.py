@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from kubegraft.errors import Problem
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.jsonvalues import JsonObject, dig
 from kubegraft.manifests import Document
 from kubegraft.policy.importing.gatekeeper import mutators
 from kubegraft.policy.importing.kyverno import policies
@@ -14,7 +14,6 @@ from kubegraft.policy.importing.kyverno.matching import Matcher
 from kubegraft.policy.importing.rules import Converted, LeftOut
 from kubegraft.policy.importing.verifying import patch_policy
 from kubegraft.policy.lookup import StaticLookup
-from kubegraft.policy.values import dig
 
 _LONGEST_NAME = 240  # leaves room for a number
 

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from kubegraft import quantities
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.jsonvalues import Json, JsonObject, dig
 from kubegraft.policy.patching import knowledge
 from kubegraft.policy.patching.knowledge import Setting
 from kubegraft.policy.patching.stored import Slot
-from kubegraft.policy.values import dig
 
 Omitted: TypeAlias = tuple[tuple[str, ...], ...]
 

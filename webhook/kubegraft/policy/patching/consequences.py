@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from kubegraft import deadline
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.jsonvalues import Json, JsonObject, dig
+from kubegraft.policy.builtin_admission import TOKEN_VOLUME_PREFIX
 from kubegraft.policy.patching import knowledge
-from kubegraft.policy.values import dig
-from kubegraft.policy.workloads import CONTAINER_LISTS
+from kubegraft.workloads import CONTAINER_LISTS
 
 MOUNT_LISTS = ("volumeMounts", "volumeDevices")
 _AUTOMOUNT = "automountServiceAccountToken"
@@ -63,4 +63,4 @@ def without_mounts(
 
 
 def _is_token(volume: Json) -> bool:
-    return str(dig(volume, "name")).startswith(knowledge.TOKEN_VOLUME_PREFIX) and "projected" in volume
+    return str(dig(volume, "name")).startswith(TOKEN_VOLUME_PREFIX) and "projected" in volume

@@ -11,8 +11,8 @@ from kubegraft.patch.operations import MAX_COPIED_BYTES
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.schemas import ANY_SCHEMA
 from kubegraft.policy.scope import Scope, once
-from kubegraft.policy.workloads import pod_spec_path
 from kubegraft.request import Request
+from kubegraft.workloads import pod_spec_path
 
 #: In `Draft.written`: the value at the pointer, as a whole.
 ITSELF = ("",)

@@ -8,7 +8,7 @@ from kubegraft.jsonvalues import Json
 from kubegraft.policy.patching import compatibility
 from kubegraft.policy.patching.stored import Slot
 from kubegraft.policy.paths import Path, Segment
-from kubegraft.policy.workloads import CONTAINER_LISTS, POD_SPECS
+from kubegraft.workloads import CONTAINER_LISTS, POD_SPECS
 
 #: Field names from the object's root, or from CONTAINERS. It stands for all that lies below.
 Area: TypeAlias = tuple[str, ...]

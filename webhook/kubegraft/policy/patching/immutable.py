@@ -4,12 +4,11 @@ import functools
 import re
 from collections.abc import Hashable
 
-import msgspec
-
 from kubegraft import deadline
 from kubegraft.jsonvalues import Json, JsonObject, same
 from kubegraft.patch import Schema
 from kubegraft.policy.patching.stored import KeysOf, Slot
+from kubegraft.policy.values import fingerprint
 
 _UNCHANGING = re.compile(r"self(\.\w+|)==oldSelf\1|oldSelf(\.\w+|)==self\2")
 
@@ -77,7 +76,7 @@ def _keep_items(stored: list[Json], sent: list[Json], patched: list[Json], slot:
 
 
 def _contents(items: list[Json]) -> list[Hashable]:
-    return [msgspec.json.encode(item, order="sorted") for item in items]
+    return [fingerprint(item) for item in items]
 
 
 def _by_key(items: list[Json], keys_of: KeysOf) -> dict[Hashable, Json]:

@@ -5,10 +5,9 @@ from typing import TypeAlias
 
 from kubegraft import deadline
 from kubegraft.findings import Change
-from kubegraft.jsonvalues import Json, same
+from kubegraft.jsonvalues import Json, dig, same
 from kubegraft.patch import diff, pointer
 from kubegraft.policy.base import Policy
-from kubegraft.policy.values import dig
 
 _Author: TypeAlias = tuple[Policy, int]  # and the number of the step
 

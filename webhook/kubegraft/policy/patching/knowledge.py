@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import combinations
 from typing import NamedTuple
 
-from kubegraft.jsonvalues import Json
-from kubegraft.policy.values import dig
+from kubegraft.jsonvalues import Json, dig
 
 
 class Setting(NamedTuple):
@@ -121,5 +120,3 @@ LABEL_MAPS = frozenset(
 
 #: What built-in admission has worked out from a field of a Pod's spec, and works out anew once it is cleared.
 DERIVED = {"priorityClassName": ("priority", "preemptionPolicy"), "runtimeClassName": ("overhead",)}
-
-TOKEN_VOLUME_PREFIX = "kube-api-access-"

@@ -8,10 +8,11 @@ from itertools import accumulate
 from kubegraft import deadline
 from kubegraft.jsonvalues import MAX_DEPTH, Json, JsonObject
 from kubegraft.patch import FailedTest, json_patch, pointer
-from kubegraft.policy.mistakes import Report, suggest
+from kubegraft.policy.mistakes import Report
 from kubegraft.policy.patching.draft import Draft
 from kubegraft.policy.patching.fitting import Fitting, Misfit, fail_on
 from kubegraft.policy.patching.stored import Slot
+from kubegraft.suggestions import suggest
 
 _MEMBERS = {
     "add": ("path", "value"),

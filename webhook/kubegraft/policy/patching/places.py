@@ -8,7 +8,7 @@ from kubegraft.patch.pointer import escape
 from kubegraft.policy.patching.draft import Draft, Edit, no_edit
 from kubegraft.policy.patching.stored import Slot
 from kubegraft.policy.paths import EVERY, Segment
-from kubegraft.policy.workloads import CONTAINER_LISTS
+from kubegraft.workloads import CONTAINER_LISTS
 
 
 def slot_at(slot: Slot, segments: Sequence[Segment]) -> Slot:

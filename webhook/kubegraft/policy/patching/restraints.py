@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from kubegraft.jsonvalues import Json, JsonObject, same
+from kubegraft.jsonvalues import Json, JsonObject, dig, same
 from kubegraft.patch import schema_for
 from kubegraft.policy.patching import consequences
 from kubegraft.policy.patching.draft import Draft
 from kubegraft.policy.patching.immutable import declared_immutable, keep_to_request
 from kubegraft.policy.patching.places import slot_at
 from kubegraft.policy.patching.stored import Slot
+from kubegraft.policy.paths import with_value
 from kubegraft.policy.schemas import ANY_SCHEMA
-from kubegraft.policy.values import dig, labels_of
+from kubegraft.policy.values import labels_of
 from kubegraft.request import Request
+from kubegraft.workloads import controller_of, is_mirror
 
 
 class Restraint(NamedTuple):
@@ -69,15 +71,14 @@ def is_off_limits(request: Request) -> bool:
     for obj in (request.object, request.old_object):
         if type(metadata := dig(obj, "metadata")) is dict and metadata.get("deletionTimestamp"):
             return True
-    is_mirror = dig(request.object, "metadata", "annotations", "kubernetes.io/config.mirror") is not None
-    return is_mirror and request.kind.kind == "Pod" and not request.kind.group
+    return request.kind.kind == "Pod" and not request.kind.group and is_mirror(request.object)
 
 
 def restraints_for(draft: Draft) -> list[Restraint]:
     request = draft.request
     kind, new, old = f"{request.kind.group}/{request.kind.kind}", request.object or {}, request.old_object
     restraints: list[Restraint] = []
-    if kind in _FOUND_BY_LABELS and (controller := _controller_of(new)):
+    if kind in _FOUND_BY_LABELS and (controller := controller_of(new)):
         restraints.append(_keeping(("metadata", "labels"), labels_of(new)))
         if kind == "apps/ReplicaSet" and controller.get("kind") == "Deployment":
             restraints.append(_immutable(("spec",), Slot(ANY_SCHEMA), new, new))
@@ -93,11 +94,6 @@ def restraints_for(draft: Draft) -> list[Restraint]:
         if kind == "/Pod" and new.get("spec") != old.get("spec"):
             restraints.append(_without_impossible_mounts(new))
     return restraints
-
-
-def _controller_of(obj: JsonObject) -> JsonObject | None:
-    owners = dig(obj, "metadata", "ownerReferences") or ()
-    return next((owner for owner in owners if dig(owner, "controller")), None)
 
 
 def _immutable_paths(kind: str, request: Request, old: JsonObject) -> Iterator[tuple[str, ...]]:
@@ -119,24 +115,13 @@ def _selected_labels(old: JsonObject, new: JsonObject) -> JsonObject:
     return {key: sent.get(key) for key in tested if sent.get(key) == stored.get(key)}
 
 
-def _with(obj: Json, path: tuple[str, ...], value: Json) -> Json:
-    if not path:
-        return value
-    result = dict(obj) if type(obj) is dict else {}
-    if (member := _with(result.get(path[0]), path[1:], value)) is None:
-        result.pop(path[0], None)
-    else:
-        result[path[0]] = member
-    return result
-
-
 def _keeping(path: tuple[str, ...], members: JsonObject) -> Restraint:
     def restrain(obj: JsonObject) -> JsonObject:
         current = dig(obj, *path) or {}
         if not members.items() <= current.items():
             for key, value in members.items():
                 if current.get(key) != value:
-                    obj = _with(obj, (*path, key), value)
+                    obj = with_value(obj, (*path, key), value)
         return obj
 
     return Restraint(path[0], restrain)
@@ -150,7 +135,7 @@ def _immutable(path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObje
         if (patched := dig(obj, *path)) is sent:
             return obj
         allowed = sent if is_untouched else keep_to_request(stored, sent, patched, slot)
-        return obj if allowed is patched else _with(obj, path, allowed)
+        return obj if allowed is patched else with_value(obj, path, allowed)
 
     return Restraint(path[0], restrain)
 

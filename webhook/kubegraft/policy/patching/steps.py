@@ -14,7 +14,7 @@ from kubegraft.policy.patching.stored import Slot
 from kubegraft.policy.patching.templates import Source, sources_in
 from kubegraft.policy.patching.verbs import Fragment, Images, Remove, Verb, parse_verb
 from kubegraft.policy.paths import EVERY, Path, Segment
-from kubegraft.policy.workloads import CONTAINER_LISTS
+from kubegraft.workloads import CONTAINER_LISTS
 
 
 class Step:

@@ -7,11 +7,11 @@ from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from kubegraft import quantities
-from kubegraft.jsonvalues import Json, same
+from kubegraft.jsonvalues import Json, dig, same
 from kubegraft.patch import Schema
 from kubegraft.policy.patching import knowledge
 from kubegraft.policy.schemas import ANYTHING
-from kubegraft.policy.values import dig
+from kubegraft.policy.values import have_distinct_names
 from kubegraft.policy.zero_values import is_omitted
 
 KeysOf: TypeAlias = Callable[[list[Json]], list[Hashable]]
@@ -27,7 +27,7 @@ class Slot(NamedTuple):
     @property
     def definition(self) -> str:
         if self.schema.name and not self.schema.custom:
-            return self.schema.name.rpartition(".")[2]
+            return self.schema.short_name
         return "" if self.owner else knowledge.DEFINITION_BY_FIELD.get(self.field, "")
 
     @functools.lru_cache(maxsize=4096)  # noqa: B019 (slots are values, and the cache is bounded)
@@ -95,11 +95,6 @@ class Slot(NamedTuple):
         if paths := knowledge.LIST_KEYS.get(self.item.definition):
             return lambda items: [tuple(dig(item, *path) or None for path in paths) for item in items]
         return _by_field("name") if all(map(have_distinct_names, lists)) else None
-
-
-def have_distinct_names(items: list[Json]) -> bool:
-    names = {item["name"] for item in items if type(item) is dict and type(item.get("name")) is str}
-    return len(names) == len(items)
 
 
 def _by_field(key: str) -> KeysOf:

@@ -17,7 +17,7 @@ from kubegraft.policy.patching.places import in_every, in_fields, under
 from kubegraft.policy.patching.stored import Slot
 from kubegraft.policy.patching.templates import Parser, Unfilled, fill, sources_in
 from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING
-from kubegraft.policy.workloads import CONTAINER_LISTS
+from kubegraft.workloads import CONTAINER_LISTS
 
 _SHORT_TEXT = 256
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubegraft.jsonvalues import Json
+from kubegraft.jsonvalues import Json, dig
 from kubegraft.manifests import Document
 from kubegraft.policy.importing.declining import Declined, understood
 from kubegraft.policy.importing.gatekeeper import changes, matching, models
@@ -13,7 +13,6 @@ from kubegraft.policy.importing.rules import Converted, LeftOut, Rule
 from kubegraft.policy.importing.shapes import Shapes
 from kubegraft.policy.importing.verifying import loadable_specs
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.values import dig
 
 #: In the order in which Gatekeeper runs them.
 _KINDS = ("Assign", "AssignImage", "AssignMetadata", "ModifySet")

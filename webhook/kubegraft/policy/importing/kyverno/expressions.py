@@ -22,7 +22,7 @@ from kubegraft.policy.importing.kyverno.terms import (
 from kubegraft.policy.importing.logic import ITEM, OBJECT, all_of, negation
 from kubegraft.policy.importing.shapes import Shapes
 from kubegraft.policy.paths import EVERY
-from kubegraft.policy.workloads import CONTAINER_LISTS, POD_SPECS
+from kubegraft.workloads import CONTAINER_LISTS, POD_SPECS
 
 Node: TypeAlias = Mapping[str, Any]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.jsonvalues import Json, JsonObject, dig
 from kubegraft.manifests import Document
 from kubegraft.policy.importing.declining import Declined, understood
 from kubegraft.policy.importing.kyverno import models
@@ -14,7 +14,6 @@ from kubegraft.policy.importing.steps import Step
 from kubegraft.policy.importing.verifying import loadable_specs
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.patterns import Globs
-from kubegraft.policy.values import dig
 
 _KINDS = ("ClusterPolicy", "Policy")
 _AUTOGEN = "pod-policies.kyverno.io/autogen-controllers"
