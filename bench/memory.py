@@ -12,6 +12,7 @@ from tests.harness.control_plane import ControlPlane
 
 _POLICIES, _NAMESPACES = 100, 1000
 _MIB = 1 << 20
+_GOAL = 100
 
 
 def memory(plan, folder):
@@ -34,9 +35,12 @@ def memory(plan, folder):
             (folder / "ca.crt").write_bytes(release.ca_bundle())
             server = servers.Server(f"{webhook.url}/mutate", str(folder / "ca.crt"), webhook.process)
             load.run(traffic_to(server, reviews, SamePod(reviews)), CONNECTIONS, plan.rounds * plan.seconds)
-            size = _pss_alone(server.family())
+            family = server.family()
+            here, alone = sum(each.memory_full_info().pss for each in family), _pss_alone(family)
     title = f"Memory (PSS) with {_POLICIES} policies and {_NAMESPACES:,} namespaces, after load"
-    yield Reading(title, f"{size / _MIB:.0f} MiB", goal="100 MiB at most")
+    for name, size in ((title, here), ("The same, with shared libraries counted in full", alone)):
+        verdict = "met" if size <= _GOAL * _MIB else "missed"
+        yield Reading(name, f"{size / _MIB:.0f} MiB", goal=f"{_GOAL} MiB at most, {verdict}")
 
 
 def _pss_alone(processes):

@@ -1,4 +1,4 @@
-# The ten jobs. Settling gives the sidecar its env variable, requests and security context.
+# The ten jobs. The sidecar comes first, and the other jobs give it its env, requests and security context.
 apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: label}
@@ -57,6 +57,7 @@ apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: sidecar}
 spec:
+  priority: -1
   match: {kinds: [Pod], operations: [CREATE]}
   steps:
     - ensure:
