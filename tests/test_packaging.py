@@ -3,15 +3,14 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from kubegraft import __version__
+from tests.harness.docs import ROOT
 from tests.harness.webhook import Webhook
 from tests.server.samples import label_policy, labels_given
 
-ROOT = Path(__file__).parents[1]
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
 

@@ -10,7 +10,8 @@ from kubegraft.findings import Mode
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
-from tests.harness.reviews import pod, request
+from tests.harness.objects import pod
+from tests.harness.reviews import request
 from tests.server.samples import label_policy, policy
 
 LOOKUP = StaticLookup(assume_namespaces=True)

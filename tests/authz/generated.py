@@ -2,7 +2,8 @@
 
 import json
 
-VERSIONED = {"apiVersion": "abac.authorization.kubernetes.io/v1beta1", "kind": "Policy"}
+from tests.harness.objects import ABAC_HEADER
+
 _V0 = "abac.authorization.kubernetes.io/v0"
 
 USERS = ["ann", "Ann", "bob", "bo*", "zoë", "ops", "system:serviceaccount:shop:ci", "system:anonymous"]
@@ -25,12 +26,12 @@ def policy_file(random, size):
         if random.random() < 0.75:
             _maybe(random, fields, 0.6, "apiGroup", [*API_GROUPS, "*", "*"])
             _maybe(random, fields, 0.4, "nonResourcePath", PATTERNS)
-            fields = VERSIONED | {"spec": fields}
+            fields = ABAC_HEADER | {"spec": fields}
         elif not any(fields.values()):
             continue
         elif random.random() < 0.2:
             fields |= random.choice(
-                [{"kind": "Policy"}, VERSIONED | {"apiVersion": _V0}, {"apiVersion": _V0}]
+                [{"kind": "Policy"}, ABAC_HEADER | {"apiVersion": _V0}, {"apiVersion": _V0}]
             )
         lines.append(json.dumps(fields, ensure_ascii=random.random() < 0.5))
         if random.random() < 0.1:

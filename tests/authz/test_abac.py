@@ -10,15 +10,12 @@ from kubegraft.authz.abac import Resource, parse_abac
 from kubegraft.errors import InputError
 from kubegraft.request import UserInfo
 from tests.authz import generated
+from tests.harness.objects import ABAC_HEADER, abac_line
 
 ANN = UserInfo(username="ann", groups=["dev", "system:authenticated"])
 PODS = Resource("shop", "", "pods")
 DEPLOYMENTS = Resource("shop", "apps", "deployments")
 NODES = Resource("", "", "nodes")
-
-
-def versioned(**spec):
-    return json.dumps(generated.VERSIONED | {"spec": spec})
 
 
 def deciding_line(text, verb="create", target=PODS, user=ANN):
@@ -29,21 +26,21 @@ def deciding_line(text, verb="create", target=PODS, user=ANN):
 @pytest.mark.parametrize(
     ("line", "verb", "target", "allowed"),
     [
-        (versioned(user="ann", namespace="shop", resource="pods"), "create", PODS, True),
-        (versioned(user="ann", namespace="shop", resource="*"), "create", DEPLOYMENTS, False),
-        (versioned(user="ann", namespace="shop", resource="*", apiGroup="*"), "create", DEPLOYMENTS, True),
-        (versioned(user="ann", resource="*"), "create", PODS, False),
-        (versioned(user="ann", resource="*"), "create", NODES, True),
-        (versioned(user="ann", namespace="sh*", resource="*"), "create", PODS, False),
-        (versioned(user="ann", group="ops", namespace="*", resource="*"), "create", PODS, False),
-        (versioned(user="ann", group="dev", namespace="*", resource="*"), "create", PODS, True),
-        (versioned(namespace="*", resource="*"), "get", PODS, False),
-        (versioned(group="dev", namespace="*", resource="*", readonly=True), "watch", PODS, True),
-        (versioned(group="dev", namespace="*", resource="*", readonly=True), "patch", PODS, False),
-        (versioned(user="ann", namespace="*", resource="*"), "get", "/version", False),
-        (versioned(user="ann", nonResourcePath="*"), "get", NODES, False),
-        (versioned(user="ann", nonResourcePath="/api/*"), "post", "/api/v1/preview", True),
-        (versioned(user="ann", nonResourcePath="/api/*"), "get", "/api", False),
+        (abac_line(user="ann", namespace="shop", resource="pods"), "create", PODS, True),
+        (abac_line(user="ann", namespace="shop", resource="*"), "create", DEPLOYMENTS, False),
+        (abac_line(user="ann", namespace="shop", resource="*", apiGroup="*"), "create", DEPLOYMENTS, True),
+        (abac_line(user="ann", resource="*"), "create", PODS, False),
+        (abac_line(user="ann", resource="*"), "create", NODES, True),
+        (abac_line(user="ann", namespace="sh*", resource="*"), "create", PODS, False),
+        (abac_line(user="ann", group="ops", namespace="*", resource="*"), "create", PODS, False),
+        (abac_line(user="ann", group="dev", namespace="*", resource="*"), "create", PODS, True),
+        (abac_line(namespace="*", resource="*"), "get", PODS, False),
+        (abac_line(group="dev", namespace="*", resource="*", readonly=True), "watch", PODS, True),
+        (abac_line(group="dev", namespace="*", resource="*", readonly=True), "patch", PODS, False),
+        (abac_line(user="ann", namespace="*", resource="*"), "get", "/version", False),
+        (abac_line(user="ann", nonResourcePath="*"), "get", NODES, False),
+        (abac_line(user="ann", nonResourcePath="/api/*"), "post", "/api/v1/preview", True),
+        (abac_line(user="ann", nonResourcePath="/api/*"), "get", "/api", False),
         ('{"user": "ann"}', "post", "/anything", True),
         ('{"user": "ann", "namespace": "shop"}', "delete", DEPLOYMENTS, True),
         ('{"user": "ann", "namespace": "shop"}', "get", "/version", False),
@@ -77,16 +74,16 @@ def test_a_file_saved_on_another_system_reads_the_same(newline):
         ('{"kind": "Policy", "spec": {"user": "ann"}}', 'spec: needs "apiVersion"'),
         ('{"usr": "ann"}', 'usr: unknown field; did you mean "user"?'),
         ('{"user": "ann", "apiGroup": "apps"}', 'apiGroup: unknown field; it belongs in the "spec"'),
-        (json.dumps(generated.VERSIONED | {"user": "ann"}), 'user: unknown field; it belongs in the "spec"'),
-        (versioned(user="ann", readOnly=True), 'spec.readOnly: unknown field; did you mean "readonly"?'),
-        (versioned(user="ann", verbs=["get"]), "spec.verbs: unknown field; the fields here are user, group"),
-        (versioned(user="*", group="ops"), 'remove "user" to grant this to that group only'),
+        (json.dumps(ABAC_HEADER | {"user": "ann"}), 'user: unknown field; it belongs in the "spec"'),
+        (abac_line(user="ann", readOnly=True), 'spec.readOnly: unknown field; did you mean "readonly"?'),
+        (abac_line(user="ann", verbs=["get"]), "spec.verbs: unknown field; the fields here are user, group"),
+        (abac_line(user="*", group="ops"), 'remove "user" to grant this to that group only'),
         ('{"user": "ann", "group": "*"}', 'remove "group" to grant this to that user only'),
         ('{"user": "ann", "user": "bob"}', "user: given twice"),
-        (versioned(user=["ann"]), "spec.user: must be a string"),
+        (abac_line(user=["ann"]), "spec.user: must be a string"),
         ('{"user": "ann", "readonly": "true"}', "readonly: must be true or false"),
         ('{"apiVersion": "v1", "kind": "Policy"}', "apiVersion: unknown version"),
-        (json.dumps(generated.VERSIONED | {"kind": "Role"}), 'kind: must be "Policy"'),
+        (json.dumps(ABAC_HEADER | {"kind": "Role"}), 'kind: must be "Policy"'),
         ("{", "write one whole JSON object on each line"),
         ('{"user": "ann"} # the boss', "not JSON at column 17"),
         ('[{"user": "ann"}]', "not a policy"),

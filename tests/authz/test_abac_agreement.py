@@ -11,7 +11,7 @@ from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.gate import AuthorizationMode, Gate
 from tests.authz import generated
 from tests.harness.control_plane import ControlPlane
-from tests.harness.reviews import pod
+from tests.harness.objects import ABAC_HEADER, pod
 from tests.harness.webhook import Webhook
 
 FILES = int(os.environ.get("ABAC_FILES", "1"))
@@ -40,7 +40,7 @@ def seed(request):
 def policy_file(seed, tmp_path_factory):
     path = tmp_path_factory.mktemp("abac") / "policy.jsonl"
     dedicated = [
-        json.dumps(generated.VERSIONED | {"spec": {"user": user} | spec}) for user, spec in DEDICATED.items()
+        json.dumps(ABAC_HEADER | {"spec": {"user": user} | spec}) for user, spec in DEDICATED.items()
     ]
     path.write_bytes(
         "\n".join([*dedicated, ""]).encode() + generated.policy_file(Random(seed), 40 + 10 * (seed % 5))

@@ -11,16 +11,12 @@ from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.tokens import parse_tokens
 from kubegraft.cli.main import main
 from kubegraft.errors import InputError
-from tests.harness.reviews import pod
+from tests.harness.docs import blocks, page
+from tests.harness.objects import pod
 from tests.harness.webhook import Webhook
 
-DOCS = Path(__file__).parents[2] / "docs"
-AUTHORIZATION = (DOCS / "authorization.md").read_text()
-ACCESS_POLICIES = (DOCS / "access-policies.md").read_text()
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+AUTHORIZATION = page("docs/authorization.md")
+ACCESS_POLICIES = page("docs/access-policies.md")
 
 
 def test_can_i_prints_what_the_page_shows(tmp_path, monkeypatch):

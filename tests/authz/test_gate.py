@@ -5,12 +5,12 @@ from kubegraft.authz.gate import AuthorizationMode, Gate
 from kubegraft.errors import InputError
 from kubegraft.findings import Mode, Outcome
 from kubegraft.request import UserInfo
+from tests.harness.objects import pod
 from tests.harness.reviews import request
 
 DENY = AuthorizationMode.ALWAYS_DENY
 POLICY = b'{"user": "ann", "namespace": "shop"}\n{"group": "audit", "readonly": true}'
 ABAC = Gate(mode=AuthorizationMode.ABAC, abac=parse_abac(POLICY, "policy"))
-POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}}
 READ_PODS = {"resourceAttributes": {"verb": "list", "namespace": "shop", "resource": "pods"}}
 
 
@@ -20,11 +20,11 @@ def access_review(version="v1", **spec):
 
 @pytest.mark.parametrize("gate", [Gate(), Gate(mode=AuthorizationMode.ALWAYS_ALLOW), ABAC])
 def test_what_the_mode_allows_passes(gate):
-    assert gate.review(request(POD, user="ann", namespace="shop")) is None
+    assert gate.review(request(pod(), user="ann", namespace="shop")) is None
 
 
 def test_a_refusal_names_the_user_verb_resource_and_namespace():
-    finding = ABAC.review(request(POD, user="ann", namespace="bank"))
+    finding = ABAC.review(request(pod(), user="ann", namespace="bank"))
     assert (finding.outcome, finding.mode) == (Outcome.REFUSED, Mode.ENFORCE)
     assert finding.message == (
         'User "ann" cannot create resource "pods" in API group "" in the namespace "bank": '
@@ -33,17 +33,17 @@ def test_a_refusal_names_the_user_verb_resource_and_namespace():
 
 
 def test_abac_with_no_file_refuses():
-    assert Gate(mode=AuthorizationMode.ABAC).review(request(POD)).outcome == Outcome.REFUSED
+    assert Gate(mode=AuthorizationMode.ABAC).review(request(pod())).outcome == Outcome.REFUSED
 
 
 def test_a_connection_is_never_a_read():
-    exec_ = request(POD, operation="CONNECT", subresource="exec", groups=["audit"])
+    exec_ = request(pod(), operation="CONNECT", subresource="exec", groups=["audit"])
     assert 'cannot create resource "pods/exec"' in ABAC.review(exec_).message
 
 
 @pytest.mark.parametrize("enforcement", [Mode.WARN, Mode.AUDIT])
 def test_a_trial_reports_what_it_would_refuse(enforcement):
-    finding = Gate(mode=DENY, enforcement=enforcement).review(request(POD))
+    finding = Gate(mode=DENY, enforcement=enforcement).review(request(pod()))
     assert (finding.mode, finding.outcome) == (enforcement, Outcome.REFUSED)
     assert finding.message.endswith("Everything is forbidden.")
 
@@ -66,7 +66,7 @@ def test_a_trial_reports_what_it_would_refuse(enforcement):
 )
 def test_exemption_is_by_identity_or_our_own_namespace(user, group, namespace, exempt):
     gate = Gate(mode=DENY, exempt_users={"robot"}, exempt_groups={"oncall"}, own_namespace="kubegraft")
-    assert (gate.review(request(POD, user=user, groups=[group], namespace=namespace)) is None) == exempt
+    assert (gate.review(request(pod(), user=user, groups=[group], namespace=namespace)) is None) == exempt
 
 
 def test_having_no_namespace_of_our_own_does_not_exempt_the_cluster_scope():

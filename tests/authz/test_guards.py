@@ -3,6 +3,7 @@ from ipaddress import ip_network
 import pytest
 
 from kubegraft.authz.guards import Guards
+from tests.harness.objects import manifest, pod
 from tests.harness.reviews import request
 
 PLAIN = {"name": "web", "securityContext": {"privileged": False}}
@@ -14,25 +15,19 @@ CONTROLLER = "system:serviceaccount:kube-system:daemon-set-controller"
 PORTALS = Guards(portal_nets=(ip_network("10.96.0.0/16"), ip_network("fd00::/108")))
 
 
-def pod(*containers, metadata=None, **spec):
-    metadata = {"name": "web"} | (metadata or {})
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": metadata,
-        "spec": {"containers": [*containers]} | spec,
-    }
+def pod_of(*containers, metadata=None, **spec):
+    return pod(spec={"containers": [*containers], **spec}, **(metadata or {}))
 
 
 def workload(api_version, kind, path):
     value = {"containers": [PRIVILEGED]}
     for field in reversed(path.split(".")):
         value = {field: value}
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": "web"}} | value
+    return manifest(api_version, kind) | value
 
 
 def service(**spec):
-    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": spec}
+    return manifest("v1", "Service", spec=spec)
 
 
 def refusal(obj, old=None, guards=PORTALS, **options):
@@ -64,12 +59,12 @@ def test_a_privileged_container_is_refused_in_every_workload_unless_allowed(api_
 @pytest.mark.parametrize(
     ("old", "new", "place"),
     [
-        (None, pod(PLAIN, initContainers=[PRIVILEGED]), "spec.initContainers[0]"),
-        (None, pod({"name": "a", "securityContext": HOST_PROCESS}), "hostProcess"),
-        (None, pod(PLAIN, securityContext=HOST_PROCESS), "hostProcess"),
-        (pod(PLAIN), pod(PLAIN, ephemeralContainers=[PRIVILEGED]), "spec.ephemeralContainers[0]"),
-        (pod(PLAIN, PRIVILEGED), pod(PRIVILEGED | {"name": "web"}), "spec.containers[0]"),
-        (None, pod(*(PRIVILEGED | {"name": str(i)} for i in range(500))), "and 490 more"),
+        (None, pod_of(PLAIN, initContainers=[PRIVILEGED]), "spec.initContainers[0]"),
+        (None, pod_of({"name": "a", "securityContext": HOST_PROCESS}), "hostProcess"),
+        (None, pod_of(PLAIN, securityContext=HOST_PROCESS), "hostProcess"),
+        (pod_of(PLAIN), pod_of(PLAIN, ephemeralContainers=[PRIVILEGED]), "spec.ephemeralContainers[0]"),
+        (pod_of(PLAIN, PRIVILEGED), pod_of(PRIVILEGED | {"name": "web"}), "spec.containers[0]"),
+        (None, pod_of(*(PRIVILEGED | {"name": str(i)} for i in range(500))), "and 490 more"),
     ],
 )
 def test_a_container_that_becomes_privileged_is_refused(old, new, place):
@@ -77,8 +72,8 @@ def test_a_container_that_becomes_privileged_is_refused(old, new, place):
 
 
 def test_a_container_that_was_privileged_may_be_changed_moved_and_deleted():
-    old = pod(PRIVILEGED)
-    assert refusal(pod(PLAIN, PRIVILEGED | {"image": "agent:2"}), old) == ""
+    old = pod_of(PRIVILEGED)
+    assert refusal(pod_of(PLAIN, PRIVILEGED | {"image": "agent:2"}), old) == ""
     assert Guards().review(request(old, operation="DELETE")) == []
 
 
@@ -95,7 +90,7 @@ def test_a_container_that_was_privileged_may_be_changed_moved_and_deleted():
     ],
 )
 def test_only_the_control_plane_may_copy_a_privileged_template(metadata, user, group, passes):
-    assert (refusal(pod(PRIVILEGED, metadata=metadata), user=user, groups=[group]) == "") == passes
+    assert (refusal(pod_of(PRIVILEGED, metadata=metadata), user=user, groups=[group]) == "") == passes
 
 
 @pytest.mark.parametrize(

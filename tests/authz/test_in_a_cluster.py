@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from tests.harness.control_plane import ControlPlane
+from tests.harness.objects import deployment, pod
 from tests.harness.processes import wait_until
-from tests.harness.reviews import pod
 from tests.harness.webhook import Webhook
 
 PRIVILEGED = {"name": "agent", "image": "agent:1", "securityContext": {"privileged": True}}
@@ -76,24 +76,19 @@ def test_a_trial_admits_the_request_and_counts_it(plane, enforcement, warns):
 
 def test_guards_refuse_new_offences_and_let_older_ones_live_on(plane):
     plane.create_namespace("agents")
-    template = {"metadata": {"labels": {"app": "agent"}}, "spec": {"containers": [PRIVILEGED]}}
-    deployment = {
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "metadata": {"name": "agent", "namespace": "agents"},
-        "spec": {
-            "selector": {"matchLabels": {"app": "agent"}},
-            "template": template,
-            "strategy": {"type": "Recreate"},
-        },
-    }
-    plane.kubectl("create", "-f-", input=[deployment, pod("plain")])
+    agent = deployment(
+        "agent",
+        namespace="agents",
+        pod_spec={"containers": [PRIVILEGED]},
+        spec={"strategy": {"type": "Recreate"}},
+    )
+    plane.kubectl("create", "-f-", input=[agent, pod("plain")])
     plane.kubectl("create", "service", "clusterip", "old", "--tcp=80", "--clusterip=127.77.9.9")
     with serving(plane, "--portal-net=127.77.1.0/24,192.0.2.0/24"):
         plane.kubectl("set", "image", "deployment/agent", "agent=agent:2", "-n", "agents", user="dev")
         wait_until(lambda: images_of_pods(plane, "agents") == ["agent:2"], "the rollout")
         plane.kubectl("delete", "deployment", "agent", "-n", "agents", user="dev")
-        assert "privileged containers are not allowed" in refusal(plane, "create -f-", input=deployment)
+        assert "privileged containers are not allowed" in refusal(plane, "create -f-", input=agent)
         assert "ephemeralContainers[0]" in refusal(plane, "debug plain --image=tools:1 --profile=sysadmin")
 
         plane.kubectl("label", "service", "old", "tier=web", user="dev")

@@ -7,7 +7,6 @@ import contextlib
 import copy
 import json
 import re
-from pathlib import Path
 
 import pytest
 import urllib3
@@ -19,10 +18,11 @@ from kubegraft.cluster.client import resource_path
 from kubegraft.patch import apply
 from tests.cli.commands import kubegraft, parsed, write
 from tests.harness.control_plane import ControlPlane
+from tests.harness.docs import EXAMPLES
 from tests.harness.processes import wait_until
 from tests.harness.webhook import Webhook
 
-SUITES = find_suites([str(Path(__file__).parents[2] / "examples")])
+SUITES = find_suites([str(EXAMPLES)])
 CASES = [
     pytest.param(suite, index, id=f"{suite.folder.name}: {case.name}")
     for suite in SUITES

@@ -1,10 +1,8 @@
-import json
-
 import pytest
 from click.testing import CliRunner
 
 from kubegraft.cli.main import main
-from tests.authz.generated import VERSIONED
+from tests.harness.objects import abac_line
 
 SPECS = [
     {"user": "ann", "namespace": "shop", "resource": "deployments", "apiGroup": "apps"},
@@ -14,7 +12,7 @@ SPECS = [
     {"user": "*", "nonResourcePath": "/version"},
     {"group": "system:serviceaccounts:ci", "namespace": "default", "resource": "*", "apiGroup": "acme.test"},
 ]
-LINES = [json.dumps(VERSIONED | {"spec": spec}) for spec in SPECS]
+LINES = [abac_line(**spec).strip() for spec in SPECS]
 ABAC = "--authorization-mode=ABAC --authorization-policy-file=abac.jsonl"
 
 

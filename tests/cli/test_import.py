@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 
 from kubegraft import manifests
-from tests.cli.commands import crd, kubegraft, parsed, pod, write
+from tests.cli.commands import kubegraft, parsed, write
 from tests.harness.docs import blocks, page
+from tests.harness.objects import crd, pod
 from tests.policy.importing.sources import kyverno, mutator
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -52,7 +53,7 @@ def test_a_file_as_people_save_it_gives_the_same(saved):
 
 def test_a_crd_gives_a_bare_kind_its_group():
     write("old.yaml", kyverno(LABEL, ["Gadget"]))
-    write("crd.yaml", crd("Gadget", {}))
+    write("crd.yaml", crd("cli.test", "Gadget", {}))
     assert kubegraft("import old.yaml").exit_code == 1
     [policy] = parsed(kubegraft("import old.yaml --crd crd.yaml").stdout)
     assert policy["spec"]["match"]["kinds"] == ["cli.test/Gadget"]

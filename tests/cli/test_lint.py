@@ -1,14 +1,15 @@
 import pytest
 
-from tests.cli.commands import crd, kubegraft, pod, policy, write
+from tests.cli.commands import kubegraft, write
+from tests.harness.objects import crd, pod, policy_yaml
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
-GOOD = policy("good", "match: {kinds: [Pod]}, steps: [{ensure: {spec: {hostname: a}}}]")
-TRAP = policy(
+GOOD = policy_yaml("good", "match: {kinds: [Pod]}, steps: [{ensure: {spec: {hostname: a}}}]")
+TRAP = policy_yaml(
     "trap", "match: {kinds: [Pod]}, steps: [{each: containers, default: {imagePullPolicy: Always}}]"
 )
-BROKEN = policy("broken", "match: {kinds: [Pod]}, steps: [{each: containers, default: {resouces: {}}}]")
+BROKEN = policy_yaml("broken", "match: {kinds: [Pod]}, steps: [{each: containers, default: {resouces: {}}}]")
 
 
 def test_a_clean_folder_passes_whatever_else_is_in_it():
@@ -40,8 +41,11 @@ def test_a_step_that_lacks_its_dash_is_found():
 
 
 def test_a_crd_lets_it_check_the_fields_of_a_custom_kind():
-    write("p.yaml", policy("size", "match: {kinds: [cli.test/Cache]}, steps: [{ensure: {spec: {sise: 1}}}]"))
-    write("crd.yaml", crd("Cache", {"size": {"type": "integer"}}))
+    write(
+        "p.yaml",
+        policy_yaml("size", "match: {kinds: [cli.test/Cache]}, steps: [{ensure: {spec: {sise: 1}}}]"),
+    )
+    write("crd.yaml", crd("cli.test", "Cache", {"size": {"type": "integer"}}))
     assert "did you mean `size`?" in kubegraft("lint p.yaml --crd crd.yaml").stdout
     assert "did you mean `size`?" in kubegraft("lint .").stdout
 

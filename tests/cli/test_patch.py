@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from tests.cli.commands import crd, deployment, kubegraft, parsed, pod, write
+from tests.cli.commands import kubegraft, parsed, write
+from tests.harness.objects import crd, deployment, pod
 from tests.harness.tools import tool
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -49,7 +50,7 @@ def test_a_crd_gives_a_custom_kind_its_merge_keys():
         "x-kubernetes-list-type": "map",
         "x-kubernetes-list-map-keys": ["id"],
     }
-    write("install.yaml", pod(), crd("Flow", {"steps": keyed}))
+    write("install.yaml", pod(), crd("cli.test", "Flow", {"steps": keyed}))
     write("flow.yaml", "{apiVersion: cli.test/v1, kind: Flow, spec: {steps: [{id: a, x: 1}, {id: b}]}}")
     line = "patch -f flow.yaml -p 'spec: {steps: [{id: a, z: 2}]}'"
     (result,) = parsed(kubegraft(f"{line} --crd install.yaml").stdout)
@@ -84,20 +85,20 @@ def test_output_patch_is_what_would_be_sent():
     assert kubegraft("patch -f live.yaml -p 'spec: {a: 1}' -o patch").stdout == '{"spec":{"a":1}}\n'
     sent = kubegraft("patch -f live.yaml --type apply --patch-file - -o patch", json.dumps(pod(image="new")))
     assert json.loads(sent.stdout)["spec"] == {
-        "$setElementOrder/containers": [{"name": "app"}],
-        "containers": [{"name": "app", "image": "new"}],
+        "$setElementOrder/containers": [{"name": "web"}],
+        "containers": [{"name": "web", "image": "new"}],
     }
 
 
 def test_output_diff_shows_only_the_objects_that_change():
     write("pods.yaml", pod("a", image="new"), pod("b"))
-    result = kubegraft("patch -f pods.yaml -p 'spec: {containers: [{name: app, image: new}]}' -o diff")
+    result = kubegraft("patch -f pods.yaml -p 'spec: {containers: [{name: web, image: new}]}' -o diff")
     assert result.stdout.splitlines() == [
         "Pod b",
         "  spec:",
         "    containers:",
-        "    - name: app",
-        "-     image: nginx:1",
+        "    - name: web",
+        "-     image: nginx:1.27",
         "+     image: new",
     ]
 

@@ -3,13 +3,16 @@ import json
 import pytest
 
 from kubegraft.patch import apply
-from tests.cli.commands import crd, deployment, kubegraft, parsed, pod, policy, write
+from tests.cli.commands import kubegraft, parsed, write
+from tests.harness.objects import crd, deployment, pod, policy_yaml
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
-MIRROR = policy("mirror", "match: {kinds: [Pod]}, steps: [{images: [{from: docker.io, to: m.test}]}]")
-TEAM = policy("team", "match: {kinds: [Deployment]}, steps: [{ensure: {metadata: {labels: {team: shop}}}}]")
-NO_LATEST = policy(
+MIRROR = policy_yaml("mirror", "match: {kinds: [Pod]}, steps: [{images: [{from: docker.io, to: m.test}]}]")
+TEAM = policy_yaml(
+    "team", "match: {kinds: [Deployment]}, steps: [{ensure: {metadata: {labels: {team: shop}}}}]"
+)
+NO_LATEST = policy_yaml(
     "no-latest",
     "match: {kinds: [Pod], where: [{path: 'containers[*].image', operator: Matches, values: ['.*:latest']}]},"
     "message: Pin the image.",
@@ -18,7 +21,7 @@ NO_LATEST = policy(
 
 
 def on_pods(step, name="p", extra=""):
-    return policy(name, f"match: {{kinds: [Pod]}}, steps: [{{{step}}}], {extra}")
+    return policy_yaml(name, f"match: {{kinds: [Pod]}}, steps: [{{{step}}}], {extra}")
 
 
 def preview(policies, objects, flags="", **options):
@@ -42,9 +45,9 @@ Deployment shop/web
 Pod shop/web-xxxxx-* (made by Deployment web)
   spec:
     containers:
-    - name: app
--     image: nginx:1                                # mirror
-+     image: m.test/library/nginx:1
+    - name: web
+-     image: nginx:1.27                             # mirror
++     image: m.test/library/nginx:1.27
 +   - name: log                                     # sidecar
 +     image: m.test/library/log:1                   # mirror
 +     args:                                         # sidecar
@@ -60,7 +63,7 @@ def test_objects_come_out_as_they_were_written_plus_the_changes():
     policies = [MIRROR, on_pods(f"ensure: {{spec: {{tolerations: [{json.dumps(spot)}]}}}}")]
     written = pod(spec={"hostPID": False, "nodeSelector": {}, "overhead": {"cpu": 0.5}}, annotations=None)
     expected = written | {
-        "spec": written["spec"] | pod(image="m.test/library/nginx:1")["spec"] | {"tolerations": [spot]}
+        "spec": written["spec"] | pod(image="m.test/library/nginx:1.27")["spec"] | {"tolerations": [spot]}
     }
     assert json.loads(preview(policies, [written], "-o json").stdout) == expected
     assert parsed(preview(policies, [written, deployment()], "-o yaml").stdout) == [expected, deployment()]
@@ -79,7 +82,7 @@ def test_objects_come_out_as_they_were_written_plus_the_changes():
     ],
 )
 def test_it_promises_no_change_that_the_api_servers_defaults_rule_out(step, container):
-    written = pod(spec={"containers": [{"name": "app", "image": "nginx:1"} | container]})
+    written = pod(spec={"containers": [{"name": "web", "image": "nginx:1.27"} | container]})
     assert preview([on_pods(step)], [written]).stdout == "1 object: 1 unchanged\n"
     assert parsed(preview([on_pods(step)], [written], "-o yaml").stdout) == [written]
 
@@ -111,7 +114,7 @@ def test_an_ensured_value_that_is_the_default_anyway_is_spelt_out_but_is_no_chan
     policies = [on_pods("each: containers, ensure: {imagePullPolicy: Always}")]
     assert preview(policies, [pod(image="nginx")]).stdout == "1 object: 1 unchanged\n"
     (result,) = parsed(preview(policies, [pod(image="nginx")], "-o yaml").stdout)
-    assert result["spec"]["containers"] == [{"name": "app", "image": "nginx", "imagePullPolicy": "Always"}]
+    assert result["spec"]["containers"] == [{"name": "web", "image": "nginx", "imagePullPolicy": "Always"}]
 
 
 def test_a_refusal_exits_with_1_and_keeps_the_object_out_of_the_output():
@@ -138,7 +141,7 @@ def test_a_cron_job_whose_pods_would_be_refused_is_a_refusal():
     assert "(made by CronJob a)\n  refused:" in result.stdout
 
 
-IN_PROD = policy(
+IN_PROD = policy_yaml(
     "prod",
     "match: {kinds: [Pod], namespaceSelector: {matchLabels: {env: prod}}},"
     "steps: [{ensure: {spec: {hostname: a}}}]",
@@ -147,7 +150,7 @@ SHOP = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}}
 
 
 def test_objects_see_the_labels_that_policies_give_their_namespace_whatever_the_order():
-    enrol = policy(
+    enrol = policy_yaml(
         "enrol", "match: {kinds: [Namespace]}, steps: [{ensure: {metadata: {labels: {env: prod}}}}]"
     )
     result = preview([enrol, IN_PROD], [pod(namespace="shop"), SHOP], "-o yaml")
@@ -162,10 +165,15 @@ def test_it_says_when_the_answer_rests_on_a_namespace_that_it_was_not_given():
 
 
 def test_a_crd_in_the_input_gives_its_kind_a_scope_and_defaults():
-    sized = policy("size", "match: {kinds: [cli.test/Cache]}, steps: [{default: {spec: {size: 1, ttl: 2}}}]")
+    sized = policy_yaml(
+        "size", "match: {kinds: [cli.test/Cache]}, steps: [{default: {spec: {size: 1, ttl: 2}}}]"
+    )
     cache = {"apiVersion": "cli.test/v1", "kind": "Cache", "metadata": {"name": "a"}, "spec": {}}
     definition = crd(
-        "Cache", {"size": {"type": "integer", "default": 9}, "ttl": {"type": "integer"}}, "Cluster"
+        "cli.test",
+        "Cache",
+        {"size": {"type": "integer", "default": 9}, "ttl": {"type": "integer"}},
+        scope="Cluster",
     )
     assert preview([sized], [cache, definition]).stdout.startswith("Cache a\n  spec:\n+   ttl: 2  ")
     assert "give --crd" in preview([sized], [cache]).stderr
@@ -256,7 +264,7 @@ def test_bad_input_exits_with_2(policies, text, message):
 
 
 def test_a_changed_key_of_a_secret_is_not_overruled_by_its_old_text():
-    write("p.yaml", policy("p", "match: {kinds: [Secret]}, steps: [{ensure: {data: {a: bmV3}}}]"))
+    write("p.yaml", policy_yaml("p", "match: {kinds: [Secret]}, steps: [{ensure: {data: {a: bmV3}}}]"))
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}}
     write("s.yaml", secret | {"stringData": {"a": "old", "b": "kept"}})
     [result] = parsed(kubegraft("preview -f s.yaml --policies p.yaml -o yaml").stdout)

@@ -6,14 +6,15 @@ import json
 import click
 import pytest
 
-from tests.cli.commands import deployment, kubegraft, pod, policy, write
+from tests.cli.commands import kubegraft, write
+from tests.harness.objects import deployment, pod, policy_yaml
 from tests.harness.processes import free_port
 
-TEAM = policy(
+TEAM = policy_yaml(
     "team", "match: {kinds: [ConfigMap, Deployment]}, steps: [{ensure: {metadata: {labels: {team: shop}}}}]"
 )
-MIRROR = policy("mirror", "match: {kinds: [Pod]}, steps: [{images: [{from: docker.io, to: m.test}]}]")
-NAMED = policy("named", "match: {kinds: [Pod], names: [bad]}, message: Rename it.", kind="AccessPolicy")
+MIRROR = policy_yaml("mirror", "match: {kinds: [Pod]}, steps: [{images: [{from: docker.io, to: m.test}]}]")
+NAMED = policy_yaml("named", "match: {kinds: [Pod], names: [bad]}, message: Rename it.", kind="AccessPolicy")
 
 _numbers = itertools.count()
 
@@ -104,7 +105,8 @@ def test_a_clean_selection_exits_with_0(space):
 def test_every_kind_and_namespace_is_scanned_except_those_that_the_webhooks_skip(space):
     space.add("a")
     write(
-        "p.yaml", policy("all", "match: {kinds: ['*']}, steps: [{ensure: {metadata: {labels: {seen: x}}}}]")
+        "p.yaml",
+        policy_yaml("all", "match: {kinds: ['*']}, steps: [{ensure: {metadata: {labels: {seen: x}}}}]"),
     )
     items = json.loads(
         kubegraft(f"scan --kubeconfig {space.plane.kubeconfig} --policies p.yaml -o json").stdout
@@ -132,7 +134,7 @@ def test_without_files_it_takes_the_policies_in_the_cluster(space, request):
 
 def test_a_rule_about_who_may_set_a_field_finds_no_fault_with_an_object(space):
     space.add("a", team="shop")
-    guard = policy("guard", "match: {kinds: [ConfigMap]}, fields: [object.data]", kind="AccessPolicy")
+    guard = policy_yaml("guard", "match: {kinds: [ConfigMap]}, fields: [object.data]", kind="AccessPolicy")
     assert space.scan([TEAM, guard]).exit_code == 0
     assert "refused" in space.scan([TEAM, guard], "--as ann").stdout
 
@@ -156,7 +158,7 @@ def test_fix_leaves_what_needs_a_restart_and_what_is_not_enforced_and_makes_up_n
     policies = [
         MIRROR,
         TEAM.replace("match:", "mode: Warn, match:"),
-        policy(
+        policy_yaml(
             "owner",
             f"match: {{kinds: [Pod]}}, steps: [{owner}, {{ensure: {{metadata: {{labels: {{a: b}}}}}}}}]",
         ),

@@ -4,7 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.cli.commands import deployment, kubegraft, parsed, pod, policy, write
+from tests.cli.commands import kubegraft, parsed, write
+from tests.harness.objects import deployment, pod, policy_yaml
 
 HEAD = "apiVersion: kubegraft.io/v1alpha1\nkind: PolicyTest\n"
 LABELLED = pod(labels={"team": "shop"})
@@ -14,14 +15,14 @@ LABELLED = pod(labels={"team": "shop"})
 def files(workspace):
     write(
         "p/policy.yaml",
-        policy("team", "match: {kinds: [Pod]}, steps: [{ensure: {metadata: {labels: {team: shop}}}}]"),
-        policy(
+        policy_yaml("team", "match: {kinds: [Pod]}, steps: [{ensure: {metadata: {labels: {team: shop}}}}]"),
+        policy_yaml(
             "keep",
             "match: {kinds: [Pod], operations: [DELETE]}, allow: {groups: [ops]}, message: Ask ops.",
             "AccessPolicy",
         ),
-        policy("scale", "match: {kinds: [Deployment]}, fields: [object.spec.replicas]", "AccessPolicy"),
-        policy(
+        policy_yaml("scale", "match: {kinds: [Deployment]}, fields: [object.spec.replicas]", "AccessPolicy"),
+        policy_yaml(
             "shell",
             "mode: Warn, match: {kinds: [Pod], subresources: [exec],"
             "objectSelector: {matchLabels: {team: shop}}}",
@@ -101,7 +102,7 @@ def test_a_case_cannot_pass_for_want_of_policies(name, message):
 def test_a_policy_that_breaks_does_not_pass_for_one_that_refuses():
     write(
         "p/policy.yaml",
-        policy(
+        policy_yaml(
             "broken",
             "match: {kinds: [Pod]}, steps: [{json: [{op: replace, path: /spec/containers/9, value: {}}]}]",
         ),
@@ -116,7 +117,7 @@ def test_a_result_that_changes_again_once_it_has_its_defaults_is_not_settled():
         "{each: containers, where: [{path: item.imagePullPolicy, operator: In, values: [Always]}],"
         "ensure: {tty: true}}]"
     )
-    write("p/policy.yaml", policy("late", f"match: {{kinds: [Pod]}}, steps: {steps}"))
+    write("p/policy.yaml", policy_yaml("late", f"match: {{kinds: [Pod]}}, steps: {steps}"))
     assert "not settled" in run("object: pod.yaml", "--update").stdout
 
 
@@ -207,8 +208,8 @@ cases:
           team: shop
       spec:
         containers:
-        - image: nginx:1
-          name: app
+        - image: nginx:1.27
+          name: web
   - {name: in a file, object: pod.yaml, expect: new.yaml}
 """
 

@@ -9,6 +9,7 @@ import msgspec
 
 from kubegraft.patch.resources import builtin_resources
 from kubegraft.request import Request
+from tests.harness.objects import pod  # noqa: F401
 
 
 def review(
@@ -53,12 +54,3 @@ def request(obj, **details):
 def patched(obj, response):
     """`obj` after the patch in the `response` part of an answer."""
     return jsonpatch.apply_patch(obj, json.loads(base64.b64decode(response.get("patch", "W10="))))
-
-
-def pod(name="web", **metadata):
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"name": name, **metadata},
-        "spec": {"containers": [{"name": "web", "image": "nginx:1.27"}]},
-    }

@@ -4,26 +4,9 @@ import json
 import random
 import re
 
-WIDGET_CRD = {
-    "apiVersion": "apiextensions.k8s.io/v1",
-    "kind": "CustomResourceDefinition",
-    "metadata": {"name": "widgets.patch.test"},
-    "spec": {
-        "group": "patch.test",
-        "scope": "Namespaced",
-        "names": {"kind": "Widget", "plural": "widgets"},
-        "versions": [
-            {
-                "name": "v1",
-                "served": True,
-                "storage": True,
-                "schema": {
-                    "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-                },
-            }
-        ],
-    },
-}
+from tests.harness.objects import crd
+
+WIDGET_CRD = crd("patch.test", "Widget")
 
 _TEXTS = ["a", "b", "<b> & é\u2028\x7f\b", 'say "hi"\n', "🙂"]
 _NUMBERS = [0, 1, -3, 2**53, 0.5, 1e-7, 1.5e-5, 1e21, 1.25e30]

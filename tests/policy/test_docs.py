@@ -1,16 +1,13 @@
 """docs/policies.md shows only what really happens."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 from kubegraft.policy.models import VERBS
+from tests.harness.docs import blocks, page
 from tests.policy.writing import after, load, resource, value
 
-DOCS = Path(__file__).parents[2] / "docs"
-PAGE = (DOCS / "policies.md").read_text()
-POLICY, *EXAMPLES = map(value, re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
+PAGE = page("docs/policies.md")
+POLICY, *EXAMPLES = map(value, blocks(PAGE, "yaml"))
 
 
 def test_the_first_policy_loads():
@@ -25,7 +22,3 @@ def test_a_step_turns_before_into_after(example):
 
 def test_every_verb_has_an_example():
     assert {key for example in EXAMPLES for key in example["step"]} >= set(VERBS)
-
-
-def test_links_lead_to_files():
-    assert [link for link in re.findall(r"\]\(([^#:)]+)\)", PAGE) if not (DOCS / link).exists()] == []

@@ -1,11 +1,11 @@
 import json
-from pathlib import Path
 
 import jsonschema
 import pytest
 
 from kubegraft import manifests
 from scripts import generate_policy_schema
+from tests.harness.docs import EXAMPLES
 from tests.policy.writing import policy
 
 VALIDATOR = jsonschema.Draft202012Validator(json.loads(generate_policy_schema.FILE.read_text()))
@@ -18,7 +18,7 @@ def test_the_file_is_current():
 
 
 def test_it_accepts_every_example():
-    files = [str(path) for path in (Path(__file__).parents[2] / "examples").glob("*/policy.yaml")]
+    files = [str(path) for path in EXAMPLES.glob("*/policy.yaml")]
     examples = [document.value for document in manifests.read_paths(files)]
     assert {each["kind"] for each in examples} == {"PatchPolicy", "AccessPolicy"}
     for example in examples:

@@ -11,7 +11,7 @@ from kubegraft.patch import diff, merge_patch
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
-from tests.harness import reviews
+from tests.harness import objects, reviews
 
 LOOKUP = StaticLookup(assume_namespaces=True)
 
@@ -27,16 +27,9 @@ def value(text):
 
 
 def policy(*steps, name="p", kinds=("Pod",), match=None, **spec):
-    return {
-        "apiVersion": "kubegraft.io/v1alpha1",
-        "kind": "PatchPolicy",
-        "metadata": {"name": name},
-        "spec": {
-            "match": {"kinds": list(kinds), **value(match or {})},
-            "steps": [value(step) for step in steps],
-            **{key: value(member) for key, member in spec.items()},
-        },
-    }
+    match = {"kinds": list(kinds), **value(match or {})}
+    others = {key: value(member) for key, member in spec.items()}
+    return objects.policy(name, match, steps=[value(step) for step in steps], **others)
 
 
 def load(*policies, lookup=LOOKUP):
@@ -45,7 +38,7 @@ def load(*policies, lookup=LOOKUP):
 
 def pod(spec=None, **metadata):
     """With one container, `web`, unless `spec` has others."""
-    return merge_patch(reviews.pod(**metadata), {"spec": value(spec or {})})
+    return merge_patch(objects.pod(**metadata), {"spec": value(spec or {})})
 
 
 def with_container(container):
@@ -53,12 +46,7 @@ def with_container(container):
 
 
 def resource(api_version, kind, body=None, **metadata):
-    return {
-        "apiVersion": api_version,
-        "kind": kind,
-        "metadata": {"name": "x", **metadata},
-        **value(body or {}),
-    }
+    return objects.manifest(api_version, kind, **{"name": "x"} | metadata) | value(body or {})
 
 
 def widget(spec):
@@ -67,9 +55,7 @@ def widget(spec):
 
 def widget_crd(spec_schema):
     root = {"type": "object", "properties": {"spec": value(spec_schema)}}
-    spec = value("{group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}}")
-    spec["versions"] = [{"name": "v1", "schema": {"openAPIV3Schema": root}}]
-    return resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", {"spec": spec})
+    return objects.crd("example.com", "Widget", schema={"openAPIV3Schema": root})
 
 
 def mutate(obj, *policies, lookup=LOOKUP, **request):

@@ -1,7 +1,8 @@
 import pytest
 
+from tests.harness.objects import abac_line
 from tests.harness.webhook import Webhook
-from tests.server.samples import abac_line, label_policy
+from tests.server.samples import label_policy
 
 
 @pytest.fixture(scope="session")

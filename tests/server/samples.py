@@ -5,21 +5,21 @@ import socket
 import ssl
 from http.client import HTTPResponse
 
-from tests.harness.reviews import patched, pod, review
+from tests.harness import objects
+from tests.harness.objects import (
+    abac_line,  # noqa: F401
+    pod,
+)
+from tests.harness.reviews import patched, review
 
 
 def policy(name, kind="PatchPolicy", **spec):
-    document = {"apiVersion": "kubegraft.io/v1alpha1", "kind": kind, "metadata": {"name": name}}
-    return json.dumps(document | {"spec": {"match": {"kinds": ["Pod"]}, **spec}}, indent=1) + "\n"
+    """As the text of a file."""
+    return json.dumps(objects.policy(name, kind=kind, **spec), indent=1) + "\n"
 
 
 def label_policy(key, value, **spec):
     return policy(key, steps=[{"ensure": {"metadata": {"labels": {key: value}}}}], **spec)
-
-
-def abac_line(**spec):
-    line = {"apiVersion": "abac.authorization.kubernetes.io/v1beta1", "kind": "Policy", "spec": spec}
-    return json.dumps(line) + "\n"
 
 
 def labels_given(webhook):

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
+from tests.harness.objects import abac_line, pod
 from tests.harness.processes import wait_until
-from tests.harness.reviews import pod, review
+from tests.harness.reviews import review
 from tests.harness.webhook import Webhook
-from tests.server.samples import abac_line, label_policy
+from tests.server.samples import label_policy
 
 ORIGINS = r"https://app.example.com,//.*\.example\.org(:|$)"
 

@@ -6,7 +6,8 @@ import socket
 import pytest
 
 from kubegraft.server import limits
-from tests.harness.reviews import pod, review
+from tests.harness.objects import pod
+from tests.harness.reviews import review
 from tests.harness.webhook import Webhook
 from tests.server.samples import connect, raw_post, raw_review, read_reply
 

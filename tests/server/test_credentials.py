@@ -7,9 +7,10 @@ from cryptography import x509
 
 from kubegraft import certificates
 from tests.harness.control_plane import ControlPlane
-from tests.harness.reviews import pod, review
+from tests.harness.objects import abac_line, pod
+from tests.harness.reviews import review
 from tests.harness.webhook import Webhook
-from tests.server.samples import abac_line, label_policy
+from tests.server.samples import label_policy
 
 DAY = timedelta(days=1)
 

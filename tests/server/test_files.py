@@ -7,10 +7,11 @@ from datetime import timedelta
 import pytest
 
 from kubegraft import certificates
+from tests.harness.objects import abac_line, pod
 from tests.harness.processes import wait_until
-from tests.harness.reviews import pod, review
+from tests.harness.reviews import review
 from tests.harness.webhook import Webhook
-from tests.server.samples import abac_line, label_policy, labels_given
+from tests.server.samples import label_policy, labels_given
 
 DAY = timedelta(days=1)
 AUTHORITY = certificates.make_authority("test", DAY)

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.harness.objects import pod
 from tests.harness.processes import free_port, wait_until
-from tests.harness.reviews import patched, pod, review
+from tests.harness.reviews import patched, review
 from tests.harness.webhook import KUBEGRAFT, Webhook
 from tests.server.samples import connect, label_policy, raw_review, read_reply
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.harness.reviews import pod
+from tests.harness.objects import pod
 
 
 @pytest.fixture(scope="module")

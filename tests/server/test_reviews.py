@@ -3,7 +3,8 @@ import json
 import pytest
 
 from kubegraft import __version__
-from tests.harness.reviews import patched, pod, review
+from tests.harness.objects import pod
+from tests.harness.reviews import patched, review
 
 
 def altered(**request_fields):

@@ -10,7 +10,8 @@ from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.request import GroupVersionResource
-from tests.harness.reviews import pod, request
+from tests.harness.objects import crd, pod, policy_yaml
+from tests.harness.reviews import request
 
 NO_CLUSTER = StaticLookup(assume_namespaces=False)
 POD = pod(namespace="default", labels={"tier": "db"})
@@ -22,29 +23,8 @@ DEPLOYMENT = {
 }
 NAMESPACE = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop", "labels": {"env": "prod"}}}
 WIDGET = {"apiVersion": "acme.test/v1", "kind": "Widget", "metadata": POD["metadata"], "spec": {"size": 1}}
-WIDGETS = {
-    "apiVersion": "apiextensions.k8s.io/v1",
-    "kind": "CustomResourceDefinition",
-    "metadata": {"name": "widgets.acme.test"},
-    "spec": {
-        "group": "acme.test",
-        "scope": "Namespaced",
-        "names": {"kind": "Widget", "plural": "widgets"},
-        "versions": [
-            {
-                "name": "v1",
-                "served": True,
-                "storage": True,
-                "schema": {
-                    "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-                },
-                "subresources": {
-                    "scale": {"specReplicasPath": ".spec.size", "statusReplicasPath": ".status.size"}
-                },
-            }
-        ],
-    },
-}
+SCALE = {"specReplicasPath": ".spec.size", "statusReplicasPath": ".status.size"}
+WIDGETS = crd("acme.test", "Widget", subresources={"scale": SCALE})
 CLUSTER = StaticLookup([POD, DEPLOYMENT, WIDGET, WIDGETS], assume_namespaces=True)
 
 DATABASES = "objectSelector: {matchLabels: {tier: db}}"
@@ -54,7 +34,7 @@ TIER = "fields: [object.metadata.labels.tier]"
 
 def policy_set(access, patch=None):
     text = "\n---\n".join(
-        f"apiVersion: kubegraft.io/v1alpha1\nkind: {kind}\nmetadata: {{name: p}}\nspec: {{{spec}}}"
+        policy_yaml("p", spec, kind)
         for kind, spec in (("AccessPolicy", access), ("PatchPolicy", patch))
         if spec
     )

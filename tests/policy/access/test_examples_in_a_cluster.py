@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from pathlib import Path
 
 import pytest
 
@@ -12,10 +11,11 @@ from kubegraft.patch.resources import builtin_resources
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from tests.harness.control_plane import ControlPlane
+from tests.harness.docs import EXAMPLES
 from tests.harness.webhook import Webhook
 
-EXAMPLES = [
-    Path(__file__).parents[3] / "examples" / name / "policy.yaml"
+REFUSALS = [
+    EXAMPLES / name / "policy.yaml"
     for name in (
         "exec-in-production",
         "replicas-by-autoscaler",
@@ -49,7 +49,7 @@ def plane():
             f"create deployment web --image={IMAGE} --replicas=2",
         ):
             plane.kubectl(*command.split())
-        flags = [f"--kubeconfig={plane.kubeconfig}", *(f"--policies={path}" for path in EXAMPLES)]
+        flags = [f"--kubeconfig={plane.kubeconfig}", *(f"--policies={path}" for path in REFUSALS)]
         with Webhook(*flags) as webhook, webhook.registered(plane, "/validate", rules=narrow_rules()):
             yield plane
 
@@ -58,7 +58,7 @@ def narrow_rules():
     """Only what the policies ask to see, so that a door that they forget stands open."""
     rules = []
     for policy in compile_policies(
-        manifests.read_paths(map(str, EXAMPLES)), StaticLookup(assume_namespaces=True)
+        manifests.read_paths(map(str, REFUSALS)), StaticLookup(assume_namespaces=True)
     ):
         match = policy.match
         named = [

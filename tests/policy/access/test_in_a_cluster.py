@@ -5,8 +5,8 @@ import re
 import pytest
 
 from kubegraft.patch import merge_patch, strategic_merge
+from tests.harness.objects import pod, policy_yaml
 from tests.harness.processes import wait_until
-from tests.harness.reviews import pod
 from tests.harness.webhook import Webhook
 from tests.policy.access.samples import WIDGET, WIDGETS
 
@@ -39,9 +39,7 @@ def plane(control_plane, tmp_path_factory):
     policies = tmp_path_factory.mktemp("access") / "policies.yaml"
     policies.write_text(
         "\n---\n".join(
-            f"apiVersion: kubegraft.io/v1alpha1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {{{spec}}}"
-            for kind, specs in POLICIES.items()
-            for name, spec in specs.items()
+            policy_yaml(name, spec, kind) for kind, specs in POLICIES.items() for name, spec in specs.items()
         )
     )
     control_plane.create_namespace("doors")

@@ -1,7 +1,8 @@
 import pytest
 
 from kubegraft.admission.simulation.requests import deletion
-from tests.harness.reviews import pod, request
+from tests.harness.objects import pod
+from tests.harness.reviews import request
 from tests.policy.access.samples import (
     DATABASES,
     DEPLOYMENT,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cli.commands import crd
+from tests.harness.objects import crd
 from tests.policy.importing.sources import after, cluster_policy, imported, kyverno, rule
 from tests.policy.writing import pod, resource, value
 
@@ -136,7 +136,7 @@ def test_a_condition_on_the_operation_becomes_operations(operator, wanted, opera
     ],
 )
 def test_the_spellings_of_a_kind(written, kind):
-    [policy] = imported(kyverno(MARK, [written]), crds=[crd("Gadget", {})])
+    [policy] = imported(kyverno(MARK, [written]), crds=[crd("cli.test", "Gadget", {})])
     assert policy["spec"]["match"]["kinds"] == [kind]
 
 

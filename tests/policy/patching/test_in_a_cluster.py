@@ -3,17 +3,15 @@
 There is no kubelet, so the tests report the Pods' status themselves.
 """
 
-from pathlib import Path
-
 import pytest
 
 from kubegraft import manifests
 from tests.harness.control_plane import ControlPlane
+from tests.harness.docs import EXAMPLES
 from tests.harness.processes import wait_until
 from tests.harness.webhook import Webhook
 from tests.policy.writing import pod, policy, resource, value
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
 MERGE, STRATEGIC = "application/merge-patch+json", "application/strategic-merge-patch+json"
 MIRRORED = "mirror.example.com/hub/library"
 
