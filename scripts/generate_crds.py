@@ -23,7 +23,7 @@ _CONDITION = {
     "type": "object",
     "required": ["type", "status"],
     "properties": {
-        "type": {"type": "string", "description": "Ready."},
+        "type": {"type": "string", "description": "Ready, or Stalled for a policy that does not load."},
         "status": {"type": "string", "description": "True or False."},
         "reason": {
             "type": "string",
@@ -41,8 +41,8 @@ _CONDITION = {
 _STATUS = {
     "type": "object",
     "description": "Written by kubegraft.",
-    # Tools that wait on observedGeneration take an object without one to be ready.
-    "default": {"observedGeneration": 0},
+    # Helm 4 and Flux take an object with no status to be ready.
+    "default": {"conditions": [{"type": "Ready", "status": "False", "reason": "Pending"}]},
     "properties": {
         "observedGeneration": {
             "type": "integer",

@@ -147,6 +147,6 @@ class Release(Api):
 
         select({"matchLabels": {"never": "true"}})
         try:
-            self.plane.kubectl("apply", "--validate=false", "-f-", input=policy)
+            self.apply(policy)
         finally:
             select({})

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from kubegraft.patch.last_applied import LAST_APPLIED
 from tests.cluster.objects import config_map, crd, labelling, named, namespace, pod, policy, refusing
 from tests.cluster.release import MUTATING, path_of
 from tests.harness.processes import wait_until
@@ -71,6 +72,7 @@ def test_kubectl_explain_describes_the_fields(release):
 )
 def test_a_bad_policy_is_refused_at_apply(release, spec, message):
     bad = labelling("bad", "Pod")
+    release.plane.kubectl("apply", "-f-", input=bad)
     bad["spec"] |= spec
     result = release.plane.kubectl("apply", "-f-", input=bad, check=False)
     assert result.returncode
@@ -94,11 +96,14 @@ def test_a_policy_that_turns_bad_keeps_its_last_good_version_on_every_replica(re
 
 
 def test_a_policy_that_lost_a_null_unseen_is_not_put_in_force(release):
-    lossy = policy("lossy", "ConfigMap", steps=[{"merge": {"data": {"old": None, "new": "x"}}}])
+    written = policy("lossy", "ConfigMap", steps=[{"merge": {"data": {"old": None, "new": "x"}}}])
+    lossy = policy("lossy", "ConfigMap", steps=[{"merge": {"data": {"new": "x"}}}])
+    lossy["metadata"]["annotations"] = {LAST_APPLIED: json.dumps(written)}
     release.store_unchecked(lossy)
     message = release.wait_for(lossy, "Invalid")["message"]
     assert "{$delete: true}" in message
     assert "It is not in force" in message
+    release.plane.kubectl("wait", "--for=condition=Stalled", "--timeout=1s", "ppol/lossy")
 
 
 def test_a_policy_on_an_excluded_namespace_gets_a_warning(release):
@@ -211,7 +216,7 @@ def test_events_count_refusals_failures_and_audit_findings_and_show_no_value(rel
         policy(
             "fails",
             {**secrets, "names": ["failed"]},
-            steps=[{"json": [{"op": "copy", "from": "/data/absent", "path": "/data/copy"}]}],
+            steps=[{"json": [{"op": "add", "path": "/metadata/finalizers/9", "value": "a.test/b"}]}],
         ),
         policy("audits", "*", mode="Audit", steps=[{"ensure": {"metadata": {"annotations": {"a": copied}}}}]),
     )

@@ -31,7 +31,7 @@ def test_ready_waits_for_a_replica_that_lags(release):
         with paused(lagging.worker_pid):
             release.apply(team)
             assert release.wait_for(team, "Pending")["status"] == "False"
-            assert release.get(path_of(team))["status"]["observedGeneration"] == 0
+            assert "observedGeneration" not in release.get(path_of(team))["status"]
         release.wait_for(team, "InForce")
         assert [each.metric("kubegraft_policies") for each in (one, other)] == [1, 1]
 

@@ -432,7 +432,10 @@ spec:
             x-kubernetes-preserve-unknown-fields: true
           status:
             default:
-              observedGeneration: 0
+              conditions:
+              - reason: Pending
+                status: "False"
+                type: Ready
             description: Written by kubegraft.
             properties:
               conditions:
@@ -457,7 +460,7 @@ spec:
                       description: True or False.
                       type: string
                     type:
-                      description: Ready.
+                      description: Ready, or Stalled for a policy that does not load.
                       type: string
                   required:
                   - type

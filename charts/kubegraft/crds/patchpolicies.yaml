@@ -514,7 +514,10 @@ spec:
             x-kubernetes-preserve-unknown-fields: true
           status:
             default:
-              observedGeneration: 0
+              conditions:
+              - reason: Pending
+                status: "False"
+                type: Ready
             description: Written by kubegraft.
             properties:
               conditions:
@@ -539,7 +542,7 @@ spec:
                       description: True or False.
                       type: string
                     type:
-                      description: Ready.
+                      description: Ready, or Stalled for a policy that does not load.
                       type: string
                   required:
                   - type

@@ -8,19 +8,25 @@ import os
 import select
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote, urlencode
 
 import msgspec
 import urllib3
 import yaml
-from kubernetes import config
-from kubernetes.client import ApiException, Configuration
-from kubernetes.client.rest import RESTClientObject
 
 from kubegraft import __version__
+from kubegraft.cluster.lean_imports import kubernetes_module
 from kubegraft.cluster.options import Connection
 from kubegraft.errors import InputError, Problem
 from kubegraft.jsonvalues import Json, JsonObject
+
+if TYPE_CHECKING:
+    from kubernetes.client import Configuration
+
+_REST = kubernetes_module("client.rest")
+_Configuration = kubernetes_module("client.configuration").Configuration
+_ConfigException = kubernetes_module("config.config_exception").ConfigException
 
 TIMEOUT = 10.0
 
@@ -92,7 +98,7 @@ class Client:
     def __init__(self, connection: Connection) -> None:
         self._configuration = _configure(connection)
         self.server: str = connection.server or self._configuration.host.rstrip("/")
-        self._transport = RESTClientObject(self._configuration)
+        self._transport = _REST.RESTClientObject(self._configuration)
 
     def close(self) -> None:
         self._transport.close()
@@ -177,24 +183,24 @@ class Client:
                 token = self._configuration.get_api_key_with_prefix("BearerToken")
                 headers |= {"Authorization": token} if token else {}
             timeouts = (min(timeout, TIMEOUT), timeout)
-            call = self._transport.request(method, self.server + path, headers, body, None, timeouts)  # type: ignore[no-untyped-call]
+            call = self._transport.request(method, self.server + path, headers, body, None, timeouts)
             with call.response as answer:
                 if answer.status >= 300:
                     raise _refusal(answer)
                 yield answer
-        except (urllib3.exceptions.HTTPError, OSError, config.ConfigException) as error:
+        except (urllib3.exceptions.HTTPError, OSError, _ConfigException) as error:
             raise Unreachable(f"cannot reach the API server at {self.server}: {error}") from error
-        except ApiException as error:  # how the transport reports a failed TLS handshake
+        except _REST.ApiException as error:  # how the transport reports a failed TLS handshake
             reason = " ".join(error.reason.split())
             raise Unreachable(f"cannot reach the API server at {self.server}: {reason}") from error
 
 
-def _configure(connection: Connection) -> Configuration:
-    configuration = Configuration()
+def _configure(connection: Connection) -> "Configuration":
+    configuration: Configuration = _Configuration()
     if connection.in_cluster:
         try:
-            config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
-        except config.ConfigException as error:
+            kubernetes_module("config.incluster_config").load_incluster_config(configuration)
+        except _ConfigException as error:
             raise InputError(f"--in-cluster works only in a Pod with a token: {error}") from None
     else:
         files = connection.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
@@ -209,10 +215,11 @@ def _configure(connection: Connection) -> Configuration:
     return configuration
 
 
-def _load_kubeconfig(files: str, context: str | None, configuration: Configuration) -> None:
+def _load_kubeconfig(files: str, context: str | None, configuration: "Configuration") -> None:
+    loader = kubernetes_module("config.kube_config")
     try:
-        config.load_kube_config(files, context, configuration, persist_config=False)  # type: ignore[no-untyped-call]
-    except (config.ConfigException, OSError) as error:
+        loader.load_kube_config(files, context, configuration, persist_config=False)
+    except (_ConfigException, OSError) as error:
         raise InputError(Problem(str(error), files)) from None
     except (yaml.YAMLError, ValueError, TypeError, AttributeError, KeyError):
         # The library's own text could quote a credential.

@@ -112,9 +112,11 @@ class StatusWriter:
             "lastTransitionTime": f"{datetime.now(UTC):%FT%TZ}",
             **verdict._asdict(),
         }
-        if earlier.get("status") == condition["status"]:
+        if earlier.get("status") == condition["status"] and "lastTransitionTime" in earlier:
             condition["lastTransitionTime"] = earlier["lastTransitionTime"]
         status: JsonObject = {"conditions": [condition]}
+        if verdict.reason == INVALID:  # tells Helm 4 and Flux that waiting will not help
+            status["conditions"].append(condition | {"type": "Stalled", "status": "True"})
         if verdict.reason == IN_FORCE:
             # As text, because a merge patch would drop the nulls in it.
             last_good = msgspec.json.encode(stored.obj["spec"]).decode()

@@ -108,7 +108,7 @@ class StoredPolicies:
 
     def _check_for_lost_nulls(self, obj: JsonObject) -> None:
         """It may have been applied while no replica was up to refuse it."""
-        if ":null" in obj["metadata"].get("annotations", {}).get(LAST_APPLIED, ""):
+        if "null" in obj["metadata"].get("annotations", {}).get(LAST_APPLIED, ""):
             kind = GroupVersionKind.parse(obj["apiVersion"], obj["kind"])
             resource = GroupVersionResource(
                 group=kind.group, version=kind.version, resource=POLICY_PLURALS[kind.kind]
