@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import multiprocessing
 import ssl
 import time
 from collections.abc import Callable
@@ -147,15 +148,26 @@ def run(traffic, connections, seconds):
 
 def burst(traffic, connections):
     """The seconds until all these new connections have had an answer, and an old one's longest wait."""
+    forking = multiprocessing.get_context("fork")
+    go = forking.Event()
 
-    async def load():
-        regular = await Client.connect(traffic)
+    async def crowd():
+        go.wait(_PATIENCE)
+        connecting = [Client.connect(traffic) for _ in range(connections)]
+        for client in await asyncio.wait_for(asyncio.gather(*connecting), _PATIENCE):
+            client.hang_up()
+
+    # In a process of its own, or the old connection would also wait for our side of the handshakes.
+    newcomers = forking.Process(target=lambda: uvloop.run(crowd()), daemon=True)
+    newcomers.start()
+
+    async def regular():
+        client = await Client.connect(traffic)
         started_at = time.perf_counter()
-        newcomers = asyncio.gather(*(Client.connect(traffic) for _ in range(connections)))
-        await asyncio.wait_for(asyncio.gather(regular.send_until(newcomers.done), newcomers), _PATIENCE)
-        elapsed = time.perf_counter() - started_at
-        for each in (regular, *newcomers.result()):
-            each.hang_up()
-        return elapsed, max(regular.latencies)
+        go.set()
+        await asyncio.wait_for(client.send_until(lambda: not newcomers.is_alive()), _PATIENCE)
+        client.hang_up()
+        require(newcomers.exitcode == 0, "a new connection failed")
+        return time.perf_counter() - started_at, max(client.latencies)
 
-    return uvloop.run(load())
+    return uvloop.run(regular())

@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from kubegraft.server import limits
+from tests.cluster.release import paused
 from tests.harness.objects import pod
 from tests.harness.reviews import review
 from tests.harness.webhook import Webhook
@@ -126,3 +127,15 @@ def test_stalled_clients_delay_nobody_and_are_dropped_while_an_idle_one_is_kept(
         idle.sendall(raw_review())
         assert read_reply(idle).status == 200
     assert [entry for entry in capped.log_entries() if entry["level"] != "info"] == []
+
+
+def test_a_burst_of_connections_waits_in_the_queue_while_the_worker_is_busy(capped):
+    with contextlib.ExitStack() as stack:
+        burst = []
+        with paused(capped.worker_pid):
+            for _ in range(300):
+                burst.append(
+                    stack.enter_context(socket.create_connection(("127.0.0.1", capped.read_only_port), 30))
+                )
+                burst[-1].sendall(b"GET /healthz HTTP/1.1\r\n\r\n")
+        assert {connection.recv(12) for connection in burst} == {b"HTTP/1.1 200"}

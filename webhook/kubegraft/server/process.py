@@ -15,6 +15,7 @@ from kubegraft.server.worker import EventLoopWorker
 
 # More than a large review holds. Python's own 700 would have the collector walk each one several times.
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
+_WAIT_FOR_FIRST_BYTES = 3  # seconds
 # After each read and write, the event loop waits this long for a busy thread. Python's own is 5 ms.
 _SWITCH_INTERVAL = 0.0002
 
@@ -35,9 +36,14 @@ def _listen(address: str, port: int, flag: str) -> int:
     both = address in ("0.0.0.0", "::") and socket.has_dualstack_ipv6()
     family = socket.AF_INET6 if both or ":" in address else socket.AF_INET
     try:
-        listener = socket.create_server(("" if both else address, port), family=family, dualstack_ipv6=both)
+        listener = socket.create_server(
+            ("" if both else address, port), family=family, dualstack_ipv6=both, backlog=socket.SOMAXCONN
+        )
     except OSError as error:
         raise InputError(f"cannot listen: {error.strerror}; choose another --address or {flag}") from error
+    if hasattr(socket, "TCP_DEFER_ACCEPT"):
+        # The worker accepts a few clients a turn. That spreads their handshakes only if they have begun.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, _WAIT_FOR_FIRST_BYTES)
     return listener.detach()
 
 
