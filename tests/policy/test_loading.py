@@ -106,6 +106,18 @@ def test_a_faulty_step(step, field, message):
     assert message in problem.message
 
 
+@pytest.mark.parametrize(
+    ("step", "remedy"),
+    [
+        (in_containers("resouces: {}"), "`resources`"),
+        ("{each: containers, where: [{path: item.imag, operator: Exists}], remove: true}", "`image`"),
+        (labelled("a: {$from: 'containers[0].nmae'}"), "`name`"),
+    ],
+)
+def test_containers_are_checked_in_a_policy_for_every_kind(step, remedy):
+    assert remedy in problem_of(policy(step, kinds=["*"])).message
+
+
 def where(text):
     return {"match": f"where: [{{path: object.kind, {text}}}]"}
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.conditions import Condition
-from kubegraft.policy.kinds import Kind
+from kubegraft.policy.kinds import ANY, Kind
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching import Match
 from kubegraft.policy.mistakes import Mistake, Report
@@ -33,6 +33,15 @@ class PathChecker:
         has_own = reads_parent or not detached or len(detached) < len(match.subresources)
         #: Those that `object` may have.
         self.schemas = list(dict.fromkeys([*(own if has_own else ()), *carried]))
+        self._with_containers = self.schemas
+        # `*` says nothing about an object, but a container is the same in every kind.
+        if has_own and any(kind.kind == ANY for kind in match.kinds):
+            known = [schema for schema in self.schemas if schema is not ANY_SCHEMA]
+            self._with_containers = [*known, *_schemas_of(Kind("", "v1", "Pod"), lookup)]
+
+    def schemas_for(self, path: Path | None) -> list[Schema]:
+        """Those that `object` may have where this path finds anything."""
+        return self._with_containers if path and path.root == "containers" else self.schemas
 
     def check_match(self, report: Report) -> None:
         """`report` stands at the policy's `spec`."""
@@ -77,7 +86,7 @@ class PathChecker:
             return [REQUEST]
         if path.root == "namespace":
             return [NAMESPACE]
-        return [start for schema in self.schemas for start in _starts_in(schema, path.root)]
+        return [start for schema in self.schemas_for(path) for start in _starts_in(schema, path.root)]
 
 
 class _Unreachable(Mistake):

@@ -70,7 +70,7 @@ def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
             if name != "json":
                 at_verb.at(*path).add(_NULL)
         guarded = _guarded_fields(policy, step)
-        for slot in slots_of(step, PathChecker(policy.match, lookup).schemas):
+        for slot in slots_of(step, PathChecker(policy.match, lookup)):
             for path, message in _traps_of_step(step, slot, guarded):
                 at_verb.at(*path).add(message)
     return report.problems

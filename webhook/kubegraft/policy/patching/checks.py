@@ -1,6 +1,6 @@
 """The load checks that hold a step against the schemas of its policy's kinds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from kubegraft.patch import Schema
 from kubegraft.policy.patching.draft import Layout
@@ -28,14 +28,14 @@ def check_step(step: Step, paths: PathChecker) -> None:
             remedy = "add `each`, with the path to a list of images or of items that have an `image`"
             report.at("images").add(f"none of the kinds has containers; {remedy}")
         return
-    attempts = [step.verb.misfits(slot) for slot in slots_of(step, paths.schemas)]
+    attempts = [step.verb.misfits(slot) for slot in slots_of(step, paths)]
     for misfit in min(attempts, key=_distance, default=[]):
         report.at(step.verb.name, *misfit.path).add("; ".join(filter(None, (misfit.fault, misfit.remedy))))
 
 
-def slots_of(step: Step, schemas: Sequence[Schema]) -> Iterator[Slot]:
+def slots_of(step: Step, paths: PathChecker) -> Iterator[Slot]:
     """All that the step's verb may be applied to."""
-    for schema in schemas:
+    for schema in paths.schemas_for(step.each):
         if step.each is None:
             yield Slot(schema)
         elif exists_in(schema, step.each):
