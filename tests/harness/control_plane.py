@@ -153,7 +153,6 @@ class ControlPlane:
         self._start(
             "etcd",
             "--data-dir=etcd",
-            "--unsafe-no-fsync",  # the data is thrown away
             f"--listen-client-urls={self._etcd_url}",
             f"--advertise-client-urls={self._etcd_url}",
             f"--listen-peer-urls=http://127.0.0.1:{free_port()}",

@@ -1,6 +1,7 @@
 """Kubernetes quantities, such as `500m` and `1.5Gi`."""
 
 import functools
+import math
 import re
 from fractions import Fraction
 
@@ -34,3 +35,25 @@ def _parse_text(text: str) -> Fraction | None:
         return amount * Fraction(1024) ** ("KMGTPE".index(parts["binary"]) + 1)
     exponent = int(parts["exponent"]) if parts["exponent"] else _EXPONENTS[parts["decimal"]]
     return amount * Fraction(10) ** exponent
+
+
+def canonical(value: Json) -> str | None:
+    """As the API server writes it back. None for what is no quantity.
+
+    It takes the largest suffix of its own family that leaves a whole number: 1.5Gi is 1536Mi.
+    """
+    if (amount := parse(value.strip() if isinstance(value, str) else value)) is None:
+        return None
+    if str(value).endswith("i") and amount.denominator == 1 and amount >= 1024:
+        number, step, suffixes = int(amount), 1024, ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
+    elif isinstance(value, str) and re.search(r"[eE][-+]?\d", value):
+        number, step, suffixes = (
+            math.ceil(amount * 10**9),
+            1000,
+            [f"e{n}" if n else "" for n in range(-9, 19, 3)],
+        )
+    else:
+        number, step, suffixes = math.ceil(amount * 10**9), 1000, [*"num", "", *"kMGTPE"]
+    while number and number % step == 0 and len(suffixes) > 1:
+        number, suffixes = number // step, suffixes[1:]
+    return f"{number}{suffixes[0]}" if number else "0"

@@ -1,6 +1,6 @@
 import copy
 
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from kubegraft.policy.access.changes import first_change, undone
@@ -19,8 +19,8 @@ def values(spec, place):
 
 @given(specs, specs, places)
 def test_no_value_comes_or_goes_unnoticed(before, after, place):
-    if values(before, place) != values(after, place):
-        assert first_change(before, after, place) is not None
+    assume(values(before, place) != values(after, place))
+    assert first_change(before, after, place) is not None
 
 
 @given(specs, specs, places, st.booleans())

@@ -27,8 +27,7 @@ def import_(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
     """
     inputs.read_stdin_once(*paths, *crd_paths)
     documents = manifests.read_paths(paths)
-    crds = [each.value for each in (*documents, *inputs.read_crds(crd_paths)) if inputs.is_crd(each.value)]
-    imported, left_out = convert(documents, crds)
+    imported, left_out = convert(documents, inputs.crds_at_hand(documents, crd_paths))
     if not imported and not left_out:
         sources = ", ".join(map(manifests.source_name, paths))
         raise InputError(Problem("holds no Kyverno policy and no Gatekeeper mutator", sources))

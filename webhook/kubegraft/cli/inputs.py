@@ -103,6 +103,11 @@ def read_crds(paths: Sequence[str]) -> list[Document]:
     return manifests.checked_objects(crds)
 
 
+def crds_at_hand(documents: Sequence[Document], paths: Sequence[str]) -> list[JsonObject]:
+    """The CRDs among `documents`, and then those that `--crd` names."""
+    return [each.value for each in (*documents, *read_crds(paths)) if is_crd(each.value)]
+
+
 def is_crd(obj: JsonObject) -> bool:
     return obj.get("kind") == "CustomResourceDefinition"
 

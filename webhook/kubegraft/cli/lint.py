@@ -32,11 +32,7 @@ def lint(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
     documents = manifests.read_paths(paths)
     if not (meant := [document for document in documents if is_meant_as_policy(document)]):
         raise inputs.no_policy_in(paths)
-    crds = [
-        *(document for document in documents if inputs.is_crd(document.value)),
-        *inputs.read_crds(crd_paths),
-    ]
-    lookup = StaticLookup([crd.value for crd in crds], assume_namespaces=True)
+    lookup = StaticLookup(inputs.crds_at_hand(documents, crd_paths), assume_namespaces=True)
 
     errors: list[Problem] = []
     try:

@@ -15,7 +15,7 @@ from kubegraft.patch.objects import is_kubernetes_object, require_still_an_objec
 # The API server's limit. Without one, thirty operations that each double a value would fill the memory.
 MAX_COPIED_BYTES = 3 * 1024 * 1024
 
-_VERBS = ("add", "remove", "replace", "move", "copy", "test")
+VERBS = ("add", "remove", "replace", "move", "copy", "test")
 _INDEX = re.compile(r"([+-]?)0*([0-9]{1,18})")
 
 
@@ -69,8 +69,8 @@ class _Draft:
         if not isinstance(operation, dict):
             raise PatchError(f"an operation must be a map, not {type_name(operation)}")
         verb, value = operation.get("op"), operation.get("value")
-        if verb not in _VERBS:
-            raise PatchError(f"`op` must be one of {', '.join(_VERBS)}")
+        if verb not in VERBS:
+            raise PatchError(f"`op` must be one of {', '.join(VERBS)}")
         path = _pointer_in(operation, "path")
         match verb:
             case "add":

@@ -12,7 +12,8 @@ from kubegraft.policy.patterns import compile_pattern
 from kubegraft.policy.scope import Scope
 from kubegraft.policy.values import as_text
 
-_NEGATIVE = {"NotIn": "In", "NotMatches": "Matches", "DoesNotExist": "Exists"}
+#: Each negative operator, and the one that it negates.
+NEGATIONS = {"NotIn": "In", "NotMatches": "Matches", "DoesNotExist": "Exists"}
 
 
 class Condition:
@@ -20,12 +21,12 @@ class Condition:
         self.path = path
         self.operator = operator
         self.values = [text for value in values if (text := as_text(value)) is not None]
-        self._negated = operator in _NEGATIVE
-        self._test = _positive_test(_NEGATIVE.get(operator, operator), self.values)
+        self.is_negated = operator in NEGATIONS
+        self._test = _positive_test(NEGATIONS.get(operator, operator), self.values)
 
     def accepts(self, value: Json) -> bool:
         """Whether it holds for one of the values that its path finds."""
-        return (value is not None and self._test(value)) != self._negated
+        return (value is not None and self._test(value)) != self.is_negated
 
     def holds(self, scope: Scope) -> bool:
         return any(map(self.accepts, self.path.find(scope)))

@@ -1,16 +1,16 @@
 """What an API server makes of an object before any webhook sees it: empty values go, and defaults come."""
 
 import functools
-import math
-import re
 
 from kubegraft import quantities
 from kubegraft.errors import InputError, Problem
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.patch import PatchError, Schema
+from kubegraft.policy import builtin_admission
 from kubegraft.policy.schemas import TYPES
 from kubegraft.policy.server_defaults import COMPUTED, FIXED
 from kubegraft.policy.zero_values import is_omitted
+from kubegraft.request import Operation
 
 
 class Undecodable(InputError):
@@ -19,6 +19,14 @@ class Undecodable(InputError):
     def __init__(self, error: PatchError) -> None:
         super().__init__(Problem(error.reason, field=error.field))
         self.path = error.path
+
+
+def as_received(obj: JsonObject, schema: Schema | None, operation: Operation) -> JsonObject:
+    """Decoded and, if it is new, with what the built-in admission plugins add. Raises Undecodable."""
+    result = decoded(obj, schema)
+    if schema and operation == "CREATE":
+        builtin_admission.admit(result)
+    return result
 
 
 def decoded(obj: JsonObject, schema: Schema | None) -> JsonObject:
@@ -36,7 +44,9 @@ def _decoded(value: Json, schema: Schema | None) -> Json:
     if not schema.custom and not schema.preserves_unknown_fields:  # a custom resource is checked later
         _check_type(value, schema)
         if schema.type == "quantity":
-            return _quantity(value)
+            if (text := quantities.canonical(value)) is None:
+                raise PatchError(f"the API server takes only {TYPES['quantity'][1]} here")
+            return text
     if isinstance(value, list):
         return [_child(item, schema.items, index) for index, item in enumerate(value)]
     if not isinstance(value, dict) or not (schema.fields or schema.values):
@@ -62,25 +72,6 @@ def _check_type(value: Json, schema: Schema) -> None:
         if type(value) not in types:
             remedy = "; put it in quotes" if str in types and isinstance(value, int | float) else ""
             raise PatchError(f"the API server takes only {wanted} here{remedy}")
-
-
-def _quantity(value: Json) -> str:
-    """With the largest suffix of its own family that leaves a whole number: 0.5 is 500m, 1.5Gi is 1536Mi."""
-    if (amount := quantities.parse(value.strip() if isinstance(value, str) else value)) is None:
-        raise PatchError(f"the API server takes only {TYPES['quantity'][1]} here")
-    if str(value).endswith("i") and amount.denominator == 1 and amount >= 1024:
-        number, step, suffixes = int(amount), 1024, ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
-    elif isinstance(value, str) and re.search(r"[eE][-+]?\d", value):
-        number, step, suffixes = (
-            math.ceil(amount * 10**9),
-            1000,
-            [f"e{n}" if n else "" for n in range(-9, 19, 3)],
-        )
-    else:
-        number, step, suffixes = math.ceil(amount * 10**9), 1000, [*"num", "", *"kMGTPE"]
-    while number and number % step == 0 and len(suffixes) > 1:
-        number, suffixes = number // step, suffixes[1:]
-    return f"{number}{suffixes[0]}" if number else "0"
 
 
 def _is_dropped(key: str, value: Json, parent: Schema) -> bool:

@@ -100,7 +100,7 @@ def _tests(criteria: Criteria, more: Sequence[Condition]) -> Iterator[tuple[Hash
         if not condition.path.has_wildcard and condition.operator not in ("Gt", "Lt"):
             field = (condition.path.root, *condition.path.segments, *(condition.values if is_pattern else ()))
             values = _PRESENT if is_pattern else frozenset(condition.values) or _PRESENT
-            yield field, values, condition.operator in ("NotIn", "NotMatches", "DoesNotExist")
+            yield field, values, condition.is_negated
 
 
 def _split(claims: list[_Claim]) -> list[list[_Claim]]:

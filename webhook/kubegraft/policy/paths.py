@@ -77,6 +77,11 @@ def with_value(root: Json, place: Sequence[Segment], value: Json) -> Json:
     return fields
 
 
+def overlap(one: Sequence[Segment], other: Sequence[Segment]) -> bool:
+    """Whether one path is, holds or lies within the other."""
+    return all(a == b or EVERY in (a, b) for a, b in zip(one, other, strict=False))
+
+
 def spell(root: str, segments: Sequence[Segment]) -> str:
     """The text that parses to this path."""
     return root + "".join(map(_spell_segment, segments))

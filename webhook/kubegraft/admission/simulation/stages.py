@@ -8,8 +8,7 @@ from kubegraft.admission.decision import Decision, Rules, Stage, decide
 from kubegraft.admission.simulation.as_written import as_written, without_overruled_text
 from kubegraft.admission.simulation.requests import request_for
 from kubegraft.jsonvalues import Json, JsonObject
-from kubegraft.policy import builtin_admission
-from kubegraft.policy.decoding import Undecodable, decoded
+from kubegraft.policy.decoding import Undecodable, as_received
 from kubegraft.policy.lookup import Lookup
 from kubegraft.request import Request, UserInfo
 
@@ -64,10 +63,7 @@ def simulate_request(sent: Request, rules: Rules, lookup: Lookup) -> Simulation:
     schema = lookup.schema(sent.kind)
 
     def prepared(obj: JsonObject | None) -> JsonObject | None:
-        result = obj and decoded(obj, schema)
-        if result and schema and sent.operation == "CREATE":
-            builtin_admission.admit(result)
-        return result
+        return obj and as_received(obj, schema, sent.operation)
 
     request = msgspec.structs.replace(
         sent, object=prepared(sent.object), old_object=prepared(sent.old_object)

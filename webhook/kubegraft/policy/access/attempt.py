@@ -13,7 +13,7 @@ from kubegraft.policy.access.doors import (
     REPLICAS,
     SUBRESOURCES,
     Place,
-    overlap,
+    any_overlap,
     places_of,
 )
 from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
@@ -115,7 +115,7 @@ class Attempt(Scope):
         return plain
 
     def may_change(self, path: Path) -> bool:
-        return not self.request.sub_resource or overlap(places_of(path), self._writes)
+        return not self.request.sub_resource or any_overlap(places_of(path), self._writes)
 
     def states(self, path: Path) -> States:
         """Right at least where the path looks. The parent is read only if the request does not tell."""

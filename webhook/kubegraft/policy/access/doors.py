@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from kubegraft.policy.kinds import ANY, Kind, builtin_subresources
-from kubegraft.policy.paths import EVERY, Path, Segment
+from kubegraft.policy.paths import EVERY, Path, Segment, overlap
 from kubegraft.workloads import CONTAINER_LISTS
 
 Place: TypeAlias = tuple[Segment, ...]  # a path within an object
@@ -67,7 +67,11 @@ def side_doors(kinds: Sequence[Kind], operations: Sequence[str], watched: Sequen
                 continue
             if existing is None and name == "scale":
                 writes = (("spec",),)  # a CRD chooses the field
-            if (existing is None or name in existing) and effect in operations and overlap(watched, writes):
+            if (
+                (existing is None or name in existing)
+                and effect in operations
+                and any_overlap(watched, writes)
+            ):
                 yield Door(*(owner or (kind.group, kind.kind)), name, operation)
 
 
@@ -79,10 +83,5 @@ def places_of(path: Path, pod_spec: Place = ("spec",)) -> list[Place]:
     return [(*pod_spec, name, *path.segments) for name in CONTAINER_LISTS[: 1 if is_indexed else None]]
 
 
-def overlap(some: Sequence[Place], others: Sequence[Place]) -> bool:
-    """Whether a place in one list is, holds or lies within a place in the other."""
-    return any(
-        all(a == b or EVERY in (a, b) for a, b in zip(one, other, strict=False))
-        for one in some
-        for other in others
-    )
+def any_overlap(some: Sequence[Place], others: Sequence[Place]) -> bool:
+    return any(overlap(one, other) for one in some for other in others)

@@ -8,14 +8,13 @@ import msgspec
 from kubegraft import bugs, deadline
 from kubegraft.findings import Finding, Outcome
 from kubegraft.jsonvalues import Json
-from kubegraft.policy import builtin_admission
 from kubegraft.policy.access import offences
 from kubegraft.policy.access.attempt import Attempt, ParentMissing, attempts_of
 from kubegraft.policy.access.changes import with_additions_as_stored
 from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.access.upkeep import completes_deletion, is_bookkeeping
 from kubegraft.policy.conditions import Condition
-from kubegraft.policy.decoding import Undecodable, decoded
+from kubegraft.policy.decoding import Undecodable, as_received
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching import Criteria
 from kubegraft.policy.paths import with_value
@@ -112,13 +111,11 @@ class _Trial:
         patched = self._policies.mutate(request, attempt.lookup).object
         if patched is None or patched is request.object:
             return obj
-        schema = attempt.lookup.schema(request.kind)
         try:
-            stored = decoded(patched, schema)
+            # Built-in admission runs again after a patch, and gives a sidecar the token's mount.
+            stored = as_received(patched, attempt.lookup.schema(request.kind), request.operation)
         except Undecodable:
             return patched
-        if schema and request.operation == "CREATE":
-            builtin_admission.admit(stored)  # runs again after a patch, and gives a sidecar the token's mount
         return with_additions_as_stored(obj, patched, stored)
 
     def _kind_is_known(self) -> bool:

@@ -25,7 +25,7 @@ from kubegraft.policy.importing.shapes import absolute
 from kubegraft.policy.importing.steps import Choice, Copy, Step, leaves
 from kubegraft.policy.mistakes import Mistake
 from kubegraft.policy.patching.templates import Replacement
-from kubegraft.policy.paths import EVERY
+from kubegraft.policy.paths import EVERY, overlap
 
 _SAMPLES = (
     "redis",
@@ -57,9 +57,7 @@ def guarded(steps: Sequence[Step], condition: Formula, each: Location) -> list[S
         raise Declined(f"it changes a list inside some of `{spelt(each)}`, and `each` cannot pick those")
     tested = [absolute(check.path, each) for check in checks_in(condition)]
     last = [
-        step
-        for step in steps
-        if any(_overlap(write.path, path) for write in _writes(step) for path in tested)
+        step for step in steps if any(overlap(write.path, path) for write in _writes(step) for path in tested)
     ]
     if len(last) > 1:
         raise Declined("it takes several steps that change what its own condition tests")
@@ -91,7 +89,7 @@ def _check_condition(condition: Formula, each: Location, later: Sequence[Step]) 
     for check in checks_in(condition):
         path = absolute(check.path, each)
         writes = (write for step in later if check not in conjuncts(step.where) for write in _writes(step))
-        if any(_overlap(path, write.path) and _may_satisfy(check, path, write) for write in writes):
+        if any(overlap(path, write.path) and _may_satisfy(check, path, write) for write in writes):
             raise Declined(
                 f"it tests `{spelt(path)}`, which is changed later on; "
                 "PatchPolicies run again until they settle, so it would see that change"
@@ -110,7 +108,7 @@ def _check_copies(step: Step, onwards: Sequence[Step]) -> None:
     for write in _writes(step):
         if isinstance(write.value, Copy) and not write.rewrites_itself:
             source = absolute(write.value.path, step.each)
-            if any(_overlap(source, other.path) for each in onwards for other in _writes(each)):
+            if any(overlap(source, other.path) for each in onwards for other in _writes(each)):
                 raise Declined(
                     f"it copies `{spelt(source)}`, which is then changed; "
                     "PatchPolicies run again until they settle, so it would copy the new value"
@@ -201,7 +199,3 @@ def _effects(operation: Json, root: Location) -> Iterator[tuple[Location, Json]]
 
 def _place(path: str) -> Location:
     return tuple(EVERY if _INDEX.fullmatch(part) else part for part in pointer.split(path))
-
-
-def _overlap(first: Location, second: Location) -> bool:
-    return all(one == other or EVERY in (one, other) for one, other in zip(first, second, strict=False))

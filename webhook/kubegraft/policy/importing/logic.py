@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from kubegraft.jsonvalues import Json, JsonObject
-from kubegraft.policy.conditions import Condition
+from kubegraft.policy.conditions import NEGATIONS, Condition
 from kubegraft.policy.importing.declining import Declined
 from kubegraft.policy.mistakes import Mistake
 from kubegraft.policy.paths import EVERY, Path, Segment, spell
@@ -20,8 +20,7 @@ OBJECT: Location = ("object",)
 ITEM: Location = ("item",)
 MAX_ALTERNATIVES = 16
 
-_OPPOSITES = {"In": "NotIn", "Matches": "NotMatches", "Exists": "DoesNotExist"}
-_OPPOSITES |= {negative: positive for positive, negative in _OPPOSITES.items()}
+_OPPOSITES = NEGATIONS | {positive: negative for negative, positive in NEGATIONS.items()}
 _NEED_A_VALUE = ("In", "Matches", "Gt", "Lt")
 _SINGLE_LINE_FIELDS = frozenset({"labels", "name", "namespace", "image", "host", "username"})
 

@@ -8,6 +8,7 @@ from kubegraft import manifests
 from kubegraft.errors import InputError
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.patch import pointer
+from kubegraft.patch.operations import VERBS
 from kubegraft.policy.importing.declining import Declined
 from kubegraft.policy.importing.kyverno.functions import MASK
 from kubegraft.policy.importing.kyverno.terms import Constant, Index
@@ -19,7 +20,6 @@ from kubegraft.policy.paths import EVERY
 
 _QUOTED_MASK = re.compile(rf"""(?<=(["'])){MASK.pattern}(?=\1)""")
 _INDEX = re.compile("-|-?[0-9]{1,9}")
-_OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
 _MEMBERS = ("op", "from", "path", "value")
 
 
@@ -59,7 +59,7 @@ def _parse(text: str, variables: Variables) -> list[JsonObject]:
 def _operation(written: JsonObject, variables: Variables) -> JsonObject:
     verb = written.get("op")
     required = {"op", "path", *(["from"] if verb in ("move", "copy") else [])}
-    if verb not in _OPERATIONS or not required <= written.keys() <= set(_MEMBERS):
+    if verb not in VERBS or not required <= written.keys() <= set(_MEMBERS):
         raise Declined(
             f"patchesJson6902 has an operation with the wrong `op` or fields ({', '.join(written)})"
         )
