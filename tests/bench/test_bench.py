@@ -13,7 +13,8 @@ if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
 from bench import authorization, chart, page, reviews, tables
 from bench.figures import Comparison, Growth, Load, Plan, Reading, alternate
 from bench.load import WrongAnswer
-from tests.harness.reviews import pod, review
+from tests.harness.objects import pod
+from tests.harness.reviews import review
 
 FIGURES = [
     Comparison("`diff`", "<peer>", ours=[1, 1, 2], theirs=[3, 4, 4], goal=4),

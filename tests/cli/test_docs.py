@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import pytest
 
-from kubegraft.cli.authorization_flags import authorization_flags
+from kubegraft.cli.flags.authorization import authorization_flags
 from kubegraft.cli.main import COMMANDS, main
 from kubegraft.cli.testing.suites import Case
 from tests.cli.commands import write

@@ -9,7 +9,6 @@ import msgspec
 
 from kubegraft.patch.resources import builtin_resources
 from kubegraft.request import Request
-from tests.harness.objects import pod  # noqa: F401
 
 
 def review(

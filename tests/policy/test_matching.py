@@ -5,7 +5,7 @@ import pytest
 
 from kubegraft.policy.index import Index
 from kubegraft.policy.lookup import LookupFailed, StaticLookup
-from kubegraft.policy.scope import Scope
+from kubegraft.policy.matching.scope import Scope
 from kubegraft.request import GroupVersionKind
 from tests.harness.reviews import request
 from tests.policy.writing import load, pod, policy, resource, widget

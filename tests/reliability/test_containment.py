@@ -2,10 +2,11 @@
 
 import pytest
 
-from tests.harness.reviews import patched, pod, review
+from tests.harness.objects import abac_line, pod
+from tests.harness.reviews import patched, review
 from tests.harness.webhook import Webhook
 from tests.reliability import faulty_server
-from tests.server.samples import abac_line, label_policy, policy
+from tests.server.samples import label_policy, policy
 
 HAS_BUG = [{"path": "object.metadata.annotations.size", "operator": "Gt", "values": [1]}]
 SETTINGS = {

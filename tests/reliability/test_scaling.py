@@ -6,7 +6,8 @@ import json
 import pytest
 
 from kubegraft.admission.decision import Stage, decide
-from tests.harness.reviews import pod, request
+from tests.harness.objects import pod
+from tests.harness.reviews import request
 from tests.reliability.fuzzing.deciding import LOOKUP, RULES
 from tests.server.samples import policy
 

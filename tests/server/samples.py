@@ -6,10 +6,7 @@ import ssl
 from http.client import HTTPResponse
 
 from tests.harness import objects
-from tests.harness.objects import (
-    abac_line,  # noqa: F401
-    pod,
-)
+from tests.harness.objects import pod
 from tests.harness.reviews import patched, review
 
 

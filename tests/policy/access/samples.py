@@ -5,7 +5,7 @@ import msgspec
 from kubegraft import manifests
 from kubegraft.admission.simulation.requests import for_subresource
 from kubegraft.patch import merge_patch, strategic_merge
-from kubegraft.policy.access import review_access
+from kubegraft.policy.access.review import review_access
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet

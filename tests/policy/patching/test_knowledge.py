@@ -4,10 +4,10 @@ import pytest
 
 from kubegraft.patch import schema_for
 from kubegraft.patch.resources import builtin_resources
+from kubegraft.policy.matching.path_checks import exists_in
+from kubegraft.policy.matching.paths import Path, spell
 from kubegraft.policy.patching import knowledge, restraints
-from kubegraft.policy.patching.stored import Slot
-from kubegraft.policy.path_checks import exists_in
-from kubegraft.policy.paths import Path, spell
+from kubegraft.policy.patching.slots import Slot
 
 KINDS = {
     f"{each.group}/{each.kind}": schema

@@ -18,10 +18,10 @@ from kubegraft.admission.simulation.requests import for_subresource
 from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.gate import AuthorizationMode, Gate
 from kubegraft.authz.guards import Guards
+from kubegraft.policy.linting.traps import find_traps
 from kubegraft.policy.loading import compile_policies, is_meant_as_policy
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
-from kubegraft.policy.traps import find_traps
 from tests.harness.reviews import request
 from tests.reliability.fuzzing import seeds
 from tests.reliability.fuzzing.target import Target, own_errors

@@ -9,10 +9,10 @@ from kubegraft.authz.abac import Resource, parse_abac
 from kubegraft.authz.tokens import parse_tokens
 from kubegraft.errors import InputError
 from kubegraft.jsonvalues import same, too_deep
+from kubegraft.policy.matching.paths import Path, follow, spell
 from kubegraft.policy.mistakes import Mistake
-from kubegraft.policy.paths import Path, follow, spell
 from kubegraft.request import UserInfo
-from tests.harness.reviews import pod
+from tests.harness.objects import pod
 from tests.reliability.fuzzing import seeds
 from tests.reliability.fuzzing.target import Target, own_errors
 

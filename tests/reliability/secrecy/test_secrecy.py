@@ -11,11 +11,12 @@ import pytest
 from tests.cluster.objects import named, refusing
 from tests.cluster.release import SECRET, Release, path_of
 from tests.harness.control_plane import ControlPlane
+from tests.harness.objects import abac_line
 from tests.harness.processes import wait_until
 from tests.harness.reviews import review
 from tests.reliability import faulty_server
 from tests.reliability.secrecy.cases import ENCODED, MARKER, cases, secret, secret_pod
-from tests.server.samples import abac_line, connect, raw_post, read_reply
+from tests.server.samples import connect, raw_post, read_reply
 
 TOKEN = f"{MARKER}-token"
 CALLER = {"Authorization": f"Bearer {TOKEN}"}

@@ -7,8 +7,9 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tests.harness.reviews import patched, pod, review
-from tests.server.samples import abac_line, label_policy, policy
+from tests.harness.objects import abac_line, pod
+from tests.harness.reviews import patched, review
+from tests.server.samples import label_policy, policy
 
 POLICIES, ABAC = "policies", "abac"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from enum import StrEnum
+from functools import partial
 
 import msgspec
 
@@ -12,9 +13,9 @@ from kubegraft.authz.guards import Guards
 from kubegraft.findings import Author, Finding, Mode, Outcome
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.patch import diff
-from kubegraft.policy.access import review_access
+from kubegraft.policy.access.review import review_access
 from kubegraft.policy.loading import check_policy_request
-from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.models import GROUP
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.request import Request
@@ -77,7 +78,7 @@ def decide(
     if Stage.AUTHORIZE in stages:
         findings += _contained(Author.AUTHORIZATION_MODE, lambda: filter(None, [rules.gate.review(request)]))
     if Stage.VALIDATE in stages and not is_policy_object:
-        findings += _contained(Author.GUARD, lambda: rules.guards.review(request))
+        findings += _contained(Author.GUARD, lambda: rules.guards.review(request, partial(_stored, lookup)))
         findings += _contained(Author.ACCESS_POLICY, lambda: review_access(rules.policies, request, lookup))
 
     decision = Decision(object=received, findings=findings)
@@ -95,6 +96,13 @@ def decide(
         decision.object = request.object
         decision.patch = diff(received, request.object)
     return decision
+
+
+def _stored(lookup: Lookup, request: Request) -> JsonObject | None:
+    try:
+        return lookup.parent(request)
+    except LookupFailed:
+        return None
 
 
 def _contained(author: Author, check: Callable[[], Iterable[Finding]]) -> list[Finding]:

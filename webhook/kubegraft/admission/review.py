@@ -8,7 +8,7 @@ from kubegraft.admission.decision import Decision
 from kubegraft.errors import InputError
 from kubegraft.jsonvalues import MAX_DEPTH, JsonObject, too_deep
 from kubegraft.patch import schema_for
-from kubegraft.policy.decoding import decoded
+from kubegraft.policy.api_server.decoding import decoded
 from kubegraft.policy.schemas import ANY_SCHEMA
 from kubegraft.request import Request
 

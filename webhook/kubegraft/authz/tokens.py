@@ -6,10 +6,10 @@ import hmac
 import io
 import re
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from kubegraft.errors import InputError, Problem
-from kubegraft.identities import ANONYMOUS, AUTHENTICATED, UNAUTHENTICATED
+from kubegraft.identities import authenticated_user
 from kubegraft.request import UserInfo
 
 _ROW_FORMAT = 'write token,user,uid or token,user,uid,"group1,group2"'
@@ -28,23 +28,6 @@ class Tokens:
 
     def _digest(self, token: str) -> bytes:
         return hmac.digest(self._key, token.encode(errors="surrogatepass"), hashlib.sha256)
-
-
-def authenticated_user(name: str, groups: list[str], uid: str = "") -> UserInfo:
-    """Adds `system:authenticated` as kube-apiserver does."""
-    if name != ANONYMOUS and not {AUTHENTICATED, UNAUTHENTICATED} & set(groups):
-        groups = [*groups, AUTHENTICATED]
-    return UserInfo(username=name, uid=uid, groups=groups)
-
-
-def impersonated_user(name: str, groups: Iterable[str]) -> UserInfo:
-    """The user that `kubectl --as NAME --as-group GROUP` becomes."""
-    groups = list(groups)
-    if not groups and (account := re.fullmatch("system:serviceaccount:([^:]+):[^:]+", name)):
-        groups = ["system:serviceaccounts", f"system:serviceaccounts:{account[1]}"]
-    if name == ANONYMOUS and UNAUTHENTICATED not in groups:
-        groups.append(UNAUTHENTICATED)
-    return authenticated_user(name, groups)
 
 
 def parse_tokens(data: bytes, source: str) -> Tokens:

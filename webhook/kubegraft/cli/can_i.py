@@ -5,10 +5,10 @@ import click
 from kubegraft.authz.abac import Resource, Target
 from kubegraft.authz.actions import Action
 from kubegraft.authz.gate import Gate
-from kubegraft.authz.tokens import impersonated_user
-from kubegraft.cli.authorization_flags import AuthorizationFlags, authorization_flags
+from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
 from kubegraft.cli.output import note
 from kubegraft.findings import Mode
+from kubegraft.identities import impersonated_user
 from kubegraft.patch.resources import ApiResource, builtin_resources
 from kubegraft.suggestions import closest
 

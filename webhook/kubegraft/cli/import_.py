@@ -4,6 +4,7 @@ import click
 
 from kubegraft import manifests
 from kubegraft.cli import inputs
+from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag
 from kubegraft.cli.output import counted, note, print_data
 from kubegraft.errors import InputError, Problem
 from kubegraft.policy.importing.conversion import convert
@@ -11,8 +12,8 @@ from kubegraft.policy.importing.layout import as_yaml
 
 
 @click.command("import")
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=inputs.FILE_OR_FOLDER)
-@inputs.crd_flag
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=FILE_OR_FOLDER)
+@crd_flag
 def import_(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
     """Convert Kyverno mutate rules and Gatekeeper mutators.
 

@@ -6,16 +6,17 @@ import click
 
 from kubegraft import manifests
 from kubegraft.cli import inputs
+from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag
 from kubegraft.cli.output import counted, note
 from kubegraft.errors import InputError, Problem
+from kubegraft.policy.linting.traps import find_traps
 from kubegraft.policy.loading import compile_policies, compile_policy, is_meant_as_policy
 from kubegraft.policy.lookup import StaticLookup
-from kubegraft.policy.traps import find_traps
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=inputs.FILE_OR_FOLDER)
-@inputs.crd_flag
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=FILE_OR_FOLDER)
+@crd_flag
 def lint(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
     """Check policies for mistakes and known traps.
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from kubegraft.errors import InputError, Problem
 from kubegraft.manifests import Document
 from kubegraft.patch import PatchError
-from kubegraft.policy.decoding import Undecodable, decoded
+from kubegraft.policy.api_server.decoding import Undecodable, decoded
 from kubegraft.policy.lookup import Lookup
 from kubegraft.request import GroupVersionKind
 

@@ -10,6 +10,7 @@ import click
 from kubegraft import manifests
 from kubegraft import patch as engine
 from kubegraft.cli import inputs
+from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag, filename_flags
 from kubegraft.cli.inputs import Identity
 from kubegraft.cli.output import heading, note, print_data, print_objects
 from kubegraft.errors import InputError, Problem
@@ -21,9 +22,9 @@ _SchemaOf: TypeAlias = Callable[[str, str], Schema | None]
 
 
 @click.command()
-@inputs.filename_flags
+@filename_flags
 @click.option("-p", "--patch", "text", metavar="TEXT", help="The patch, as JSON or YAML.")
-@click.option("--patch-file", type=inputs.FILE_OR_FOLDER, help="A file that holds the patch.")
+@click.option("--patch-file", type=FILE_OR_FOLDER, help="A file that holds the patch.")
 @click.option(
     "--type",
     "patch_type",
@@ -32,7 +33,7 @@ _SchemaOf: TypeAlias = Callable[[str, str], Schema | None]
     show_default=True,
     help="For apply and replace, -f is the live object and the patch is its manifest.",
 )
-@inputs.crd_flag
+@crd_flag
 @click.option(
     "-o",
     "--output",

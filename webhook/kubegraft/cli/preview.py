@@ -4,13 +4,14 @@ import click
 
 from kubegraft import manifests
 from kubegraft.admission.decision import Rules
-from kubegraft.authz.tokens import impersonated_user
 from kubegraft.cli import inputs, offline
-from kubegraft.cli.authorization_flags import AuthorizationFlags, authorization_flags
+from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
+from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag, filename_flags, identity_flags, policies_flag
 from kubegraft.cli.output import note, print_objects
 from kubegraft.cli.previewing.report import Report
 from kubegraft.cli.previewing.writes import Cluster
 from kubegraft.findings import Mode
+from kubegraft.identities import impersonated_user
 from kubegraft.manifests import Document
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import Lookup, StaticLookup
@@ -18,8 +19,8 @@ from kubegraft.policy.policy_set import PolicySet
 
 
 @click.command()
-@inputs.filename_flags
-@inputs.policies_flag
+@filename_flags
+@policies_flag
 @click.option(
     "-n",
     "--namespace",
@@ -28,15 +29,15 @@ from kubegraft.policy.policy_set import PolicySet
     metavar="NAME",
     help="For objects that name none.",
 )
-@inputs.identity_flags
+@identity_flags
 @click.option(
     "--live",
     "live_paths",
-    type=inputs.FILE_OR_FOLDER,
+    type=FILE_OR_FOLDER,
     multiple=True,
     help="What the cluster holds, such as Namespaces. A manifest of one of these is an update. Repeatable.",
 )
-@inputs.crd_flag
+@crd_flag
 @click.option(
     "-o",
     "--output",

@@ -6,12 +6,13 @@ import click
 
 from kubegraft import manifests
 from kubegraft.admission.decision import Rules
-from kubegraft.authz.tokens import impersonated_user
 from kubegraft.cli import inputs, offline
-from kubegraft.cli.authorization_flags import AuthorizationFlags, authorization_flags
-from kubegraft.cli.cluster_flags import connection_flags
+from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
+from kubegraft.cli.flags.cluster import connection_flags
+from kubegraft.cli.flags.inputs import identity_flags, policies_flag
 from kubegraft.cluster.options import Connection
 from kubegraft.errors import InputError
+from kubegraft.identities import impersonated_user
 from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Policy
 from kubegraft.policy.loading import compile_policies
@@ -21,7 +22,7 @@ from kubegraft.request import UserInfo
 
 
 @click.command()
-@inputs.policies_flag
+@policies_flag
 @click.option("-n", "--namespace", default="", metavar="NAME", help="Scan only this namespace.")
 @click.option("-A", "--all-namespaces", is_flag=True, expose_value=False, help="The default.")
 @click.option(
@@ -44,7 +45,7 @@ from kubegraft.request import UserInfo
 )
 @click.option("--fix", is_flag=True, help="Show what can be changed in place, ask, and then change it.")
 @click.option("-y", "--yes", is_flag=True, help="With --fix, do not ask.")
-@inputs.identity_flags
+@identity_flags
 @connection_flags
 @authorization_flags
 def scan(

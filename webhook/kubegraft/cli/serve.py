@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from kubegraft.cli.authorization_flags import AuthorizationFlags, authorization_flags
-from kubegraft.cli.cluster_flags import connection_flags, installation_flags
-from kubegraft.cli.flags import Duration, flag, switch
+from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
+from kubegraft.cli.flags.cluster import connection_flags, installation_flags
+from kubegraft.cli.flags.declaring import Duration, flag, switch
 from kubegraft.cluster.options import Installation
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

@@ -6,7 +6,8 @@ from typing import IO
 
 import click
 
-from kubegraft.cli import diffs, inputs
+from kubegraft.cli import diffs
+from kubegraft.cli.flags.inputs import FILE_OR_FOLDER
 from kubegraft.cli.output import counted, note, printable
 from kubegraft.cli.testing import updating
 from kubegraft.cli.testing.junit import junit_xml
@@ -15,7 +16,7 @@ from kubegraft.cli.testing.suites import find_suites
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=inputs.FILE_OR_FOLDER)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=FILE_OR_FOLDER)
 @click.option("--update", is_flag=True, help="Write what really happens as the `expect` of failing cases.")
 @click.option("--junit", type=click.File("wb"), metavar="FILE", help="Write the results as JUnit XML too.")
 @click.option("-v", "--verbose", is_flag=True, help="List the cases that pass too.")

@@ -4,7 +4,7 @@ from time import monotonic
 
 import click
 
-from kubegraft.cli.cluster_flags import connection_flags, installation_flags
+from kubegraft.cli.flags.cluster import connection_flags, installation_flags
 from kubegraft.cluster.options import Connection, Installation
 
 

@@ -9,7 +9,7 @@ from kubegraft.cluster.catalog import Catalog
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Policy
-from kubegraft.policy.kinds import ANY, Kind
+from kubegraft.policy.matching.kinds import ANY, Kind
 from kubegraft.policy.models import GROUP
 
 POLICY_CHECK_ENTRY = "policies.validate.kubegraft.io"

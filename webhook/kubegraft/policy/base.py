@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from kubegraft.findings import Author, Change, Finding, Mode, Outcome
 from kubegraft.manifests import Document
-from kubegraft.policy.matching import Match
+from kubegraft.policy.matching.criteria import Match
 
 
 class Policy:

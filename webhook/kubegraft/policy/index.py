@@ -8,9 +8,9 @@ from typing import Generic, TypeAlias, TypeVar
 
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.policy.base import Policy
-from kubegraft.policy.matching import Match
-from kubegraft.policy.paths import Path, follow
-from kubegraft.policy.scope import Scope, Target
+from kubegraft.policy.matching.criteria import Match
+from kubegraft.policy.matching.paths import Path, follow
+from kubegraft.policy.matching.scope import Scope, Target
 from kubegraft.policy.values import as_text, labels_of
 from kubegraft.workloads import containers_of
 

@@ -6,8 +6,8 @@ from kubegraft.findings import Author, Finding, Mode, Outcome
 from kubegraft.jsonvalues import same
 from kubegraft.policy.base import Policy
 from kubegraft.policy.index import Index, Shelf
-from kubegraft.policy.kinds import ANY
 from kubegraft.policy.lookup import Lookup, LookupFailed
+from kubegraft.policy.matching.kinds import ANY
 from kubegraft.policy.patching.draft import Draft
 from kubegraft.policy.patching.policy import PatchPolicy
 from kubegraft.policy.patching.restraints import Restraint, is_off_limits, restraints_for

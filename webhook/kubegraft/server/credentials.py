@@ -5,7 +5,8 @@ from typing import Any
 import flask
 from werkzeug.exceptions import Unauthorized
 
-from kubegraft.authz.tokens import Tokens, authenticated_user
+from kubegraft.authz.tokens import Tokens
+from kubegraft.identities import authenticated_user
 from kubegraft.request import UserInfo
 from kubegraft.server.connection import PEER_CERTIFICATE
 from kubegraft.server.runtime import Runtime

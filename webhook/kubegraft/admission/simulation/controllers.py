@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kubegraft.authz.tokens import impersonated_user
-from kubegraft.identities import controller_account
+from kubegraft.identities import controller_account, impersonated_user
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.patch import merge_patch
 from kubegraft.request import UserInfo

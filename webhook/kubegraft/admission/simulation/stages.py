@@ -8,7 +8,7 @@ from kubegraft.admission.decision import Decision, Rules, Stage, decide
 from kubegraft.admission.simulation.as_written import as_written, without_overruled_text
 from kubegraft.admission.simulation.requests import request_for
 from kubegraft.jsonvalues import Json, JsonObject
-from kubegraft.policy.decoding import Undecodable, as_received
+from kubegraft.policy.api_server.decoding import Undecodable, as_received
 from kubegraft.policy.lookup import Lookup
 from kubegraft.request import Request, UserInfo
 

@@ -14,7 +14,7 @@ from kubegraft.cli.output import counted, heading, note
 from kubegraft.cli.previewing.writes import Cluster, Write
 from kubegraft.findings import Author, Mode
 from kubegraft.policy.base import Policy
-from kubegraft.policy.scope import Scope
+from kubegraft.policy.matching.scope import Scope
 from kubegraft.request import GroupVersionKind
 
 

@@ -9,8 +9,8 @@ from kubegraft.jsonvalues import JsonObject
 from kubegraft.manifests import Document
 from kubegraft.patch.resources import ApiResource
 from kubegraft.policy.base import Policy
-from kubegraft.policy.kinds import ANY, Kind
 from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.matching.kinds import ANY, Kind
 from kubegraft.policy.models import API_VERSION, GROUP
 
 

@@ -9,11 +9,11 @@ from kubegraft.admission.decision import Rules
 from kubegraft.admission.simulation import Simulation, request_for, resource_of, simulate_request
 from kubegraft.admission.simulation.requests import deletion, for_subresource
 from kubegraft.authz.guards import Guards
-from kubegraft.authz.tokens import impersonated_user
 from kubegraft.cli import diffs, offline
 from kubegraft.cli.testing.suites import REFUSED, UNCHANGED, Case, Missing, Suite
 from kubegraft.errors import InputError
 from kubegraft.findings import Outcome
+from kubegraft.identities import impersonated_user
 from kubegraft.jsonvalues import JsonObject, same
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.request import Request

@@ -17,8 +17,8 @@ from kubegraft.policy.access.doors import (
     places_of,
 )
 from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
-from kubegraft.policy.paths import Path, follow, with_value
-from kubegraft.policy.scope import Scope, Target, once
+from kubegraft.policy.matching.paths import Path, follow, with_value
+from kubegraft.policy.matching.scope import Scope, Target, once
 from kubegraft.policy.values import labels_of
 from kubegraft.request import GroupVersionResource, Request
 

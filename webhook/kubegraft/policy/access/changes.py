@@ -8,7 +8,7 @@ from typing import TypeAlias
 from kubegraft import deadline
 from kubegraft.jsonvalues import Json, same
 from kubegraft.policy.access.doors import Place
-from kubegraft.policy.paths import EVERY, Segment, follow, with_value
+from kubegraft.policy.matching.paths import EVERY, Segment, follow, with_value
 from kubegraft.policy.values import fingerprint, have_distinct_names
 
 # A member's key or index, and its value before and after.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from kubegraft.policy.kinds import ANY, Kind, builtin_subresources
-from kubegraft.policy.paths import EVERY, Path, Segment, overlap
+from kubegraft.policy.matching.kinds import ANY, Kind, builtin_subresources
+from kubegraft.policy.matching.paths import EVERY, Path, Segment, overlap
 from kubegraft.workloads import CONTAINER_LISTS
 
 Place: TypeAlias = tuple[Segment, ...]  # a path within an object

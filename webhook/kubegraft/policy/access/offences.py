@@ -8,8 +8,8 @@ from kubegraft.jsonvalues import Json
 from kubegraft.policy.access.attempt import Attempt, States
 from kubegraft.policy.access.changes import first_change, located, undone
 from kubegraft.policy.access.doors import Place, places_of
-from kubegraft.policy.conditions import Condition
-from kubegraft.policy.paths import Path, follow, spell
+from kubegraft.policy.matching.conditions import Condition
+from kubegraft.policy.matching.paths import Path, follow, spell
 from kubegraft.policy.values import fingerprint
 from kubegraft.workloads import pod_spec_path
 

@@ -16,15 +16,15 @@ from kubegraft.policy.access.doors import (
 )
 from kubegraft.policy.access.models import AccessPolicyModel, AccessSpecModel, AllowModel
 from kubegraft.policy.base import Policy
-from kubegraft.policy.conditions import parse_path
-from kubegraft.policy.kinds import ANY
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.matching import Match
+from kubegraft.policy.matching.conditions import parse_path
+from kubegraft.policy.matching.criteria import Match
+from kubegraft.policy.matching.kinds import ANY
+from kubegraft.policy.matching.path_checks import PathChecker
+from kubegraft.policy.matching.paths import Path
+from kubegraft.policy.matching.patterns import Globs
+from kubegraft.policy.matching.scope import Target
 from kubegraft.policy.mistakes import Mistake, Report
-from kubegraft.policy.path_checks import PathChecker
-from kubegraft.policy.paths import Path
-from kubegraft.policy.patterns import Globs
-from kubegraft.policy.scope import Target
 from kubegraft.policy.validation import validate
 from kubegraft.request import UserInfo
 

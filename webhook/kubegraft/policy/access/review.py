@@ -13,11 +13,11 @@ from kubegraft.policy.access.attempt import Attempt, ParentMissing, attempts_of
 from kubegraft.policy.access.changes import with_additions_as_stored
 from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.access.upkeep import completes_deletion, is_bookkeeping
-from kubegraft.policy.conditions import Condition
-from kubegraft.policy.decoding import Undecodable, as_received
+from kubegraft.policy.api_server.decoding import Undecodable, as_received
 from kubegraft.policy.lookup import Lookup, LookupFailed
-from kubegraft.policy.matching import Criteria
-from kubegraft.policy.paths import with_value
+from kubegraft.policy.matching.conditions import Condition
+from kubegraft.policy.matching.criteria import Criteria
+from kubegraft.policy.matching.paths import with_value
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.request import Request
 

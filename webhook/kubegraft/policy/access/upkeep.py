@@ -4,7 +4,7 @@ from kubegraft.identities import CONTROL_PLANE_GROUPS, CONTROL_PLANE_USERS
 from kubegraft.jsonvalues import dig
 from kubegraft.policy.access.attempt import Attempt
 from kubegraft.policy.access.offences import changed_field
-from kubegraft.policy.paths import Path
+from kubegraft.policy.matching.paths import Path
 from kubegraft.request import Request, UserInfo
 
 _REPORTS = ("status", "finalize", "approval")

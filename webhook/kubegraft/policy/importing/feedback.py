@@ -23,9 +23,9 @@ from kubegraft.policy.importing.logic import (
 )
 from kubegraft.policy.importing.shapes import absolute
 from kubegraft.policy.importing.steps import Choice, Copy, Step, leaves
+from kubegraft.policy.matching.paths import EVERY, overlap
 from kubegraft.policy.mistakes import Mistake
 from kubegraft.policy.patching.templates import Replacement
-from kubegraft.policy.paths import EVERY, overlap
 
 _SAMPLES = (
     "redis",

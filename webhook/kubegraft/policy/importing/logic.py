@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from kubegraft.jsonvalues import Json, JsonObject
-from kubegraft.policy.conditions import NEGATIONS, Condition
 from kubegraft.policy.importing.declining import Declined
+from kubegraft.policy.matching.conditions import NEGATIONS, Condition
+from kubegraft.policy.matching.paths import EVERY, Path, Segment, spell
 from kubegraft.policy.mistakes import Mistake
-from kubegraft.policy.paths import EVERY, Path, Segment, spell
 
 #: A path, with its root as the first segment.
 Location: TypeAlias = tuple[Segment, ...]

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from kubegraft.patch.resources import ApiResource, builtin_resources
 from kubegraft.policy.importing.declining import Declined
 from kubegraft.policy.importing.logic import ITEM, Location
-from kubegraft.policy.kinds import ANY, Kind, is_builtin_group, parse_kind
 from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.matching.kinds import ANY, Kind, is_builtin_group, parse_kind
+from kubegraft.policy.matching.paths import EVERY
 from kubegraft.policy.mistakes import Mistake
 from kubegraft.policy.patching.places import slot_at
-from kubegraft.policy.patching.stored import Slot
-from kubegraft.policy.paths import EVERY
+from kubegraft.policy.patching.slots import Slot
 from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING, REQUEST
 
 

@@ -15,7 +15,7 @@ from kubegraft.policy.importing.logic import (
     alternatives,
     spelt,
 )
-from kubegraft.policy.paths import Segment
+from kubegraft.policy.matching.paths import Segment
 
 DELETE = {"$delete": True}
 

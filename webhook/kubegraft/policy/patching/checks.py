@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from kubegraft.patch import Schema
+from kubegraft.policy.matching.path_checks import PathChecker, exists_in, pod_spec_in
 from kubegraft.policy.patching.draft import Layout
 from kubegraft.policy.patching.fitting import Misfit
+from kubegraft.policy.patching.slots import Slot
 from kubegraft.policy.patching.steps import Step
-from kubegraft.policy.patching.stored import Slot
 from kubegraft.policy.patching.templates import Source
-from kubegraft.policy.path_checks import PathChecker, exists_in, pod_spec_in
 
 
 def check_step(step: Step, paths: PathChecker) -> None:

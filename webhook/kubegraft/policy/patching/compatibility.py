@@ -7,7 +7,7 @@ from kubegraft import quantities
 from kubegraft.jsonvalues import Json, JsonObject, dig
 from kubegraft.policy.patching import knowledge
 from kubegraft.policy.patching.knowledge import Setting
-from kubegraft.policy.patching.stored import Slot
+from kubegraft.policy.patching.slots import Slot
 
 Omitted: TypeAlias = tuple[tuple[str, ...], ...]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from kubegraft import deadline
 from kubegraft.jsonvalues import Json, JsonObject, dig
-from kubegraft.policy.builtin_admission import TOKEN_VOLUME_PREFIX
+from kubegraft.policy.api_server.builtin_admission import TOKEN_VOLUME_PREFIX
 from kubegraft.policy.patching import knowledge
 from kubegraft.workloads import CONTAINER_LISTS
 

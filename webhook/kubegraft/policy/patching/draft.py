@@ -9,8 +9,8 @@ from kubegraft.jsonvalues import Json
 from kubegraft.patch import Schema
 from kubegraft.patch.operations import MAX_COPIED_BYTES
 from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.matching.scope import Scope, once
 from kubegraft.policy.schemas import ANY_SCHEMA
-from kubegraft.policy.scope import Scope, once
 from kubegraft.request import Request
 from kubegraft.workloads import pod_spec_path
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from kubegraft import deadline, quantities
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.patch import pointer
-from kubegraft.policy import selectors
+from kubegraft.policy.matching import selectors
+from kubegraft.policy.matching.path_checks import remedy_for_field
 from kubegraft.policy.patching import knowledge
 from kubegraft.policy.patching.draft import StepFailed
-from kubegraft.policy.patching.stored import Slot
+from kubegraft.policy.patching.slots import Slot
 from kubegraft.policy.patching.templates import NOTHING, Source
-from kubegraft.policy.path_checks import remedy_for_field
 from kubegraft.policy.schemas import ANYTHING, TYPES
 from kubegraft.policy.validation import QUOTE_IT
 

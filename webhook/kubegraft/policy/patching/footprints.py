@@ -5,9 +5,9 @@ from itertools import takewhile
 from typing import TypeAlias
 
 from kubegraft.jsonvalues import Json
+from kubegraft.policy.matching.paths import Path, Segment
 from kubegraft.policy.patching import compatibility
-from kubegraft.policy.patching.stored import Slot
-from kubegraft.policy.paths import Path, Segment
+from kubegraft.policy.patching.slots import Slot
 from kubegraft.workloads import CONTAINER_LISTS, POD_SPECS
 
 #: Field names from the object's root, or from CONTAINERS. It stands for all that lies below.

@@ -11,7 +11,7 @@ from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.patch.pointer import escape
 from kubegraft.policy.patching import compatibility, knowledge
 from kubegraft.policy.patching.draft import ITSELF, Draft, Edit, no_edit
-from kubegraft.policy.patching.stored import KeysOf, Slot
+from kubegraft.policy.patching.slots import KeysOf, Slot
 from kubegraft.policy.values import have_distinct_names
 
 

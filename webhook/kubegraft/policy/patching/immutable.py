@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from kubegraft import deadline
 from kubegraft.jsonvalues import Json, JsonObject, same
 from kubegraft.patch import Schema
-from kubegraft.policy.patching.stored import KeysOf, Slot
+from kubegraft.policy.patching.slots import KeysOf, Slot
 from kubegraft.policy.values import fingerprint
 
 _UNCHANGING = re.compile(r"self(\.\w+|)==oldSelf\1|oldSelf(\.\w+|)==self\2")

@@ -11,7 +11,7 @@ from kubegraft.patch import FailedTest, json_patch, pointer
 from kubegraft.policy.mistakes import Report
 from kubegraft.policy.patching.draft import Draft
 from kubegraft.policy.patching.fitting import Fitting, Misfit, fail_on
-from kubegraft.policy.patching.stored import Slot
+from kubegraft.policy.patching.slots import Slot
 from kubegraft.suggestions import suggest
 
 _MEMBERS = {

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from kubegraft import deadline
 from kubegraft.jsonvalues import Json
 from kubegraft.patch.pointer import escape
+from kubegraft.policy.matching.paths import EVERY, Segment
 from kubegraft.policy.patching.draft import Draft, Edit, no_edit
-from kubegraft.policy.patching.stored import Slot
-from kubegraft.policy.paths import EVERY, Segment
+from kubegraft.policy.patching.slots import Slot
 from kubegraft.workloads import CONTAINER_LISTS
 
 

@@ -7,13 +7,13 @@ from kubegraft.findings import Author, Finding, Outcome
 from kubegraft.manifests import Document
 from kubegraft.policy.base import Policy
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.matching import Match
+from kubegraft.policy.matching.criteria import Match
+from kubegraft.policy.matching.path_checks import PathChecker
 from kubegraft.policy.mistakes import Report
 from kubegraft.policy.models import PatchPolicyModel
 from kubegraft.policy.patching.checks import check_step
 from kubegraft.policy.patching.draft import Draft, Layout
 from kubegraft.policy.patching.steps import Action, Step
-from kubegraft.policy.path_checks import PathChecker
 from kubegraft.policy.validation import validate
 
 _ANY_LAYOUT = Layout()

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from kubegraft.jsonvalues import Json, JsonObject, dig, same
 from kubegraft.patch import schema_for
+from kubegraft.policy.matching.paths import with_value
 from kubegraft.policy.patching import consequences
 from kubegraft.policy.patching.draft import Draft
 from kubegraft.policy.patching.immutable import declared_immutable, keep_to_request
 from kubegraft.policy.patching.places import slot_at
-from kubegraft.policy.patching.stored import Slot
-from kubegraft.policy.paths import with_value
+from kubegraft.policy.patching.slots import Slot
 from kubegraft.policy.schemas import ANY_SCHEMA
 from kubegraft.policy.values import labels_of
 from kubegraft.request import Request

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable
 
 from kubegraft.jsonvalues import Json
-from kubegraft.policy.conditions import Condition, all_hold, compile_conditions, parse_path
+from kubegraft.policy.matching.conditions import Condition, all_hold, compile_conditions, parse_path
+from kubegraft.policy.matching.paths import EVERY, Path, Segment
 from kubegraft.policy.mistakes import Mistake, Report
 from kubegraft.policy.models import VERBS, StepModel
 from kubegraft.policy.patching import consequences, footprints
 from kubegraft.policy.patching.draft import Draft, Edit, Layout, no_edit
 from kubegraft.policy.patching.footprints import CONTAINERS, WHOLE_OBJECT, Area
 from kubegraft.policy.patching.places import in_containers, in_every, slot_at, under
-from kubegraft.policy.patching.stored import Slot
+from kubegraft.policy.patching.slots import Slot
 from kubegraft.policy.patching.templates import Source, sources_in
 from kubegraft.policy.patching.verbs import Fragment, Images, Remove, Verb, parse_verb
-from kubegraft.policy.paths import EVERY, Path, Segment
 from kubegraft.workloads import CONTAINER_LISTS
 
 

@@ -7,11 +7,11 @@ from kubegraft import deadline
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.patch.objects import without_nulls
 from kubegraft.patch.operations import MAX_COPIED_BYTES
-from kubegraft.policy.conditions import parse_path
+from kubegraft.policy.matching.conditions import parse_path
+from kubegraft.policy.matching.paths import Path
+from kubegraft.policy.matching.patterns import compile_pattern
 from kubegraft.policy.mistakes import Mistake, Report
 from kubegraft.policy.patching.draft import TOO_LARGE, Draft, StepFailed
-from kubegraft.policy.paths import Path
-from kubegraft.policy.patterns import compile_pattern
 from kubegraft.policy.values import as_text
 from kubegraft.suggestions import closest, suggest
 

@@ -14,7 +14,7 @@ from kubegraft.policy.patching.fitting import UNFIT, Fitting, Misfit, fail_on
 from kubegraft.policy.patching.fragments import compile_fragment
 from kubegraft.policy.patching.images import ImageRules
 from kubegraft.policy.patching.places import in_every, in_fields, under
-from kubegraft.policy.patching.stored import Slot
+from kubegraft.policy.patching.slots import Slot
 from kubegraft.policy.patching.templates import Parser, Unfilled, fill, sources_in
 from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING
 from kubegraft.workloads import CONTAINER_LISTS

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from kubegraft.policy.importing.declining import Declined
 from kubegraft.policy.importing.gatekeeper.models import PathTest
 from kubegraft.policy.importing.logic import Location
-from kubegraft.policy.paths import EVERY
+from kubegraft.policy.matching.paths import EVERY
 
 _WORD = r"""[\w-]+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _PART = re.compile(

@@ -8,8 +8,8 @@ from kubegraft.policy.importing.gatekeeper.models import Match, Spec
 from kubegraft.policy.importing.logic import ALWAYS, Check, all_of
 from kubegraft.policy.importing.rules import Criteria
 from kubegraft.policy.importing.shapes import is_namespaced, kind_text
-from kubegraft.policy.kinds import ANY, Kind, is_builtin_group
 from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.matching.kinds import ANY, Kind, is_builtin_group
 
 _OWN_NAMESPACE = ("object", "metadata", "namespace")
 _BY_SCOPE = {"Namespaced": Check(_OWN_NAMESPACE, "Exists"), "Cluster": Check(_OWN_NAMESPACE, "DoesNotExist")}

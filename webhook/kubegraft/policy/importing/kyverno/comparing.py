@@ -37,7 +37,7 @@ from kubegraft.policy.importing.logic import (
     truth,
 )
 from kubegraft.policy.importing.shapes import Shapes
-from kubegraft.policy.paths import EVERY
+from kubegraft.policy.matching.paths import EVERY
 from kubegraft.policy.values import as_text
 
 #: Makes a formula that fails if there is nothing at the path. Of a list, it asks whether any item passes.

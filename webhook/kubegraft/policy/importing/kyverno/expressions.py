@@ -21,7 +21,7 @@ from kubegraft.policy.importing.kyverno.terms import (
 )
 from kubegraft.policy.importing.logic import ITEM, OBJECT, all_of, negation
 from kubegraft.policy.importing.shapes import Shapes
-from kubegraft.policy.paths import EVERY
+from kubegraft.policy.matching.paths import EVERY
 from kubegraft.workloads import CONTAINER_LISTS, POD_SPECS
 
 Node: TypeAlias = Mapping[str, Any]

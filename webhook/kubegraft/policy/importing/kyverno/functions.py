@@ -20,7 +20,7 @@ from kubegraft.policy.importing.kyverno.terms import (
 )
 from kubegraft.policy.importing.logic import Check, like, matching, quoted
 from kubegraft.policy.importing.shapes import Shapes
-from kubegraft.policy.paths import EVERY
+from kubegraft.policy.matching.paths import EVERY
 
 #: Gives the term for a text in which characters for private use stand for inner variables.
 Unmask: TypeAlias = Callable[[str], Term]

@@ -15,7 +15,7 @@ from kubegraft.policy.importing.logic import (
     quoted,
 )
 from kubegraft.policy.importing.steps import Choice, Copy
-from kubegraft.policy.paths import EVERY
+from kubegraft.policy.matching.paths import EVERY
 
 _HUB = "docker.io"
 _HOST = "[^/]*[.:A-Z][^/]*|localhost"

@@ -16,7 +16,7 @@ from kubegraft.policy.importing.kyverno.variables import Variables
 from kubegraft.policy.importing.logic import ITEM, OBJECT, Check, Location, spelt
 from kubegraft.policy.importing.shapes import Shapes
 from kubegraft.policy.importing.steps import Choice, Copy, Step, combined, nested
-from kubegraft.policy.paths import EVERY
+from kubegraft.policy.matching.paths import EVERY
 
 _QUOTED_MASK = re.compile(rf"""(?<=(["'])){MASK.pattern}(?=\1)""")
 _INDEX = re.compile("-|-?[0-9]{1,9}")

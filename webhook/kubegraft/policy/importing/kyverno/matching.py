@@ -20,8 +20,8 @@ from kubegraft.policy.importing.logic import (
 )
 from kubegraft.policy.importing.rules import Criteria
 from kubegraft.policy.importing.shapes import is_builtin_kind, is_namespaced, kind_text
-from kubegraft.policy.kinds import ANY
 from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.matching.kinds import ANY
 
 _KIND = re.compile(r"(?:(?:(?P<group>[^/]*)/)?(?P<version>v\d\w*|\*)/)?(?P<kind>[A-Za-z][A-Za-z0-9]*|\*)")
 _METADATA = (*OBJECT, "metadata")

@@ -11,7 +11,7 @@ from kubegraft.policy.importing.kyverno.variables import Variables
 from kubegraft.policy.importing.logic import ALWAYS, ITEM, OBJECT, Formula, all_of
 from kubegraft.policy.importing.shapes import absolute
 from kubegraft.policy.importing.steps import Step
-from kubegraft.policy.paths import EVERY
+from kubegraft.policy.matching.paths import EVERY
 
 
 def mutation_steps(mutate: models.Mutate, variables: Variables) -> tuple[Formula, list[Step]]:

@@ -13,7 +13,7 @@ from kubegraft.policy.importing.rules import Converted, LeftOut
 from kubegraft.policy.importing.steps import Step
 from kubegraft.policy.importing.verifying import loadable_specs
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.patterns import Globs
+from kubegraft.policy.matching.patterns import Globs
 
 _KINDS = ("ClusterPolicy", "Policy")
 _AUTOGEN = "pod-policies.kyverno.io/autogen-controllers"

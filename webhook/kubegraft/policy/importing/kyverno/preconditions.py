@@ -18,7 +18,7 @@ from kubegraft.policy.importing.logic import (
     negation,
 )
 from kubegraft.policy.importing.shapes import Shapes
-from kubegraft.policy.paths import EVERY
+from kubegraft.policy.matching.paths import EVERY
 from kubegraft.policy.values import as_text
 
 _ORDERINGS = {"GreaterThan": ">", "GreaterThanOrEquals": ">=", "LessThan": "<", "LessThanOrEquals": "<="}

@@ -31,8 +31,8 @@ from kubegraft.policy.importing.logic import (
 )
 from kubegraft.policy.importing.shapes import Shapes, absolute
 from kubegraft.policy.importing.steps import Choice, Copy, Step, combined, nested
+from kubegraft.policy.matching.paths import EVERY
 from kubegraft.policy.patching.knowledge import REPLACED_WHOLE
-from kubegraft.policy.paths import EVERY
 from kubegraft.workloads import CONTAINER_LISTS
 
 _NOTHING = object()  # what is left of a map or a list that held only anchors

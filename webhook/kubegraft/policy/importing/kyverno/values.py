@@ -10,7 +10,7 @@ from kubegraft.policy.importing.kyverno.terms import Constant, Fallback, Field, 
 from kubegraft.policy.importing.logic import ALWAYS, negation
 from kubegraft.policy.importing.shapes import Shapes
 from kubegraft.policy.importing.steps import Choice, Copy
-from kubegraft.policy.paths import EVERY
+from kubegraft.policy.matching.paths import EVERY
 from kubegraft.policy.values import as_text
 
 

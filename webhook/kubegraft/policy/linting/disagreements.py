@@ -7,15 +7,15 @@ from typing import NamedTuple, TypeAlias
 from kubegraft.errors import Problem
 from kubegraft.jsonvalues import Json
 from kubegraft.manifests.document import FieldPath
-from kubegraft.policy.conditions import Condition
-from kubegraft.policy.kinds import ANY, Kind
-from kubegraft.policy.matching import Criteria
+from kubegraft.policy.matching.conditions import Condition
+from kubegraft.policy.matching.criteria import Criteria
+from kubegraft.policy.matching.kinds import ANY, Kind
+from kubegraft.policy.matching.patterns import Globs
 from kubegraft.policy.patching import knowledge
 from kubegraft.policy.patching.policy import PatchPolicy
 from kubegraft.policy.patching.steps import Step
 from kubegraft.policy.patching.templates import sources_in
 from kubegraft.policy.patching.verbs import Images
-from kubegraft.policy.patterns import Globs
 from kubegraft.policy.values import have_distinct_names
 from kubegraft.quantities import parse
 

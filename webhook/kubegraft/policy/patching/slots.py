@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeAlias
 from kubegraft import quantities
 from kubegraft.jsonvalues import Json, dig, same
 from kubegraft.patch import Schema
+from kubegraft.policy.api_server.zero_values import is_omitted
 from kubegraft.policy.patching import knowledge
 from kubegraft.policy.schemas import ANYTHING
 from kubegraft.policy.values import have_distinct_names
-from kubegraft.policy.zero_values import is_omitted
 
 KeysOf: TypeAlias = Callable[[list[Json]], list[Hashable]]
 

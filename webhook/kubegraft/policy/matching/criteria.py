@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kubegraft.policy.conditions import compile_conditions
-from kubegraft.policy.kinds import ANY, Kind, builtin_subresources, parse_kind
+from kubegraft.policy.matching.conditions import compile_conditions
+from kubegraft.policy.matching.kinds import ANY, Kind, builtin_subresources, parse_kind
+from kubegraft.policy.matching.patterns import Globs
+from kubegraft.policy.matching.scope import Scope, Target
+from kubegraft.policy.matching.selectors import Selector
 from kubegraft.policy.mistakes import Report
 from kubegraft.policy.models import CriteriaModel, PolicySpecModel
-from kubegraft.policy.patterns import Globs
-from kubegraft.policy.scope import Scope, Target
-from kubegraft.policy.selectors import Selector
 from kubegraft.request import OPERATIONS
 from kubegraft.suggestions import suggest
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import click
 
-from kubegraft.cli.flags import Duration, flag, flag_set, switch
+from kubegraft.cli.flags.declaring import Duration, flag, flag_set, switch
 from kubegraft.cluster.options import Connection, Installation, server_url
 
 _SHORTEST_LIFETIME = timedelta(seconds=30)

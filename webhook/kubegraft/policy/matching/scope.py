@@ -6,8 +6,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import msgspec
 
 from kubegraft.jsonvalues import Json, JsonObject, dig
-from kubegraft.policy.kinds import kind_of_resource
 from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
+from kubegraft.policy.matching.kinds import kind_of_resource
 from kubegraft.policy.values import labels_of
 from kubegraft.request import Request
 from kubegraft.workloads import containers_of

@@ -7,8 +7,8 @@ from types import EllipsisType
 from typing import TypeAlias
 
 from kubegraft.jsonvalues import Json
+from kubegraft.policy.matching.scope import Scope
 from kubegraft.policy.mistakes import Mistake
-from kubegraft.policy.scope import Scope
 from kubegraft.suggestions import closest
 
 Segment: TypeAlias = str | int | EllipsisType

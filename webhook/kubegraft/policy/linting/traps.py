@@ -6,17 +6,17 @@ from kubegraft.errors import Problem
 from kubegraft.jsonvalues import Json, dig
 from kubegraft.manifests.document import FieldPath
 from kubegraft.patch import pointer
+from kubegraft.policy.api_server.decoding import decoded
 from kubegraft.policy.base import Policy
-from kubegraft.policy.decoding import decoded
-from kubegraft.policy.disagreements import find_disagreements
+from kubegraft.policy.linting.disagreements import find_disagreements
 from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.matching.path_checks import PathChecker
 from kubegraft.policy.mistakes import Report
 from kubegraft.policy.patching import knowledge, operations
 from kubegraft.policy.patching.checks import slots_of
 from kubegraft.policy.patching.policy import PatchPolicy
+from kubegraft.policy.patching.slots import Slot
 from kubegraft.policy.patching.steps import Step
-from kubegraft.policy.patching.stored import Slot
-from kubegraft.policy.path_checks import PathChecker
 
 # Built-in admission gives these to every Pod.
 _ADMITTED = {

@@ -6,10 +6,10 @@ from kubegraft import quantities
 from kubegraft.errors import InputError, Problem
 from kubegraft.jsonvalues import Json, JsonObject
 from kubegraft.patch import PatchError, Schema
-from kubegraft.policy import builtin_admission
+from kubegraft.policy.api_server import builtin_admission
+from kubegraft.policy.api_server.defaults import COMPUTED, FIXED
+from kubegraft.policy.api_server.zero_values import is_omitted
 from kubegraft.policy.schemas import TYPES
-from kubegraft.policy.server_defaults import COMPUTED, FIXED
-from kubegraft.policy.zero_values import is_omitted
 from kubegraft.request import Operation
 
 

@@ -9,7 +9,7 @@ import click
 from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.gate import AuthorizationMode, Gate
 from kubegraft.authz.guards import Guards, Network
-from kubegraft.cli.flags import flag, flag_set, switch
+from kubegraft.cli.flags.declaring import flag, flag_set, switch
 from kubegraft.errors import InputError, file_error
 from kubegraft.findings import Mode
 

@@ -4,7 +4,7 @@ What comes from LimitRanges, ServiceAccounts and default classes differs by clus
 """
 
 from kubegraft.jsonvalues import JsonObject
-from kubegraft.policy.server_defaults import declared_containers
+from kubegraft.policy.api_server.defaults import declared_containers
 
 TOKEN_VOLUME_PREFIX = "kube-api-access-"
 _TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"

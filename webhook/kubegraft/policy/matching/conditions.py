@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 from kubegraft import deadline, quantities
 from kubegraft.jsonvalues import Json
+from kubegraft.policy.matching.paths import Path
+from kubegraft.policy.matching.patterns import compile_pattern
+from kubegraft.policy.matching.scope import Scope
 from kubegraft.policy.mistakes import Mistake, Report
 from kubegraft.policy.models import ConditionModel
-from kubegraft.policy.paths import Path
-from kubegraft.policy.patterns import compile_pattern
-from kubegraft.policy.scope import Scope
 from kubegraft.policy.values import as_text
 
 #: Each negative operator, and the one that it negates.

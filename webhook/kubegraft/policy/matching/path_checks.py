@@ -4,14 +4,14 @@ import functools
 from collections.abc import Sequence
 
 from kubegraft.patch import Schema, schema_for
-from kubegraft.policy.conditions import Condition
-from kubegraft.policy.kinds import ANY, Kind
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.matching import Match
+from kubegraft.policy.matching.conditions import Condition
+from kubegraft.policy.matching.criteria import Match
+from kubegraft.policy.matching.kinds import ANY, Kind
+from kubegraft.policy.matching.paths import EVERY, Path, Segment, spell
+from kubegraft.policy.matching.scope import CARRY_THEIR_PARENT
 from kubegraft.policy.mistakes import Mistake, Report
-from kubegraft.policy.paths import EVERY, Path, Segment, spell
 from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING, CONNECTION, NAMESPACE, REQUEST
-from kubegraft.policy.scope import CARRY_THEIR_PARENT
 from kubegraft.suggestions import closest, suggest
 from kubegraft.workloads import CONTAINER_LISTS, POD_SPECS
 

@@ -1,6 +1,6 @@
 import pytest
 
-from kubegraft.policy.traps import find_traps
+from kubegraft.policy.linting.traps import find_traps
 from tests.policy.writing import LOOKUP, load, policy
 
 TERMS = "nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{}]}}"

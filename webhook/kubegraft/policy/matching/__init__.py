@@ -1,0 +1,1 @@
+"""Which requests a policy is for: kinds, paths, conditions and selectors."""
