@@ -83,7 +83,7 @@ def test_no_policy_applies_to_a_policy_but_its_own_mistakes_refuse_it():
 
 def test_an_error_in_a_check_is_a_refusal_that_does_not_quote_it():
     class Broken(Guards):
-        def review(self, request):
+        def review(self, request, read):
             raise KeyError("a secret value")
 
     decision = decide(request(pod()), rules(guards=Broken()), LOOKUP)

@@ -3,13 +3,16 @@ from ipaddress import ip_network
 import pytest
 
 from kubegraft.authz.guards import Guards
+from kubegraft.policy.lookup import StaticLookup
 from tests.harness.objects import manifest, pod
 from tests.harness.reviews import request
 
 PLAIN = {"name": "web", "securityContext": {"privileged": False}}
 PRIVILEGED = {"name": "agent", "securityContext": {"privileged": True}}
 HOST_PROCESS = {"windowsOptions": {"hostProcess": True}}
-OWNED = {"ownerReferences": [{"kind": "DaemonSet", "name": "agent", "controller": True}]}
+OWNED = {
+    "ownerReferences": [{"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "controller": True}]
+}
 MIRROR = {"annotations": {"kubernetes.io/config.mirror": "1"}}
 CONTROLLER = "system:serviceaccount:kube-system:daemon-set-controller"
 PORTALS = Guards(portal_nets=(ip_network("10.96.0.0/16"), ip_network("fd00::/108")))
@@ -26,12 +29,23 @@ def workload(api_version, kind, path):
     return manifest(api_version, kind) | value
 
 
+def daemon_set(container):
+    metadata, template = {"name": "agent", "namespace": "default"}, {"spec": {"containers": [container]}}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "DaemonSet",
+        "metadata": metadata,
+        "spec": {"template": template},
+    }
+
+
 def service(**spec):
     return manifest("v1", "Service", spec=spec)
 
 
-def refusal(obj, old=None, guards=PORTALS, **options):
-    findings = guards.review(request(obj, operation="UPDATE" if old else "CREATE", old=old, **options))
+def refusal(obj, old=None, guards=PORTALS, stored=(), **options):
+    read = StaticLookup(stored, assume_namespaces=True).parent
+    findings = guards.review(request(obj, operation="UPDATE" if old else "CREATE", old=old, **options), read)
     return "".join(finding.message for finding in findings)
 
 
@@ -74,7 +88,7 @@ def test_a_container_that_becomes_privileged_is_refused(old, new, place):
 def test_a_container_that_was_privileged_may_be_changed_moved_and_deleted():
     old = pod_of(PRIVILEGED)
     assert refusal(pod_of(PLAIN, PRIVILEGED | {"image": "agent:2"}), old) == ""
-    assert Guards().review(request(old, operation="DELETE")) == []
+    assert Guards().review(request(old, operation="DELETE"), lambda _: None) == []
 
 
 @pytest.mark.parametrize(
@@ -90,7 +104,13 @@ def test_a_container_that_was_privileged_may_be_changed_moved_and_deleted():
     ],
 )
 def test_only_the_control_plane_may_copy_a_privileged_template(metadata, user, group, passes):
-    assert (refusal(pod_of(PRIVILEGED, metadata=metadata), user=user, groups=[group]) == "") == passes
+    copy = pod_of(PRIVILEGED, metadata=metadata)
+    assert (refusal(copy, user=user, groups=[group], stored=[daemon_set(PRIVILEGED)]) == "") == passes
+
+
+@pytest.mark.parametrize("stored", [[], [daemon_set(PLAIN)], [daemon_set(PRIVILEGED | {"name": "other"})]])
+def test_a_controller_s_pod_may_be_no_more_privileged_than_its_template(stored):
+    assert "containers[0]" in refusal(pod_of(PRIVILEGED, metadata=OWNED), user=CONTROLLER, stored=stored)
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_guards_refuse_new_offences_and_let_older_ones_live_on(plane):
     )
     plane.kubectl("create", "-f-", input=[agent, pod("plain")])
     plane.kubectl("create", "service", "clusterip", "old", "--tcp=80", "--clusterip=127.77.9.9")
-    with serving(plane, "--portal-net=127.77.1.0/24,192.0.2.0/24"):
+    with serving(plane, f"--kubeconfig={plane.kubeconfig}", "--portal-net=127.77.1.0/24,192.0.2.0/24"):
         plane.kubectl("set", "image", "deployment/agent", "agent=agent:2", "-n", "agents", user="dev")
         wait_until(lambda: images_of_pods(plane, "agents") == ["agent:2"], "the rollout")
         plane.kubectl("delete", "deployment", "agent", "-n", "agents", user="dev")

@@ -224,6 +224,15 @@ def test_it_takes_the_servers_authorization_flags(flags, status):
     assert preview([TEAM], [privileged], flags).exit_code == status
 
 
+def test_a_workload_s_pod_may_be_as_privileged_as_its_template_was_and_no_more():
+    agent = {"name": "agent", "image": "agent:1", "securityContext": {"privileged": True}}
+    write("live.yaml", deployment(pod_spec={"containers": [agent]}))
+    update = deployment(pod_spec={"containers": [agent | {"image": "agent:2"}]})
+    assert preview([TEAM], [update], "--live live.yaml").exit_code == 0
+    injection = on_pods(json.dumps({"ensure": {"spec": {"containers": [agent]}}})[1:-1])
+    assert "privileged containers are not allowed" in preview([injection], [deployment()]).stdout
+
+
 def test_a_faulty_policy_among_the_manifests_is_refused():
     result = preview([TEAM], [on_pods("ensur: {}")])
     assert result.exit_code == 1

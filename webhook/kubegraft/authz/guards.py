@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import TypeAlias
 
 import msgspec
@@ -10,7 +10,7 @@ import msgspec
 from kubegraft.findings import Author, Finding, Mode, Outcome
 from kubegraft.identities import CONTROLLER_MANAGER, NODES, controller_account
 from kubegraft.jsonvalues import JsonObject, dig
-from kubegraft.request import Request
+from kubegraft.request import GroupVersionKind, GroupVersionResource, Request
 from kubegraft.workloads import (
     CONTAINER_LISTS,
     IN_JOB_TEMPLATE,
@@ -22,6 +22,8 @@ from kubegraft.workloads import (
 )
 
 Network: TypeAlias = ipaddress.IPv4Network | ipaddress.IPv6Network
+#: Gives the stored object that a request names, or None if that cannot be had.
+Reader: TypeAlias = Callable[[Request], JsonObject | None]
 # What is wrong, in terms that survive a reordering, and the words for it.
 _Offences: TypeAlias = dict[Hashable, str]
 
@@ -57,15 +59,14 @@ class Guards(msgspec.Struct, frozen=True, kw_only=True):
         privileged = [] if self.allow_privileged else [*_POD_SPECS, ("", "pods/ephemeralcontainers")]
         return privileged + ([_SERVICES] if self.portal_nets else [])
 
-    def review(self, request: Request) -> list[Finding]:
+    def review(self, request: Request, read: Reader) -> list[Finding]:
         if request.object is None or request.operation not in ("CREATE", "UPDATE"):
             return []
         resource = (request.resource.group, request.resource.resource)
         if resource in _POD_SPECS and not self.allow_privileged:
             path = _POD_SPECS[resource]
-            offences = _privileged(request.object, path)
-            if offences and not _is_copy(request):
-                earlier = _privileged(request.old_object, path)
+            if offences := _privileged(request.object, path):
+                earlier = _already_privileged(request, path, read)
                 return _refusal(
                     "allow-privileged", "privileged containers are not allowed", offences, earlier
                 )
@@ -112,16 +113,24 @@ def _privileged(workload: JsonObject | None, path: tuple[str, ...]) -> _Offences
     return offences
 
 
-def _is_copy(request: Request) -> bool:
-    """Whether the control plane is only copying what exists already: a template, or a node's static Pod.
+def _already_privileged(request: Request, path: tuple[str, ...], read: Reader) -> _Offences:
+    """What the object had before, or what the control plane is only copying.
 
-    Templates are guarded when they are written. To refuse their copies would take an older privileged
-    workload down at its next rollout.
+    To refuse a controller's copy of its template would take an older workload down at its next rollout.
+    To refuse a mirror Pod would only hide a static Pod that runs anyway.
     """
-    user = request.user_info
-    if user.username in _CONTROLLERS:
-        return controller_of(request.object or {}) is not None
-    return request.resource.resource == "pods" and NODES in user.groups and is_mirror(request.object)
+    user, workload = request.user_info, request.object or {}
+    if request.resource.resource == "pods" and NODES in user.groups and is_mirror(workload):
+        return _privileged(workload, path)
+    if request.old_object or user.username not in _CONTROLLERS or not (owner := controller_of(workload)):
+        return _privileged(request.old_object, path)
+    kind = GroupVersionKind.parse(str(owner.get("apiVersion")), str(owner.get("kind")))
+    group, plural = kind.group, f"{kind.kind.lower()}s"
+    if (group, plural) not in _POD_SPECS:
+        return {}
+    resource = GroupVersionResource(group=group, version=kind.version, resource=plural)
+    about_owner = msgspec.structs.replace(request, resource=resource, name=str(owner.get("name")))
+    return _privileged(read(about_owner), _POD_SPECS[group, plural])
 
 
 def _addresses(spec: JsonObject) -> Iterator[tuple[str, str]]:

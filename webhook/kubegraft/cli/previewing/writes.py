@@ -46,6 +46,9 @@ class _Lookup(StaticLookup):
             self.assumed.add(name)
         return super().namespace(name)
 
+    def store(self, obj: JsonObject) -> None:
+        self._add(obj)
+
 
 class Cluster:
     """A cluster that holds only what the command was given."""
@@ -84,6 +87,7 @@ class Cluster:
 
     def _created_after(self, simulation: Simulation) -> Iterator[Simulation]:
         while simulation.admitted and (creation := created_by(simulation.admitted)):
+            self.lookup.store(simulation.admitted)  # a guard compares the copy with its template
             simulation = self._simulate(creation.object, creation.user, None)
             yield simulation
 
