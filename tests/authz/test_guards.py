@@ -10,7 +10,8 @@ from tests.harness.reviews import request
 PLAIN = {"name": "web", "securityContext": {"privileged": False}}
 PRIVILEGED = {"name": "agent", "securityContext": {"privileged": True}}
 HOST_PROCESS = {"windowsOptions": {"hostProcess": True}}
-OWNED = {
+OWNER = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "controller": True}
+OWNED = {"ownerReferences": [OWNER]}
     "ownerReferences": [{"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "controller": True}]
 }
 MIRROR = {"annotations": {"kubernetes.io/config.mirror": "1"}}
