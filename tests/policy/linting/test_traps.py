@@ -21,6 +21,7 @@ def warnings(*policies):
         ("Deployment", "default: {spec: {template: {spec: {dnsPolicy: None}}}}", "dnsPolicy: the API server"),
         ("Deployment", "default: {spec: {template: {spec: {tolerations: [{key: a}]}}}}", None),
         ("Pod", "default: {spec: {securityContext: {fsGroup: 1}}}", None),
+        ("*", "{each: containers, ensure: {volumeMounts: [{name: a, mountPath: {b: c}}]}}", None),
         ("Pod", "default: {spec: {containers: [{name: new, imagePullPolicy: Always}]}}", None),
         ("Pod", "default: {spec: {hostname: {$delete: true}}}", "hostname: `default` never deletes"),
         ("Secret", "default: {stringData: {a: b}}", "stringData: a Secret's"),

@@ -16,7 +16,7 @@ from kubegraft.policy.patching.policy import PatchPolicy
 from kubegraft.policy.patching.steps import Step
 from kubegraft.policy.patching.templates import sources_in
 from kubegraft.policy.patching.verbs import Images
-from kubegraft.policy.values import have_distinct_names
+from kubegraft.policy.values import as_text, have_distinct_names
 from kubegraft.quantities import parse
 
 #: For something about a request, such as its namespace or a label: the values that it may have, or may not.
@@ -67,7 +67,7 @@ def _leaves(value: Json, field: FieldPath, path: FieldPath) -> Iterator[tuple[Ha
             yield from _leaves(member, (*field, key), (*path, key))
     elif type(value) is list and knowledge.REPLACED_WHOLE.isdisjoint(field[-1:]):
         for index, item in enumerate(value if have_distinct_names(value) else ()):
-            yield from _leaves(item, (*field, item.get("mountPath") or item["name"]), (*path, index))
+            yield from _leaves(item, (*field, as_text(item.get("mountPath")) or item["name"]), (*path, index))
     elif not sources_in(value):
         yield field, path, value
 
