@@ -20,8 +20,9 @@ $(INSTALLED): pyproject.toml requirements/dev.txt
 demo: $(INSTALLED) ## Patch and refuse a real `kubectl apply` on a local control plane; KEEP=1 keeps it running
 	@exec $(BIN)/python -m scripts.demo $(if $(KEEP),--keep)
 
+# With the files in their own order, a worker starts a folder's shared control plane only once.
 test: $(INSTALLED) ## Run the tests, with a real API server; ARGS go to pytest
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the layer order
 	$(BIN)/ruff check .

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from kubegraft.jsonvalues import MAX_DEPTH, same, too_deep
+from kubegraft.jsonvalues import MAX_DEPTH, dig, same, too_deep
 
 
 @pytest.mark.parametrize(
@@ -26,3 +26,10 @@ def test_values_are_the_same_only_if_their_types_are(a, b, expected):
 @pytest.mark.parametrize(("depth", "expected"), [(0, False), (MAX_DEPTH, False), (MAX_DEPTH + 1, True)])
 def test_the_nesting_limit_is_exact(opening, closing, depth, expected):
     assert too_deep(json.loads(opening * depth + "1" + closing * depth)) is expected
+
+
+@pytest.mark.parametrize(
+    ("value", "found"), [({"a": {"b": 0}}, 0), ({"a": {}}, None), ({"a": ["b"]}, None), (None, None)]
+)
+def test_digging_finds_nothing_where_the_way_is_not_all_maps(value, found):
+    assert dig(value, "a", "b") == found

@@ -30,3 +30,11 @@ def test_an_amount_is_exact(value, amount):
 )
 def test_anything_else_has_no_amount(value):
     assert quantities.parse(value) is None
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0.5, "500m"), ("1.5Gi", "1536Mi"), ("1000k", "1M"), ("1e4", "10e3"), (0, "0"), ("1GB", None)],
+)
+def test_the_canonical_form_has_the_largest_suffix_that_leaves_a_whole_number(value, text):
+    assert quantities.canonical(value) == text
