@@ -12,8 +12,6 @@ PRIVILEGED = {"name": "agent", "securityContext": {"privileged": True}}
 HOST_PROCESS = {"windowsOptions": {"hostProcess": True}}
 OWNER = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "controller": True}
 OWNED = {"ownerReferences": [OWNER]}
-    "ownerReferences": [{"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "controller": True}]
-}
 MIRROR = {"annotations": {"kubernetes.io/config.mirror": "1"}}
 CONTROLLER = "system:serviceaccount:kube-system:daemon-set-controller"
 PORTALS = Guards(portal_nets=(ip_network("10.96.0.0/16"), ip_network("fd00::/108")))
