@@ -1,5 +1,3 @@
-import contextlib
-
 import pytest
 
 from kubegraft.errors import InputError
@@ -28,11 +26,11 @@ def test_a_change_is_judged_once_when_it_has_stood_for_two_polls(tmp_path, polls
         used.append(contents[str(file)].decode())
 
     file.write_text("a")
-    with contextlib.closing(Reloader(lambda: [file], use)) as reloader:
-        for text in polls:
-            file.unlink() if text is None else file.write_text(text)
-            try:
-                reloader.poll()
-            except InputError:
-                used.append("error")
+    reloader = Reloader(lambda: [file], use)
+    for text in polls:
+        file.unlink() if text is None else file.write_text(text)
+        try:
+            reloader.poll()
+        except InputError:
+            used.append("error")
     assert used == ["a", *taken]

@@ -1,11 +1,8 @@
 """Files that are read again when they change, without ever losing the last good version."""
 
-import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeAlias
-
-import msgspec
 
 from kubegraft.errors import InputError, Problem, file_error
 
@@ -18,15 +15,18 @@ class Reloader:
     Contents are compared, because a mounted file changes by a swap of links that file events miss.
     """
 
-    def __init__(self, find_files: Callable[[], Iterable[Path]], use: Callable[[Contents], None]) -> None:
+    def __init__(
+        self,
+        find_files: Callable[[], Iterable[Path]],
+        use: Callable[[Contents], None],
+        start_from: Contents | None = None,
+    ) -> None:
         self._find_files = find_files
         self._use = use
-        # Outlives a worker process, so that its successor does not go back to what was there at the start.
-        self._backup = tempfile.TemporaryFile()  # noqa: SIM115
-        self._in_use: Contents = {}
-        self._accept(self._read())
-        self._seen = self._in_use
-        self._judged: Contents | None = self._in_use
+        self.in_use: Contents = {}
+        self._accept(self._read() if start_from is None else start_from)
+        self._seen = self.in_use
+        self._judged: Contents | None = self.in_use
 
     def poll(self) -> bool:
         """Whether good contents were just put to use. A change must look the same in two polls running."""
@@ -42,17 +42,6 @@ class Reloader:
         self._accept(contents)
         return True
 
-    def resume(self) -> None:
-        """In a new worker: takes up the last good contents that an earlier worker found."""
-        self._backup.seek(0)
-        contents = msgspec.msgpack.decode(self._backup.read(), type=Contents)
-        if contents != self._in_use:
-            self._accept(contents)
-            self._judged = contents
-
-    def close(self) -> None:
-        self._backup.close()
-
     def _read(self) -> Contents:
         try:
             return {str(path): path.read_bytes() for path in self._find_files()}
@@ -65,10 +54,7 @@ class Reloader:
             message = "is empty, as if half written; to drop all that it held, leave a comment in it"
             raise InputError(Problem(message, name) for name in emptied)
         self._use(contents)
-        self._in_use = contents
-        self._backup.seek(0)
-        self._backup.write(msgspec.msgpack.encode(contents))
-        self._backup.truncate()
+        self.in_use = contents
 
     def _held_text(self, name: str) -> bool:
-        return bool(self._in_use.get(name, b"").strip())
+        return bool(self.in_use.get(name, b"").strip())

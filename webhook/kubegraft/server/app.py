@@ -142,10 +142,11 @@ class _App(flask.Flask):
     def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
         return func
 
-    def do_teardown_request(self, *_: object) -> None:  # type: ignore[override]
+    def do_teardown_request(self, exc: BaseException | None = None) -> None:
         pass
 
-    do_teardown_appcontext = do_teardown_request
+    def do_teardown_appcontext(self, exc: BaseException | None = None) -> None:
+        pass
 
     def log_exception(self, exc_info: Any) -> None:
         logger.error("could not serve a request", exc_info=exc_info, extra={"path": flask.request.path})

@@ -4,20 +4,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from kubegraft.certificates import KeyPair
-from kubegraft.cluster.options import Connection
 from kubegraft.policy.base import Policy
 from kubegraft.server.settings import Settings
 
 if TYPE_CHECKING:
     from kubegraft.cluster.link import ClusterLink
-
-
-def prepare(connection: Connection) -> None:
-    """In the master, so that a bad kubeconfig stops the start, and workers share the imported code."""
-    from kubegraft.cluster import link  # noqa: F401
-    from kubegraft.cluster.client import Client
-
-    Client(connection).close()
 
 
 def link(

@@ -9,6 +9,7 @@ from pathlib import Path
 from kubegraft.errors import InputError
 from kubegraft.reloading import Contents, Reloader
 from kubegraft.server import metrics
+from kubegraft.server.handover import Handover
 
 logger = logging.getLogger(__name__)
 
@@ -17,13 +18,15 @@ _MAX_LOGGED_PROBLEMS = 20
 
 
 class WatchedFiles:
-    def __init__(self) -> None:
+    def __init__(self, handover: Handover) -> None:
+        self._handover = handover
         self._reloaders: dict[str, Reloader] = {}
         self._last_complaints: dict[str, str] = {}
 
     def watch(self, source: str, find: Callable[[], Iterable[Path]], use: Callable[[Contents], None]) -> None:
-        """Reads the files at once, and raises InputError if they are bad."""
-        self._reloaders[source] = Reloader(find, use)
+        """Starts from the last good files of an earlier worker, or else raises InputError for bad ones."""
+        self._reloaders[source] = Reloader(find, use, self._handover.get(source))
+        self._handover.put(source, self._reloaders[source].in_use)
         metrics.RELOAD_FAILING.labels(source).set(0)
         for result in ("ok", "failed"):
             metrics.RELOADS.labels(source, result)
@@ -32,8 +35,6 @@ class WatchedFiles:
         self.watch(source, lambda: [path], lambda files: use(files[str(path)], str(path)))
 
     def start(self) -> None:
-        for reloader in self._reloaders.values():
-            reloader.resume()
         threading.Thread(target=self._poll_forever, name="files", daemon=True).start()
 
     def _poll_forever(self) -> None:
@@ -42,6 +43,7 @@ class WatchedFiles:
             for source, reloader in self._reloaders.items():
                 try:
                     if reloader.poll():
+                        self._handover.put(source, reloader.in_use)
                         self._report_success(source)
                 except Exception as error:
                     self._report_failure(source, error)

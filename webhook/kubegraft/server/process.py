@@ -1,17 +1,24 @@
-"""The gunicorn master: holds the listening sockets, and replaces the worker if it dies."""
+"""The gunicorn master: holds the listening sockets, and replaces the worker if it dies.
+
+The app is imported only in the worker. Python writes to every object that it reads, so a worker soon has its
+own copy of half of whatever the master has loaded.
+"""
 
 import gc
 import socket
 import sys
+from typing import TYPE_CHECKING
 
-from flask import Flask
 from gunicorn.app.base import BaseApplication
 
-from kubegraft.errors import InputError
-from kubegraft.server import app, limits, logs
-from kubegraft.server.runtime import Runtime
+from kubegraft.errors import InputError, Problem
+from kubegraft.server import limits, logs
+from kubegraft.server.handover import Handover
 from kubegraft.server.settings import Settings
 from kubegraft.server.worker import EventLoopWorker
+
+if TYPE_CHECKING:
+    from flask import Flask
 
 # More than a large review holds. Python's own 700 would have the collector walk each one several times.
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
@@ -26,9 +33,12 @@ def serve(settings: Settings) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(_SWITCH_INTERVAL)
     ports = {"--secure-port": settings.secure_port, "--read-only-port": settings.read_only_port}
-    runtime = Runtime(settings)
     descriptors = [_listen(settings.address, port, flag) for flag, port in ports.items() if port]
-    _Application(runtime, descriptors).run()
+    gc.freeze()  # a collection in the worker would copy every page that it shares with the master
+    try:
+        _Application(settings, descriptors).run()
+    except _CannotStart as failure:
+        raise InputError(failure.args) from None
 
 
 def _listen(address: str, port: int, flag: str) -> int:
@@ -47,9 +57,14 @@ def _listen(address: str, port: int, flag: str) -> int:
     return listener.detach()
 
 
+class _CannotStart(SystemExit):
+    """Carries a worker's problems out of gunicorn's loop, which lets no other exception through."""
+
+
 class _Application(BaseApplication):  # type: ignore[misc]
-    def __init__(self, runtime: Runtime, descriptors: list[int]) -> None:
-        self.runtime = runtime
+    def __init__(self, settings: Settings, descriptors: list[int]) -> None:
+        self._settings = settings
+        self._handover = Handover()
         self._descriptors = descriptors
         super().__init__()
 
@@ -58,17 +73,29 @@ class _Application(BaseApplication):  # type: ignore[misc]
             "bind": [f"fd://{descriptor}" for descriptor in self._descriptors],
             "workers": 1,
             "worker_class": EventLoopWorker,
-            "preload_app": True,
-            "graceful_timeout": int(
-                self.runtime.settings.shutdown_delay.total_seconds() + limits.MAX_REVIEW_TIME
-            ),
+            "child_exit": self._stop_if_worker_cannot_start,
+            "graceful_timeout": int(self._settings.shutdown_delay.total_seconds() + limits.MAX_REVIEW_TIME),
             "control_socket_disable": True,
             "logger_class": logs.GunicornLogger,
         }
         for name, value in options.items():
             self.cfg.set(name, value)
 
-    def load(self) -> Flask:
-        application = app.create(self.runtime)
-        gc.freeze()  # a collection in the worker would copy every page that it shares with the master
-        return application
+    def load(self) -> "Flask":
+        """In each new worker."""
+        from kubegraft.server import app
+        from kubegraft.server.runtime import Runtime
+
+        gc.freeze()  # no review has to wait for a collection that walks all the imported code
+        try:
+            self.runtime = Runtime(self._settings, self._handover)
+            self.runtime.start()
+        except InputError as error:
+            self._handover.put("problems", error.problems)
+            sys.exit()
+        self.read_only_app = app.create_read_only(self.runtime)
+        return app.create(self.runtime)
+
+    def _stop_if_worker_cannot_start(self, _master: object, _worker: object) -> None:
+        if problems := self._handover.get("problems"):
+            raise _CannotStart(*map(Problem._make, problems))

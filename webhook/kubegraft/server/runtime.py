@@ -22,6 +22,7 @@ from kubegraft.reloading import Contents
 from kubegraft.server import cluster_mode, metrics, tls
 from kubegraft.server.decisions import Decisions
 from kubegraft.server.files import WatchedFiles
+from kubegraft.server.handover import Handover
 from kubegraft.server.settings import Settings
 
 if TYPE_CHECKING:
@@ -31,10 +32,11 @@ logger = logging.getLogger(__name__)
 
 
 class Runtime:
-    """Made in the master, where a bad file stops the start, and started in each worker."""
+    """Each worker makes its own. Raises InputError for a bad file."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, handover: Handover) -> None:
         self.settings = settings
+        self._handover = handover
         self.rules = Rules(PolicySet([]), settings.gate, settings.guards)
         self.lookup: Lookup = StaticLookup([], assume_namespaces=False)
         self.tokens: Tokens | None = None
@@ -45,11 +47,9 @@ class Runtime:
         self._file_policies: list[Policy] = []
         self._cluster_policies: list[Policy] = []
         self._changing = threading.RLock()
-        self._files = WatchedFiles()
+        self._files = WatchedFiles(handover)
         self._watch_files()
         self._find_key_pair()
-        if settings.connection:
-            cluster_mode.prepare(settings.connection)
 
     def require_sync(self) -> None:
         if self.cluster and not self.cluster.synced:
@@ -90,7 +90,9 @@ class Runtime:
         elif settings.cert_dir:
             self._watch_key_pair(*tls.kept_in(settings.cert_dir, hosts))
         elif not settings.installation.tls_secret:
-            self.tls.use_key_pair(tls.self_made(hosts))
+            key_pair = KeyPair(*(self._handover.get("self-made") or tls.self_made(hosts)))
+            self._handover.put("self-made", key_pair)
+            self.tls.use_key_pair(key_pair)
 
     def _watch_key_pair(self, certificate: Path, key: Path) -> None:
         def use(files: Contents) -> None:

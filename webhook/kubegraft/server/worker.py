@@ -11,18 +11,20 @@ import os
 import socket
 import ssl
 from collections.abc import Callable
+from concurrent import futures
 from time import monotonic
 from typing import TYPE_CHECKING
 
 import uvloop
 from gunicorn.workers.base import Worker
 
-from kubegraft.server import app, limits
+from kubegraft.server import limits
 from kubegraft.server.connection import Connection, Pool
-from kubegraft.server.runtime import Runtime
 
 if TYPE_CHECKING:
     from wsgiref.types import WSGIApplication
+
+    from kubegraft.server.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 
@@ -84,18 +86,25 @@ class Listener:
 
 
 class EventLoopWorker(Worker):  # type: ignore[misc]
+    def load_wsgi(self) -> None:
+        """Many policies on a slow CPU can take longer than the master waits for a sign of life."""
+        with futures.ThreadPoolExecutor(1) as thread:
+            loading = thread.submit(super().load_wsgi)
+            while futures.wait([loading], timeout=1).not_done:
+                self.notify()
+        loading.result()
+
     def run(self) -> None:
         runtime: Runtime = self.app.runtime
-        runtime.start()
         uvloop.run(self._serve(runtime))
         runtime.stop()
 
-    async def _serve(self, runtime: Runtime) -> None:
+    async def _serve(self, runtime: "Runtime") -> None:
         self._pool = Pool()
         self._swept_at = 0.0
         secure, *read_only = (listener.sock for listener in self.sockets)
         listeners = [Listener(secure, self.wsgi, self._pool, tls=lambda: runtime.tls.context)]
-        listeners += [Listener(each, app.create_read_only(runtime), self._pool) for each in read_only]
+        listeners += [Listener(each, self.app.read_only_app, self._pool) for each in read_only]
 
         while self.alive and os.getppid() == self.ppid:
             await self._tick(listeners)
