@@ -44,7 +44,6 @@ def in_containers(text):
         ("merge: {spec: {hostNetwork: 'true'}}", ".hostNetwork", "without quotes"),
         (labelled("region: no"), ".labels.region", "put it in quotes"),
         (labelled("owner: a@b"), ".labels.owner", "not a value that a label can have"),
-        (labelled("a b: c"), ".labels['a b']", "not a label's key"),
         (in_containers("env: [{name: PORT, value: 80}]"), ".env[0].value", "put it in quotes"),
         (in_containers("env: [{name: N}]"), ".env[0].name", "put it in quotes"),
         (in_containers("env: {A: b}"), ".env", "must be a list"),

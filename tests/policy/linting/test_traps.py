@@ -21,7 +21,7 @@ def warnings(*policies):
         ("Deployment", "default: {spec: {template: {spec: {dnsPolicy: None}}}}", "dnsPolicy: the API server"),
         ("Deployment", "default: {spec: {template: {spec: {tolerations: [{key: a}]}}}}", None),
         ("Pod", "default: {spec: {securityContext: {fsGroup: 1}}}", None),
-        ("*", "{each: containers, ensure: {volumeMounts: [{name: a, mountPath: {b: c}}]}}", None),
+        ("a.io/W", "{each: containers, ensure: {volumeMounts: [{name: a, mountPath: {b: c}}]}}", None),
         ("Pod", "default: {spec: {containers: [{name: new, imagePullPolicy: Always}]}}", None),
         ("Pod", "default: {spec: {hostname: {$delete: true}}}", "hostname: `default` never deletes"),
         ("Secret", "default: {stringData: {a: b}}", "stringData: a Secret's"),
@@ -41,6 +41,16 @@ def warnings(*policies):
         ("Job", "ensure: {spec: {template: {spec: {serviceAccountName: a}}}}", None),
         ("Pod", "merge: {metadata: {labels: {a: null}}}", "labels.a: client-side"),
         ("Pod", "merge: {metadata: {labels: {a: {$delete: true}}}}", None),
+        ("Pod", "ensure: {metadata: {labels: {a b: c}}}", "refuses every object with this label"),
+        ("Pod", "ensure: {metadata: {annotations: {a~1b: c, Acme.test/a: c}}}", "with this annotation"),
+        ("Pod", "json: [{op: add, path: /metadata/labels/a~01b, value: c}]", "json[0].path: the API server"),
+        ("Pod", "ensure: {metadata: {labels: {a b: {$delete: true}}}}", None),
+        ("Pod", "strategic: {metadata: {labels: {$patch: replace, a: b}}}", None),
+        ("Pod", "{each: containers, ensure: {resources: {limits: {memroy: 1}}}}", "memroy: the API server"),
+        ("Pod", "{each: containers, ensure: {resources: {limits: {nvidia.com/gpu: 1}}}}", None),
+        ("PersistentVolumeClaim", "ensure: {spec: {resources: {requests: {storage: 1Gi}}}}", None),
+        ("Pod", "ensure: {spec: {containers: [{name: '*', tty: true}]}}", "use `each: containers`"),
+        ("*", "{each: containers, default: {imagePullPolicy: Always}}", "imagePullPolicy: the API server"),
         ("Pod", "images: [{from: docker.io, to: m.test}]", None),
         ("Pod", "{each: 'containers[*].args', default: a}", None),
     ],
@@ -57,6 +67,23 @@ def team(name):
 def test_an_empty_exclusion_and_a_delete():
     found = warnings(policy(team("a"), match="operations: [DELETE]", exclude="[{}]"))
     assert [each.partition(":")[0] for each in found] == ["spec.exclude[0]", "spec.match.operations"]
+
+
+@pytest.mark.parametrize(
+    ("match", "expected"),
+    [
+        ("operations: [CONNECT]", "operations: a CONNECT is always to a subresource"),
+        ("{subresources: [exec], operations: [CREATE]}", "subresources[0]: reaches admission as CONNECT"),
+        ("{subresources: [eviction], operations: [UPDATE]}", "subresources[0]: reaches admission as CREATE"),
+        ("{subresources: [exec, status], operations: [CONNECT, UPDATE]}", None),
+        ("subresources: [exec]", None),
+        ("namespaces: [shop, team-.*]", "namespaces[1]: no namespace can have this name"),
+        ("namespaces: [team-*]", None),
+    ],
+)
+def test_a_match_that_no_request_can_meet(match, expected):
+    found = warnings(policy("ensure: {}", match=match))
+    assert [expected in each for each in found] == ([True] if expected else [])
 
 
 def labelled(text):

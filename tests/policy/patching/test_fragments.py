@@ -315,10 +315,10 @@ def test_an_annotation_is_set_whatever_was_there(annotations):
 
 
 def test_keys_are_escaped_in_paths():
-    before = widget({"keys": {}})
-    step = "ensure: {spec: {keys: {acme.test/owner: x, a~1b: z}}}"
-    mutation = mutate(before, policy(step, kinds=["example.com/Widget"]))
-    paths = ["/spec/keys/acme.test~1owner", "/spec/keys/a~01b"]
+    before = pod(annotations={})
+    step = "ensure: {metadata: {annotations: {acme.test/owner: x, a~1b: z}}}"
+    mutation = mutate(before, policy(step))
+    paths = ["/metadata/annotations/acme.test~1owner", "/metadata/annotations/a~01b"]
     assert [change.path for change in mutation.findings[0].changes] == paths
     assert [operation["path"] for operation in diff(before, mutation.object)] == paths
 

@@ -39,7 +39,9 @@ ANYTHING = _custom(_map(value=_OPEN)).fields["value"]
 #: What a path may read of a namespace.
 NAMESPACE = _custom(_map())
 
-#: The options of an exec, attach, portforward or proxy, which a CONNECT carries as its object.
+CONNECTIONS = ("exec", "attach", "portforward", "proxy")
+
+#: The options of one of those, which a CONNECT carries as its object.
 CONNECTION = _custom(
     _map(
         "container path",

@@ -1,6 +1,7 @@
 """Warnings for policies that load, but probably do not do what their author meant."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from kubegraft.errors import Problem
 from kubegraft.jsonvalues import Json, dig
@@ -8,7 +9,9 @@ from kubegraft.manifests.document import FieldPath
 from kubegraft.patch import pointer
 from kubegraft.policy.api_server.decoding import decoded
 from kubegraft.policy.base import Policy
+from kubegraft.policy.linting.dead_matches import check_matching
 from kubegraft.policy.linting.disagreements import find_disagreements
+from kubegraft.policy.linting.names import bad_names
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.path_checks import PathChecker
 from kubegraft.policy.mistakes import Report
@@ -54,9 +57,7 @@ def find_traps(policies: Iterable[Policy], lookup: Lookup) -> list[Problem]:
 
 def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
     report, spec = Report(policy.document).at("spec"), policy.document.value["spec"]
-    for index, entry in enumerate(spec.get("exclude", ())):
-        if not any(entry.values()):
-            report.at("exclude", index).add("is empty, so it exempts every request; fill it in or remove it")
+    check_matching(spec, report)
     if not isinstance(policy, PatchPolicy):
         return report.problems
     if "DELETE" in (spec["match"].get("operations") or ()):
@@ -71,7 +72,7 @@ def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
                 at_verb.at(*path).add(_NULL)
         guarded = _guarded_fields(policy, step)
         for slot in slots_of(step, PathChecker(policy.match, lookup)):
-            for path, message in _traps_of_step(step, slot, guarded):
+            for path, message in chain(_traps_of_step(step, slot, guarded), bad_names(step, slot)):
                 at_verb.at(*path).add(message)
     return report.problems
 

@@ -11,7 +11,7 @@ from kubegraft.policy.matching.kinds import ANY, Kind
 from kubegraft.policy.matching.paths import EVERY, Path, Segment, spell
 from kubegraft.policy.matching.scope import CARRY_THEIR_PARENT
 from kubegraft.policy.mistakes import Mistake, Report
-from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING, CONNECTION, NAMESPACE, REQUEST
+from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING, CONNECTION, CONNECTIONS, NAMESPACE, REQUEST
 from kubegraft.suggestions import closest, suggest
 from kubegraft.workloads import CONTAINER_LISTS, POD_SPECS
 
@@ -133,7 +133,7 @@ def remedy_for_field(key: str, schema: Schema) -> str:
 
 
 def _carried_by(subresource: str) -> Schema:
-    if subresource in ("exec", "attach", "portforward", "proxy"):
+    if subresource in CONNECTIONS:
         return CONNECTION
     return (schema_for(*_CARRIED[subresource]) if subresource in _CARRIED else None) or ANY_SCHEMA
 

@@ -79,8 +79,9 @@ class Fitting:
                 kept = self._refuse_unknown(key, slot, path)
             else:
                 kept = self.fit(member, slot.child(key), (*path, key))
-                if kept is not UNFIT and kept is not None and (misfit := _wrong_entry(key, member, slot)):
-                    kept = self._refuse((*path, key), *misfit)
+                if _is_bad_label(kept, slot):
+                    fault = "is not a value that a label can have"
+                    kept = self._refuse((*path, key), fault, selectors.LABEL_VALUE_RULE)
             if kept is not UNFIT:
                 fitted[key] = kept
         if self._verb in ("ensure", "default"):
@@ -153,14 +154,6 @@ def _wrong_type(value: Json, slot: Slot) -> tuple[str, str] | None:
     return None
 
 
-def _wrong_entry(key: str, value: Json, slot: Slot) -> tuple[str, str] | None:
-    """In a map of labels or annotations."""
-    place = (slot.owner, slot.field)
-    if place == ("ObjectMeta", "annotations") and not selectors.KEY.fullmatch(key.lower()):
-        return "is not an annotation's key", selectors.KEY_RULE
-    if place in knowledge.LABEL_MAPS:
-        if not selectors.KEY.fullmatch(key):
-            return "is not a label's key", selectors.KEY_RULE
-        if type(value) is str and not selectors.LABEL_VALUE.fullmatch(value):
-            return "is not a value that a label can have", selectors.LABEL_VALUE_RULE
-    return None
+def _is_bad_label(value: Json, in_map: Slot) -> bool:
+    is_label = type(value) is str and (in_map.owner, in_map.field) in knowledge.LABEL_MAPS
+    return is_label and not selectors.LABEL_VALUE.fullmatch(value)
