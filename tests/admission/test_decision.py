@@ -81,6 +81,14 @@ def test_no_policy_applies_to_a_policy_but_its_own_mistakes_refuse_it():
     assert "exlude" in bad.message
 
 
+def test_a_policy_with_a_trap_is_admitted_with_a_warning_when_its_spec_changes():
+    trapped = json.loads(label_policy("c", "d", exclude=[{}]))
+    created = decide(request(trapped), rules(), LOOKUP)
+    assert created.allowed
+    assert [warning.partition(":")[0] for warning in created.warnings] == ["spec.exclude[0]"]
+    assert decide(request(trapped, old=trapped), rules(), LOOKUP).warnings == []
+
+
 def test_an_error_in_a_check_is_a_refusal_that_does_not_quote_it():
     class Broken(Guards):
         def review(self, request, read):

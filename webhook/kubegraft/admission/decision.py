@@ -14,6 +14,7 @@ from kubegraft.findings import Author, Finding, Mode, Outcome
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.patch import diff
 from kubegraft.policy.access.review import review_access
+from kubegraft.policy.linting.traps import traps_in_request
 from kubegraft.policy.loading import check_policy_request
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.models import GROUP
@@ -87,11 +88,12 @@ def decide(
     if refusals := [finding for finding in reports if finding.refuses]:
         decision.code = min(finding.code or _CODES[finding.outcome] for finding in refusals)
         decision.message = wording.refusal(refusals)
-    elif (
-        Stage.VALIDATE in stages and is_policy_object and (problems := check_policy_request(request, lookup))
-    ):
-        decision.code = 422
-        decision.message = "\n".join(map(str, problems))
+    elif Stage.VALIDATE in stages and is_policy_object:
+        if problems := check_policy_request(request, lookup):
+            decision.code = 422
+            decision.message = "\n".join(map(str, problems))
+        else:
+            decision.warnings += wording.trap_warnings(traps_in_request(request, lookup))
     elif request.object is not received:
         decision.object = request.object
         decision.patch = diff(received, request.object)

@@ -1,12 +1,14 @@
 """Findings as the sentences that a client reads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from kubegraft.errors import Problem
 from kubegraft.findings import Author, Finding, Mode, Outcome
 
 # The API server cuts warnings to this length once there are many.
 _MAX_WARNING = 256
 _MAX_PATHS = 5
+_MAX_TRAPS = 10
 
 _VERBS = {
     (Outcome.REFUSED, True): "refuses this",
@@ -30,6 +32,10 @@ def warnings(findings: Iterable[Finding]) -> list[str]:
         for finding in findings
         if finding.mode is Mode.WARN or (finding.outcome is Outcome.IGNORED and finding.mode is Mode.ENFORCE)
     ]
+
+
+def trap_warnings(traps: Sequence[Problem]) -> list[str]:
+    return [_one_line(str(trap)) for trap in traps[:_MAX_TRAPS]]
 
 
 def sentence(finding: Finding) -> str:

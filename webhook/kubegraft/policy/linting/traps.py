@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from kubegraft.errors import Problem
+from kubegraft.errors import InputError, Problem
 from kubegraft.jsonvalues import Json, dig
-from kubegraft.manifests.document import FieldPath
+from kubegraft.manifests.document import Document, FieldPath
 from kubegraft.patch import pointer
 from kubegraft.policy.api_server.decoding import decoded
 from kubegraft.policy.base import Policy
 from kubegraft.policy.linting.dead_matches import check_matching
 from kubegraft.policy.linting.disagreements import find_disagreements
 from kubegraft.policy.linting.names import bad_names
+from kubegraft.policy.loading import compile_policy
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.path_checks import PathChecker
 from kubegraft.policy.mistakes import Report
@@ -20,6 +21,7 @@ from kubegraft.policy.patching.checks import slots_of
 from kubegraft.policy.patching.policy import PatchPolicy
 from kubegraft.policy.patching.slots import Slot
 from kubegraft.policy.patching.steps import Step
+from kubegraft.request import Request
 
 # Built-in admission gives these to every Pod.
 _ADMITTED = {
@@ -53,6 +55,16 @@ def find_traps(policies: Iterable[Policy], lookup: Lookup) -> list[Problem]:
     policies = list(policies)
     problems = [problem for policy in policies for problem in _traps_of(policy, lookup)]
     return problems + find_disagreements([each for each in policies if isinstance(each, PatchPolicy)])
+
+
+def traps_in_request(request: Request, lookup: Lookup) -> list[Problem]:
+    """For the write of a policy object. One that does not load has errors instead."""
+    if request.object is None or dig(request.object, "spec") == dig(request.old_object, "spec"):
+        return []
+    try:
+        return _traps_of(compile_policy(Document(request.object, ""), lookup), lookup)
+    except InputError:
+        return []
 
 
 def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
