@@ -53,7 +53,7 @@ def test_yes_comes_with_the_line_that_decides(question, line):
             'cannot create resource "namespaces" in API group "" at the cluster scope',
         ),
         ("get /version --as system:anonymous", 'User "system:anonymous" cannot get path "/version"'),
-        ("create pods --as root --as-group system:masters", "pass all the same, because it is exempt"),
+        ("get pods --as bot --exempt-user bot", 'User "bot" cannot get resource "pods"'),
         ("create pods --as ann --authorization-enforcement Warn", "pass all the same, under Warn"),
         ("create deploymnts --as ann", 'Did you mean "deployments"?'),
         ("apply pods --as ann", '"apply" is not a known verb'),
@@ -63,6 +63,12 @@ def test_no_comes_with_the_reason(question, words):
     result = can_i(f"{question} {ABAC}")
     assert (result.exit_code, result.stdout.split()[0]) == (1, "no")
     assert words in result.output
+
+
+@pytest.mark.parametrize("who", ["--as root --as-group system:masters", "--as bot --exempt-user bot"])
+def test_an_exempt_write_is_a_yes(who):
+    result = can_i(f"create pods {who} {ABAC}")
+    assert (result.exit_code, result.output) == (0, "yes\nIt is exempt from the mode at admission.\n")
 
 
 def test_the_mode_may_come_from_the_environment():

@@ -59,7 +59,7 @@ def can_i(
         note("warning", f'"{verb}" is not a known verb here; those are {", ".join(verbs)}', err=True)
     target: Target = resource if is_path else _resource(verb, resource, "" if all_namespaces else namespace)
     action = Action(impersonated_user(user, groups), verb, target, subresource)
-    allowed = gate.answer(action).allowed
+    allowed = gate.answer(action).allowed or (_is_write(action) and gate.exempts(action))
     if not quiet:
         click.echo("\n".join(["yes" if allowed else "no", *_reasons(gate, action)]))
     click.get_current_context().exit(0 if allowed else 1)
@@ -73,13 +73,17 @@ def _reasons(gate: Gate, action: Action) -> list[str]:
         return [
             "The mode is AlwaysAllow." if gate.mode else "No --authorization-mode is set, so AlwaysAllow."
         ]
+    if _is_write(action) and gate.exempts(action):
+        return ["It is exempt from the mode at admission."]
     reasons = [gate.why_not(action)]
-    if action.verb in _WRITE_VERBS and isinstance(action.target, Resource):
-        if gate.exempts(action):
-            reasons.append("Admission would let it pass all the same, because it is exempt.")
-        elif gate.enforcement != Mode.ENFORCE:
-            reasons.append(f"Admission would let it pass all the same, under {gate.enforcement}.")
+    if _is_write(action) and gate.enforcement != Mode.ENFORCE:
+        reasons.append(f"Admission would let it pass all the same, under {gate.enforcement}.")
     return reasons
+
+
+def _is_write(action: Action) -> bool:
+    """Only these reach admission, and its exemptions."""
+    return action.verb in _WRITE_VERBS and isinstance(action.target, Resource)
 
 
 def _resource(verb: str, text: str, namespace: str | None) -> Resource:
