@@ -246,6 +246,12 @@ def test_a_copied_map_merges():
     assert result["metadata"]["labels"] == {"a": "1", "b": "2"}
 
 
+def test_the_namespace_s_name_needs_no_cluster():
+    step = "ensure: {metadata: {labels: {home: {$from: namespace.metadata.name}}}}"
+    result = after(pod(namespace="shop"), step, lookup=StaticLookup(assume_namespaces=False))
+    assert result["metadata"]["labels"] == {"home": "shop"}
+
+
 MARKER = "hunter2 hunter2"
 DOUBLING = [{"op": "copy", "from": "/spec", "path": f"/spec/copy{number}"} for number in range(40)]
 NESTING = "ensure: {spec: {a: " + "{a: " * 40 + "{$from: object.spec}" + "}" * 42

@@ -39,6 +39,8 @@ class Path:
         self._read_root = _ROOTS[self.root]
         if self.root == "object" and self.segments == ("metadata", "namespace"):
             self._read_root = _namespace_from_request
+        elif self.root == "namespace" and self.segments == ("metadata", "name"):
+            self._read_root = _namespace_by_name
 
     def find(self, scope: Scope) -> list[Json]:
         """One value, or under `[*]` one for each item. None stands for an absent field."""
@@ -97,6 +99,11 @@ def _spell_segment(segment: Segment) -> str:
 
 def _members(value: Json) -> Iterable[Json]:
     return value if type(value) is list else value.values() if type(value) is dict else ()
+
+
+def _namespace_by_name(scope: Scope) -> Json:
+    """The request gives the name, so no cluster is needed for it."""
+    return {"metadata": {"name": scope.namespace_name or None}}
 
 
 def _namespace_from_request(scope: Scope) -> Json:
