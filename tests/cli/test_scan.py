@@ -207,6 +207,11 @@ def test_what_may_not_be_listed_or_written_is_reported_and_the_rest_is_done(spac
     assert 'not fixed: configmaps "a" is forbidden' in result.stdout
 
 
+def test_a_misspelt_namespace_is_an_error(space):
+    result = space.scan([TEAM], "-n sohp")
+    assert (result.exit_code, result.stderr) == (2, "error: there is no namespace sohp\n")
+
+
 def test_an_unreachable_cluster_is_an_error(workspace):
     write("p.yaml", TEAM)
     result = kubegraft(

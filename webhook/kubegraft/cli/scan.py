@@ -89,6 +89,8 @@ def scan(
         with contextlib.closing(Client(connection or Connection())) as client:
             client.get("/api")  # fails with the cause, where a lookup would leave it out
             lookup = ClusterLookup(client)
+            if namespace:
+                listing.require_namespace(namespace, lookup)
             policies = compile_policies(
                 documents if policy_paths else listing.stored_policies(client), lookup
             )

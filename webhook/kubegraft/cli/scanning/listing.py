@@ -1,15 +1,17 @@
 """Which resources the policies are about, and their objects, a page at a time."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 
 from kubegraft.cluster.client import Client, NotFound, resource_path
 from kubegraft.cluster.routes import POLICY_PLURALS
+from kubegraft.errors import InputError
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.manifests import Document
 from kubegraft.patch.resources import ApiResource
 from kubegraft.policy.base import Policy
-from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.kinds import ANY, Kind
 from kubegraft.policy.models import API_VERSION, GROUP
 
@@ -19,6 +21,13 @@ class Selection:
     namespace: str  # empty for all
     excluded_namespaces: tuple[str, ...]
     selector: str
+
+
+def require_namespace(name: str, lookup: Lookup) -> None:
+    """Lists in a misspelt namespace are empty, which would pass for a clean result."""
+    with contextlib.suppress(LookupFailed):  # whoever may list its objects may not always read it
+        if lookup.namespace(name) is None:
+            raise InputError(f"there is no namespace {name}")
 
 
 def stored_policies(client: Client) -> Iterator[Document]:
