@@ -164,6 +164,15 @@ def test_it_says_when_the_answer_rests_on_a_namespace_that_it_was_not_given():
     assert ("hostname: a" in result.stdout, result.stderr) == (True, "")
 
 
+@pytest.mark.parametrize(
+    ("api_version", "kind"),
+    [("v1", "Deployment"), ("apps/v1", "deployment"), ("extensions/v1beta1", "Deployment")],
+)
+def test_it_says_when_no_policy_can_match_because_the_kind_is_miswritten(api_version, kind):
+    result = preview([TEAM], [deployment() | {"apiVersion": api_version, "kind": kind}])
+    assert f"{api_version} has no kind {kind}" in result.stderr
+
+
 def test_a_crd_in_the_input_gives_its_kind_a_scope_and_defaults():
     sized = policy_yaml(
         "size", "match: {kinds: [cli.test/Cache]}, steps: [{default: {spec: {size: 1, ttl: 2}}}]"

@@ -14,6 +14,7 @@ from kubegraft.cli.output import counted, heading, note
 from kubegraft.cli.previewing.writes import Cluster, Write
 from kubegraft.findings import Author, Mode
 from kubegraft.policy.base import Policy
+from kubegraft.policy.matching.kinds import is_builtin_group
 from kubegraft.policy.matching.scope import Scope
 from kubegraft.request import GroupVersionKind
 
@@ -115,13 +116,16 @@ class Report:
 
     def _caveats_of(self, simulation: Simulation) -> Iterator[str]:
         """Where the answer rests on something that only the cluster knows."""
-        request = simulation.request
+        request, kind = simulation.request, simulation.request.kind
+        is_unknown = not resource_of(kind, self._cluster.lookup)
+        if is_unknown and (is_builtin_group(kind.group) or "." not in kind.group):
+            yield f"{kind.api_version} has no kind {kind.kind}, as far as kubegraft knows; check both"
         authors = {finding.author for finding in simulation.decision.findings}
         if authors & {Author.PATCH_POLICY, Author.ACCESS_POLICY}:
             if request.namespace in offline.SKIPPED_NAMESPACES:
                 yield f"by default, the chart applies no policy in {request.namespace}"
-            if not resource_of(request.kind, self._cluster.lookup):
-                yield f"{request.kind.kind} is taken to be namespaced, with no defaults; give --crd"
+            if is_unknown:
+                yield f"{kind.kind} is taken to be namespaced, with no defaults; give --crd"
 
 
 def _is_for_kind(policy: Policy, kind: GroupVersionKind) -> bool:
