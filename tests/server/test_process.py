@@ -37,6 +37,7 @@ def failed_start(folder, *flags):
     [
         ("--policies=bad.yaml", "bad.yaml:7"),
         ("--policies=absent.yaml", "absent.yaml"),
+        ("--policies=./pod.yaml", "pod.yaml: holds no PatchPolicy"),
         ("--authorization-mode=RBAC", "AlwaysAllow"),
         ("--authorization_mode=ABAC", "needs --authorization-policy-file"),
         ("--authorization-policy-file=bad.yaml", "only with --authorization-mode=ABAC"),
@@ -52,6 +53,7 @@ def failed_start(folder, *flags):
 )
 def test_a_mistake_stops_the_start_and_is_named(tmp_path, flags, message):
     (tmp_path / "bad.yaml").write_text(MISSPELT)
+    (tmp_path / "pod.yaml").write_text("{apiVersion: v1, kind: Pod}")
     assert message in failed_start(tmp_path, *flags.split())
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from kubegraft.admission.decision import Rules
 from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.tokens import Tokens, parse_tokens
 from kubegraft.certificates import KeyPair
+from kubegraft.errors import InputError, Problem
 from kubegraft.findings import Author
 from kubegraft.policy.base import Policy
 from kubegraft.policy.loading import compile_policies
@@ -104,6 +106,8 @@ class Runtime:
         documents = [document for name, data in files.items() for document in manifests.read(data, name)]
         lookup = StaticLookup([document.value for document in documents], assume_namespaces=False)
         policies = compile_policies(documents, lookup)
+        if not policies:
+            _refuse_wrong_file(documents, self.settings.policies)
         with self._changing:
             if not self.settings.connection:
                 self.lookup = lookup
@@ -133,3 +137,12 @@ class Runtime:
             self.rules = msgspec.structs.replace(self.rules, **changes)
             if self.cluster:
                 self.cluster.rules_changed(self.rules)
+
+
+def _refuse_wrong_file(documents: Iterable[manifests.Document], policy_paths: Iterable[Path]) -> None:
+    """A folder may be left with no policy. A file that holds something else instead was named by mistake."""
+    named = set(map(str, policy_paths))
+    for document in documents:
+        is_context = document.value.get("kind") in ("Namespace", "CustomResourceDefinition")
+        if document.source in named and not is_context:
+            raise InputError(Problem("holds no PatchPolicy or AccessPolicy", document.source))
