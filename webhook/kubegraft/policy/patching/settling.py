@@ -19,6 +19,7 @@ MAX_ROUNDS = 5
 
 _TOO_DEEP = f"the object would be nested more than {MAX_DEPTH} levels deep"
 _EVERYTHING = footprints.writing([footprints.WHOLE_OBJECT])
+_NOTHING = footprints.writing([])
 
 
 class Mutation(NamedTuple):
@@ -78,10 +79,10 @@ class _Attempt:
         self._basis = lineup.basis and lineup.basis(draft.object)
         # What is known to hold for the whole attempt: None for a policy that is out of it.
         self._programs: dict[PatchPolicy, Program | None] = {}
-        # For each change so far, who made it and where. For each step, how many of them it has seen.
-        self._authors: list[PatchPolicy] = []
-        self._writes: list[frozenset[str]] = []
-        self._seen: dict[Action, int] = {}
+        self._authors: list[PatchPolicy] = []  # of each change so far
+        # Where each step has written in this round, in their order, and where any has.
+        self._turns: dict[Action, frozenset[str]] = {}
+        self._written: set[str] = set()
 
     def run(self) -> None:
         for _ in range(MAX_ROUNDS):
@@ -92,6 +93,8 @@ class _Attempt:
         self._blame(list(dict.fromkeys(self._authors[changes:])))
 
     def _round(self) -> None:
+        self._finished = self._undisturbed_steps()
+        self._turns, self._written = {}, set()
         draft, programs, basis_of = self._draft, self._programs, self._lineup.basis
         waiting: list[tuple[PatchPolicy, list[Action]]] = []
         queue = list(reversed(self._candidates))
@@ -110,6 +113,17 @@ class _Attempt:
                 self._perform(policy, actions)
         if basis_of and waiting:
             self._recruit(basis_of)
+
+    def _undisturbed_steps(self) -> set[Action]:
+        """Those of the last round that would do nothing now, since what they read has not changed."""
+        undisturbed = set()
+        later: set[str] = set()
+        for action, writes in reversed(self._turns.items()):
+            disturbs_itself = writes and (action.feeds_itself or writes is _EVERYTHING)
+            if not disturbs_itself and action.reads.isdisjoint(later):
+                undisturbed.add(action)
+            later |= writes
+        return undisturbed
 
     def _match(self, policy: PatchPolicy) -> Program | None:
         """None if the policy does not apply to the object as it is now."""
@@ -132,12 +146,12 @@ class _Attempt:
         return True
 
     def _perform(self, policy: PatchPolicy, actions: list[Action]) -> None:
-        draft, writes, seen = self._draft, self._writes, self._seen
+        draft = self._draft
         for action in actions:
-            if action in seen and all(map(action.reads.isdisjoint, writes[seen[action] :])):
+            self._turns[action] = _NOTHING
+            if action in self._finished and action.reads.isdisjoint(self._written):
                 continue
             deadline.check()
-            seen[action] = len(writes)
             before, added = draft.object, draft.added_bytes
             draft.written = []
             draft.is_reshaped = draft.may_be_deeper = False
@@ -164,12 +178,10 @@ class _Attempt:
             raise StepFailed(_TOO_DEEP)
         if draft.is_reshaped:
             self.journal.record_difference((policy, action.number), before, after)
-            self._writes.append(_EVERYTHING)
         else:
             self.journal.record((policy, action.number), draft.written)
-            self._writes.append(action.writes)
-            if not action.feeds_itself:
-                self._seen[action] += 1
+        self._turns[action] = writes = _EVERYTHING if draft.is_reshaped else action.writes
+        self._written |= writes
         self._authors.append(policy)
         draft.object = after
 
