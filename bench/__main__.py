@@ -42,7 +42,7 @@ _LISTING = "\b\nMeasures:\n" + "\n".join(f"  {name:14}{each.__doc__}" for name, 
 
 @click.command(epilog=_LISTING, context_settings={"show_default": True})
 @click.argument("names", metavar="[MEASURE]...", nargs=-1, type=click.Choice(list(MEASURES)))
-@click.option("--rounds", type=click.IntRange(1), default=7, help="Turns for each contender.")
+@click.option("--rounds", type=click.IntRange(1), default=5, help="Turns for each contender.")
 @click.option("--seconds", type=click.FloatRange(0.1), default=1.5, help="The length of a turn under load.")
 @click.option("--write", is_flag=True, help="Put the figures and the chart in docs/performance.md.")
 def main(names, rounds, seconds, write):
