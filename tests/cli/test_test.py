@@ -79,6 +79,7 @@ def test_a_case_that_says_what_happens_passes(case):
         ("object: labelled.yaml, expect: unchanged, warnings: [a]", 'expected a warning that says "a"'),
         ("object: labelled.yaml, subresource: exec, expect: unchanged, warnings: []", "expected no warning"),
         ("object: absent.yaml, expect: refused", "p/absent.yaml does not exist"),
+        ("object: pod.yaml, expect: denied", "`unchanged` or `refused`"),
         ("object: pod.yaml, expect: absent.yaml", "p/absent.yaml does not exist"),
     ],
 )

@@ -100,7 +100,12 @@ class Suite:
     def object(self, index: int, key: str) -> Document:
         """What a case gives under `key`, in place or in a file."""
         part = self.document.part("cases", index, key)
-        objects = self._objects(part)
+        try:
+            objects = self._objects(part)
+        except Missing as error:
+            if key != "expect":
+                raise
+            raise Missing(f"{error}; `expect` is a file, an object, `{UNCHANGED}` or `{REFUSED}`") from None
         if len(objects) != 1:
             raise InputError(self.document.problem(f"needs one object, not {len(objects)}", *part.path))
         return objects[0]
