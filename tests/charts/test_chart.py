@@ -8,6 +8,7 @@ from prometheus_client import REGISTRY
 
 import kubegraft
 from kubegraft.authz.gate import ADMIN_GROUPS, EXEMPT_GROUPS, EXEMPT_USERS
+from kubegraft.authz.guards import Guards
 from kubegraft.cli.serve import serve
 from scripts import generate_crds
 from tests.cluster.objects import labelling
@@ -170,3 +171,15 @@ def test_the_values_reference_and_the_schema_follow_values_yaml():
 
     rows = re.findall(r"^\| `([\w.]+)` \| `(.*?)` \|", (ROOT / "docs" / "chart.md").read_text(), re.MULTILINE)
     assert {name: yaml.safe_load(default) for name, default in rows} == dict(leaves(values, schema))
+
+
+def test_it_may_read_every_workload_only_when_it_guards_against_privileges(default, full):
+    def readable(objects):
+        rules = objects["ClusterRole/kubegraft"]["rules"]
+        return {resource for rule in rules if "get" in rule["verbs"] for resource in rule["resources"]}
+
+    assert {resource for _, resource in Guards().resources} - readable(full) == {
+        "podtemplates",
+        "pods/ephemeralcontainers",
+    }
+    assert readable(default).isdisjoint({"daemonsets", "jobs", "cronjobs"})
