@@ -87,10 +87,27 @@ def test_a_malformed_review_gets_a_400_that_says_why(webhook, path, body, why):
     assert why in reply.json()["message"]
 
 
-def test_a_failure_on_an_object_that_no_api_server_would_send_is_blamed_on_that_object(webhook):
-    reply = webhook.post("/validate", review(pod() | {"spec": {"containers": 5}}))
+MISSHAPEN = pod() | {"spec": {"containers": 5}}
+WIDGET_KIND = {"group": "example.com", "version": "v1", "kind": "Widget"}
+
+
+@pytest.mark.parametrize(
+    ("body", "why"),
+    [
+        (altered(object=MISSHAPEN), "spec.containers: the API server takes only a list here"),
+        (altered(object={"spec": MISSHAPEN["spec"]}), "not those of request.kind"),
+        (altered(object=MISSHAPEN, kind=WIDGET_KIND), "not those of request.kind"),
+        (
+            altered(object=MISSHAPEN | {"apiVersion": "example.com/v1", "kind": "Widget"}, kind=WIDGET_KIND),
+            "spec.containers",
+        ),
+    ],
+    ids=["wrong-type", "no-kind", "other-kind", "other-resource"],
+)
+def test_a_failure_on_an_object_that_no_api_server_would_send_is_blamed_on_that_object(webhook, body, why):
+    reply = webhook.post("/validate", body)
     assert reply.status_code == 400
-    assert reply.json()["message"] == "spec.containers: the API server takes only a list here"
+    assert why in reply.json()["message"]
 
 
 @pytest.mark.parametrize(("method", "path", "code"), [("GET", "/mutate", 405), ("POST", "/nowhere", 404)])

@@ -8,6 +8,7 @@ from kubegraft.admission.decision import Decision
 from kubegraft.errors import InputError
 from kubegraft.jsonvalues import MAX_DEPTH, JsonObject, too_deep
 from kubegraft.patch import schema_for
+from kubegraft.patch.resources import builtin_resources
 from kubegraft.policy.api_server.decoding import decoded
 from kubegraft.policy.schemas import ANY_SCHEMA
 from kubegraft.request import Request
@@ -52,9 +53,18 @@ def parse_review(body: bytes) -> Review:
 
 def check_types(request: Request) -> None:
     """Raises InputError for an object that no API server would send. Too slow to ask before a failure."""
-    schema = schema_for(request.kind.api_version, request.kind.kind) or ANY_SCHEMA
-    for obj in filter(None, (request.object, request.old_object)):
-        decoded(obj, schema)
+    kind, resource = (request.kind.api_version, request.kind.kind), request.resource
+    # Policies go by the kind, and the guards by the resource.
+    kinds = [kind] + [
+        (each.api_version, each.kind)
+        for each in builtin_resources()
+        if (each.group, each.plural) == (resource.group, resource.resource) and each.preferred
+    ]
+    for obj in (each for each in (request.object, request.old_object) if each is not None):
+        if (obj.get("apiVersion"), obj.get("kind")) != kind:
+            raise InputError("an object's apiVersion and kind are not those of request.kind")
+        for each in dict.fromkeys(kinds):
+            decoded(obj, schema_for(*each) or ANY_SCHEMA)
 
 
 def encode_answer(review: Review, decision: Decision) -> bytes:
