@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape
 
 from bench.tables import TIMES
 
-_WIDTH, _LEFT, _RIGHT, _TOP, _ROW = 860, 450, 800, 64, 28
+_WIDTH, _LEFT, _RIGHT, _TOP, _ROW = 900, 490, 840, 64, 28
 _STYLE = """
 text { font: 13px system-ui, sans-serif; fill: #1f2328 }
 .heading { font-size: 15px; font-weight: 600 }
