@@ -22,6 +22,7 @@ demo: $(INSTALLED) ## Patch and refuse a real `kubectl apply` on a local control
 
 # With the files in their own order, a worker starts a folder's shared control plane only once.
 test: $(INSTALLED) ## Run the tests, with a real API server; ARGS go to pytest
+	@$(BIN)/python -m compileall -q webhook # or, under PYTHONDONTWRITEBYTECODE, every server would compile it anew
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the layer order

@@ -9,8 +9,8 @@ import pytest
 
 from kubegraft import manifests
 from kubegraft.admission.decision import Rules
-from kubegraft.admission.simulation import request_for, simulate
-from kubegraft.admission.simulation.requests import for_subresource
+from kubegraft.admission.simulation.requests import for_subresource, request_for
+from kubegraft.admission.simulation.stages import simulate
 from kubegraft.cluster.client import resource_path
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet

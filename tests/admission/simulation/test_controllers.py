@@ -3,8 +3,8 @@
 import pytest
 
 from kubegraft.admission.decision import Rules
-from kubegraft.admission.simulation import simulate
 from kubegraft.admission.simulation.controllers import created_by
+from kubegraft.admission.simulation.stages import simulate
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.request import UserInfo

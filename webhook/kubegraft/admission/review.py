@@ -6,7 +6,7 @@ import msgspec
 
 from kubegraft.admission.decision import Decision
 from kubegraft.errors import InputError
-from kubegraft.jsonvalues import MAX_DEPTH, JsonObject, too_deep
+from kubegraft.jsonvalues import TOO_DEEP, JsonObject, too_deep
 from kubegraft.patch import schema_for
 from kubegraft.patch.resources import builtin_resources
 from kubegraft.policy.api_server.decoding import decoded
@@ -15,7 +15,7 @@ from kubegraft.request import Request
 
 Body = TypeVar("Body")
 
-_TOO_DEEP = f"the body is nested more than {MAX_DEPTH} levels deep, which is the limit"
+_TOO_DEEP = f"the body is {TOO_DEEP}"
 
 
 class Review(msgspec.Struct, rename="camel"):

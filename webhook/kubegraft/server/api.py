@@ -8,7 +8,7 @@ from werkzeug.exceptions import Forbidden, GatewayTimeout, NotFound, RequestEnti
 from kubegraft import deadline, manifests
 from kubegraft.admission.decision import Decision, decide
 from kubegraft.admission.review import parse_review
-from kubegraft.admission.simulation import simulate
+from kubegraft.admission.simulation.stages import simulate
 from kubegraft.errors import InputError
 from kubegraft.jsonvalues import JsonObject
 from kubegraft.manifests import Document

@@ -11,6 +11,7 @@ from kubegraft.admission.decision import Decision, Stage, decide
 from kubegraft.admission.review import check_types, encode_answer, parse_body, parse_review
 from kubegraft.cluster.options import PROBE_ANSWER
 from kubegraft.errors import InputError
+from kubegraft.jsonvalues import dig
 from kubegraft.policy.models import GROUP
 from kubegraft.request import Request
 from kubegraft.server import metrics
@@ -71,8 +72,7 @@ def _decide(request: Request, stage: Stage, runtime: Runtime) -> Decision:
 
 def _named_namespaces(request: Request) -> list[str]:
     """Of a policy object that has passed its checks."""
-    match = ((request.object or {}).get("spec") or {}).get("match") or {}
-    return [] if request.sub_resource else match.get("namespaces") or []
+    return [] if request.sub_resource else dig(request.object, "spec", "match", "namespaces") or []
 
 
 def _result(decision: Decision) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kubegraft import certificates
 from kubegraft.certificates import KeyPair
-from kubegraft.errors import InputError, Problem
+from kubegraft.errors import InputError, Problem, file_error
 from kubegraft.server import metrics
 
 _SELF_MADE_LIFETIME = timedelta(days=3650)
@@ -60,7 +60,7 @@ def kept_in(folder: Path, hosts: list[str]) -> tuple[Path, Path]:
             key.write_bytes(key_pair.key)
             certificate.write_bytes(key_pair.certificate)
     except OSError as error:
-        raise InputError(Problem(f"cannot be written: {error.strerror}", error.filename)) from error
+        raise file_error(error, error.filename, "written") from error
     return certificate, key
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import click
 
 from kubegraft.admission import wording
-from kubegraft.admission.simulation import Simulation, resource_of
+from kubegraft.admission.simulation.requests import resource_of
+from kubegraft.admission.simulation.stages import Simulation
 from kubegraft.cli import diffs, offline
 from kubegraft.cli.authorship import authored_diff
 from kubegraft.cli.inputs import Identity

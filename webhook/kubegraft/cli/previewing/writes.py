@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from kubegraft.admission.decision import Rules
-from kubegraft.admission.simulation import Simulation, request_for, simulate
 from kubegraft.admission.simulation.controllers import created_by
+from kubegraft.admission.simulation.requests import request_for
+from kubegraft.admission.simulation.stages import Simulation, simulate
 from kubegraft.cli import offline
 from kubegraft.cli.inputs import Identity
 from kubegraft.jsonvalues import Json, JsonObject, same

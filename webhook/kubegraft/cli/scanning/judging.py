@@ -6,7 +6,7 @@ from enum import StrEnum
 import msgspec
 
 from kubegraft.admission.decision import Decision, Rules, decide
-from kubegraft.admission.simulation import request_for
+from kubegraft.admission.simulation.requests import request_for
 from kubegraft.cli.inputs import Identity
 from kubegraft.findings import Finding, Mode, Outcome
 from kubegraft.jsonvalues import JsonObject

@@ -6,8 +6,8 @@ import msgspec
 
 from kubegraft.admission import wording
 from kubegraft.admission.decision import Rules
-from kubegraft.admission.simulation import Simulation, request_for, resource_of, simulate_request
-from kubegraft.admission.simulation.requests import deletion, for_subresource
+from kubegraft.admission.simulation.requests import deletion, for_subresource, request_for, resource_of
+from kubegraft.admission.simulation.stages import Simulation, simulate_request
 from kubegraft.authz.guards import Guards
 from kubegraft.cli import diffs, offline
 from kubegraft.cli.testing.suites import REFUSED, UNCHANGED, Case, Missing, Suite
