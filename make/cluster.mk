@@ -1,4 +1,4 @@
-.PHONY: crds image kind minikube e2e e2e-tools
+.PHONY: crds chart-version image kind minikube e2e e2e-tools
 
 DOCKER ?= docker
 HELM ?= helm
@@ -14,6 +14,10 @@ INSTALL_BUILD = $(HELM) upgrade --install kubegraft charts/kubegraft --namespace
 
 crds: $(INSTALLED) ## Write the chart's CRDs from the policy models
 	$(BIN)/python -m scripts.generate_crds
+
+chart-version: $(INSTALLED) ## Give the chart the version in webhook/kubegraft/__init__.py
+	version=$$($(BIN)/kubegraft --version | cut -d ' ' -f 2); chart=charts/kubegraft/Chart.yaml; \
+	sed -E "s/^(version|appVersion): .*/\1: $$version/" $$chart > $$chart.new && mv $$chart.new $$chart
 
 image: ## Build the container image, named IMAGE
 	$(DOCKER) build --tag $(IMAGE) .
