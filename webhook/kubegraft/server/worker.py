@@ -6,6 +6,7 @@ no time limit on headers, shows no client certificate, and cannot serve one port
 
 import asyncio
 import contextlib
+import ctypes
 import logging
 import os
 import socket
@@ -31,6 +32,9 @@ logger = logging.getLogger(__name__)
 _TICK = 0.1
 # Per turn of the loop, so that a burst of handshakes takes turns with the reviews.
 _ACCEPTS = 16
+# glibc keeps what is freed, and the TLS buffers of connections that come and go would creep through it all.
+_return_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)
+_TRIM_INTERVAL = 5
 
 
 class Listener:
@@ -101,7 +105,7 @@ class EventLoopWorker(Worker):  # type: ignore[misc]
 
     async def _serve(self, runtime: "Runtime") -> None:
         self._pool = Pool()
-        self._swept_at = 0.0
+        self._swept_at = self._trimmed_at = 0.0
         secure, *read_only = (listener.sock for listener in self.sockets)
         listeners = [Listener(secure, self.wsgi, self._pool, tls=lambda: runtime.tls.context)]
         listeners += [Listener(each, self.app.read_only_app, self._pool) for each in read_only]
@@ -131,6 +135,9 @@ class EventLoopWorker(Worker):  # type: ignore[misc]
             self.notify()
             for connection in list(self._pool.connections):
                 connection.drop_if_overdue(now)
+        if now - self._trimmed_at >= _TRIM_INTERVAL:
+            self._trimmed_at = now
+            _return_free_memory(0)
         await asyncio.sleep(_TICK)
 
     def handle_quit(self, sig: int, frame: object) -> None:
