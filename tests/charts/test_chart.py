@@ -1,6 +1,5 @@
 import json
 import re
-from pathlib import Path
 
 import pytest
 import yaml
@@ -12,9 +11,9 @@ from kubegraft.authz.guards import Guards
 from kubegraft.cli.serve import serve
 from scripts import generate_crds
 from tests.cluster.objects import labelling
+from tests.harness.docs import ROOT
 from tests.harness.helm import CHART, helm, render, template
 
-ROOT = Path(__file__).parents[2]
 EVERYTHING = {
     "policies": [labelling("team", "Pod", "{{ .Values }} $(HOME)")],
     "authorization": {

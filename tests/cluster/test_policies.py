@@ -2,15 +2,16 @@
 
 import json
 import os
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from kubegraft.patch.last_applied import LAST_APPLIED
-from tests.cluster.objects import config_map, crd, labelling, named, namespace, pod, policy, refusing
+from tests.cluster.objects import config_map, labelling, named, namespace, pod, refusing
 from tests.cluster.release import MUTATING, path_of
+from tests.harness.docs import blocks, page
+from tests.harness.objects import crd, policy
 from tests.harness.processes import wait_until
 from tests.harness.tools import tool
 
@@ -43,13 +44,12 @@ def test_kubectl_wait_returns_only_once_each_generation_is_in_force(release):
 
 
 def test_the_first_policy_in_the_docs_does_what_they_show(release, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "install.md").read_text()
-    section = page.partition("## A first policy")[2].partition("\n## ")[0]
-    manifest, *blocks = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
+    section = page("docs/install.md").partition("## A first policy")[2].partition("\n## ")[0]
+    manifest, *listings = blocks(section, r"\w+")
     (tmp_path / "policy.yaml").write_text(manifest)
     environment = release.plane.environment | {"PATH": f"{Path(tool('kubectl')).parent}:{os.environ['PATH']}"}
-    assert len(blocks) == 4
-    for commands, shown in (blocks[:2], blocks[2:]):
+    assert len(listings) == 4
+    for commands, shown in (listings[:2], listings[2:]):
         ran = subprocess.run(
             ["sh", "-ec", commands], cwd=tmp_path, env=environment, capture_output=True, text=True
         )

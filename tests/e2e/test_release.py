@@ -6,6 +6,7 @@ import pytest
 
 from tests.cluster.objects import config_map, labelling, pod, refusing
 from tests.e2e.cluster import CONFIGURATIONS, WORKLOADS, Load
+from tests.harness.objects import abac_line
 from tests.harness.processes import wait_until
 
 LEFTOVERS = "all,secrets,leases,roles,rolebindings,poddisruptionbudgets"
@@ -13,9 +14,8 @@ LEFTOVERS = "all,secrets,leases,roles,rolebindings,poddisruptionbudgets"
 
 def abac(*users, admin):
     spec = {"namespace": WORKLOADS, "resource": "*", "apiGroup": "*"}
-    head = {"apiVersion": "abac.authorization.kubernetes.io/v1beta1", "kind": "Policy"}
-    lines = [json.dumps(head | {"spec": spec | {"user": user}}) for user in users]
-    return {"mode": "ABAC", "policy": "\n".join(lines), "exemptUsers": [admin]}
+    lines = [abac_line(user=user, **spec) for user in users]
+    return {"mode": "ABAC", "policy": "".join(lines), "exemptUsers": [admin]}
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ import json
 
 import pytest
 
-from tests.cluster.objects import config_map, labelling, named, pod, policy, refusing
+from tests.cluster.objects import config_map, labelling, named, pod, refusing
 from tests.e2e.cluster import CONFIGURATIONS, WORKLOADS, Load
+from tests.harness.objects import policy
 from tests.harness.processes import wait_until
 
 GREETING = {"name": "GREETING", "value": "grafted"}

@@ -2,13 +2,13 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import yaml
 
+from tests.harness.docs import ROOT
 from tests.harness.tools import tool
 
-CHART = Path(__file__).parents[2] / "charts" / "kubegraft"
+CHART = ROOT / "charts" / "kubegraft"
 
 
 def helm(*arguments, values=None, version=None, environment=None, check=True):

@@ -2,7 +2,8 @@
 
 import base64
 
-from tests.cluster.objects import named, pod, policy
+from tests.cluster.objects import named, pod
+from tests.harness.objects import policy
 
 MARKER = "hush-4f9c1e"
 ENCODED = base64.b64encode(MARKER.encode()).decode()

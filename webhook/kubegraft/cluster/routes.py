@@ -11,13 +11,13 @@ from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Policy
 from kubegraft.policy.matching.kinds import ANY, Kind
 from kubegraft.policy.models import GROUP
+from kubegraft.request import OPERATIONS
 
 POLICY_CHECK_ENTRY = "policies.validate.kubegraft.io"
 POLICY_PLURALS = {"PatchPolicy": "patchpolicies", "AccessPolicy": "accesspolicies"}
 
 _NAMESPACED, _CLUSTER = "Namespaced", "Cluster"
 _WRITES = ("CREATE", "UPDATE")
-_OPERATIONS = (*_WRITES, "DELETE", "CONNECT")
 
 # The chart's entries, by name: the path that each calls, and the scope that it takes.
 _ENTRIES = {
@@ -51,7 +51,7 @@ def routes_of_settings(rules: Rules) -> frozenset[Route]:
         for operation in _WRITES
     }
     if rules.gate.can_refuse:
-        routes |= {Route(Stage.AUTHORIZE, ANY, ANY, "*/*", ANY, operation) for operation in _OPERATIONS}
+        routes |= {Route(Stage.AUTHORIZE, ANY, ANY, "*/*", ANY, operation) for operation in OPERATIONS}
     return frozenset(routes)
 
 
@@ -101,7 +101,7 @@ def rules_for(entry: str, routes: Iterable[Route]) -> list[JsonObject]:
         return [_rule(GROUP, [ANY], plural, _CLUSTER, _WRITES) for plural in POLICY_PLURALS.values()]
     if entry == _POLICY_AUTHORIZATION_ENTRY:
         gated = any(route.stage == Stage.AUTHORIZE for route in routes)
-        return [_rule(GROUP, [ANY], "*/*", _CLUSTER, _OPERATIONS)] if gated else []
+        return [_rule(GROUP, [ANY], "*/*", _CLUSTER, OPERATIONS)] if gated else []
     stage, scope = _ENTRIES.get(entry, ("", ""))
     by_resource: defaultdict[tuple[str, str], list[Route]] = defaultdict(list)
     for route in routes:
@@ -113,7 +113,7 @@ def rules_for(entry: str, routes: Iterable[Route]) -> list[JsonObject]:
         named = {route.version for route in alike} - {ANY}
         whole_group = resource.partition("/")[0] == ANY and any(route.version == ANY for route in alike)
         versions = sorted(named) if named and not whole_group else [ANY]
-        operations = [each for each in _OPERATIONS if any(route.operation == each for route in alike)]
+        operations = [each for each in OPERATIONS if any(route.operation == each for route in alike)]
         rules.append(_rule(group, versions, resource, scope, operations))
     return rules
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 from prometheus_client import Gauge
 
+from kubegraft import bugs
 from kubegraft.cluster.client import Client, resource_path
 from kubegraft.cluster.lookup import ClusterLookup
 from kubegraft.cluster.loops import Loop
@@ -102,14 +103,13 @@ class StoredPolicies:
             problems = str(error)
             logger.warning("a stored policy does not load; its status says why", extra=fields)
         except Exception as error:  # one policy must not hold up the others
-            problems = f"an internal error ({type(error).__name__}); kubegraft's log has the stack"
-            logger.exception("a stored policy could not be compiled", extra=fields)
+            problems = bugs.report(error, **fields)
         return Stored(obj, _last_good(obj, earlier), problems)
 
     def _check_for_lost_nulls(self, obj: JsonObject) -> None:
         """It may have been applied while no replica was up to refuse it."""
         if "null" in obj["metadata"].get("annotations", {}).get(LAST_APPLIED, ""):
-            kind = GroupVersionKind.parse(obj["apiVersion"], obj["kind"])
+            kind = GroupVersionKind.of(obj)
             resource = GroupVersionResource(
                 group=kind.group, version=kind.version, resource=POLICY_PLURALS[kind.kind]
             )
