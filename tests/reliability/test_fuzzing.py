@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.reliability.fuzzing.deciding import DECIDERS
+from tests.reliability.fuzzing.deciding import DECIDERS, check_policy
 from tests.reliability.fuzzing.parsers import PARSERS
 
 TARGETS = PARSERS | DECIDERS
@@ -22,3 +22,10 @@ def test_a_parser_raises_nothing_but_its_own_errors(name):
 
     for _ in range(ROUNDS):
         target.check(target.mutate(chance.choice(target.seeds), chance, splice))
+
+
+def test_a_fragment_for_every_kind_may_have_a_spec_that_is_no_map():
+    check_policy(
+        b"{apiVersion: kubegraft.io/v1alpha1, kind: PatchPolicy, metadata: {name: a},"
+        b" spec: {match: {kinds: ['*']}, steps: [{ensure: {spec: 1}}]}}"
+    )

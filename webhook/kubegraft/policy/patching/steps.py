@@ -86,8 +86,8 @@ class Step:
         spec = self.verb.template
         if type(spec) is dict:
             spec = spec.get("spec")
-        return isinstance(spec, Source) or any(
-            field in (spec or ()) for field in consequences.ADMITTED_FIELDS
+        return isinstance(spec, Source) or (
+            type(spec) is dict and not spec.keys().isdisjoint(consequences.ADMITTED_FIELDS)
         )
 
     def _edit_for_items(self, layout: Layout, strict: bool) -> Edit:
