@@ -4,6 +4,8 @@ import base64
 import contextlib
 import json
 import os
+import re
+import resource
 import sys
 import tempfile
 from pathlib import Path
@@ -57,6 +59,14 @@ class Webhook:
     def worker_pid(self):
         [worker] = psutil.Process(self.process.popen.pid).children()
         return worker.pid
+
+    def cap_memory(self, size):
+        resource.prlimit(self.worker_pid, resource.RLIMIT_DATA, (size, size))
+
+    @property
+    def peak_memory(self):
+        """The most that the worker has had resident, in bytes."""
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.worker_pid}/status").read_text())[1]) << 10
 
     def call(self, method, path, **options):
         """On the secure port, over a new connection."""

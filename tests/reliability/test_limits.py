@@ -1,17 +1,19 @@
 """Input that would take all the server's memory or time, if nothing stopped it."""
 
 import json
-import resource
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from kubegraft.server import limits
 from tests.harness.processes import wait_until
 from tests.harness.reviews import review
 from tests.harness.webhook import Webhook
 from tests.server.samples import connect, label_policy, labels_given, policy, raw_post, raw_review, read_reply
 
 MEMORY = 512 << 20  # the chart's limit
+# RLIMIT_DATA also counts the untouched stack of each thread, which a container's limit does not.
+STACKS = limits.THREADS * (8 << 20)
 CALLER = {"Authorization": "Bearer token"}
 WIDGET = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\n"
 
@@ -78,7 +80,7 @@ def folder(tmp_path_factory):
 def served(folder):
     flags = [f"--policies={folder}", f"--token-auth-file={folder / 'tokens.csv'}", "--anonymous-reviews"]
     with Webhook(*flags) as webhook:
-        resource.prlimit(webhook.worker_pid, resource.RLIMIT_DATA, (MEMORY, MEMORY))
+        webhook.cap_memory(MEMORY + STACKS)
         yield webhook
 
 
@@ -90,6 +92,7 @@ def capped(served):
     assert labels_given(served) == {"team": "shop"}
     assert served.worker_pid == worker
     assert "MemoryError" not in served.process.log
+    assert served.peak_memory < MEMORY
 
 
 @pytest.mark.parametrize("name", DOCUMENTS)

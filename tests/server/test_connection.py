@@ -1,6 +1,5 @@
 import contextlib
 import json
-import resource
 import socket
 
 import pytest
@@ -20,7 +19,7 @@ MEBIBYTE_CHUNK = b"100000\r\n" + b" " * 0x100000 + b"\r\n"
 def capped():
     """With less memory than the requests below would take if nothing refused them."""
     with Webhook() as webhook:
-        resource.prlimit(webhook.worker_pid, resource.RLIMIT_DATA, (400 << 20, 400 << 20))
+        webhook.cap_memory(400 << 20)
         pid = webhook.worker_pid
         yield webhook
         assert webhook.worker_pid == pid
