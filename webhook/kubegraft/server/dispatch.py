@@ -29,7 +29,7 @@ class Call(msgspec.Struct):
         return len(self.body) > limits.LARGE_BODY
 
     def on_event_loop(self) -> Reply | None:
-        """None if the request needs a thread. Handing over every request would halve our speed."""
+        """None if the request needs a thread. Most do not, and are spared the hand-over."""
         if self.is_large:
             return None
         deadline.start(monotonic() + limits.EVENT_LOOP_TIME, on_event_loop=True)

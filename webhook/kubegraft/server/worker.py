@@ -1,7 +1,7 @@
 """A gunicorn worker that calls Flask straight from an event loop.
 
-gunicorn's threaded worker gives a stalled client a thread, and runs at half this speed. Its ASGI worker has
-no time limit on headers, shows no client certificate, and cannot serve one port with TLS and one without.
+gunicorn's threaded worker is slower, and gives a stalled client a thread. Its ASGI worker has no time limit
+on headers, shows no client certificate, and cannot serve one port with TLS and one without.
 """
 
 import asyncio
