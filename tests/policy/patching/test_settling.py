@@ -199,3 +199,12 @@ def test_a_delete_is_never_patched():
 def test_a_policy_on_pods_leaves_a_deployment_alone():
     deployment = resource("apps/v1", "Deployment", {"spec": {"template": {"spec": pod()["spec"]}}})
     assert mutate(deployment, policy(label("a: b"), MOUNT)) == (deployment, [])
+
+
+def test_the_path_of_a_removed_item_follows_its_list_when_that_moves():
+    steps = (
+        "{each: 'containers[*].args', where: [{path: item, operator: In, values: [-v]}], remove: true}",
+        "json: [{op: add, path: /spec/containers/0, value: {name: first}}]",
+    )
+    mutation = mutate(pod("containers: [{name: web, args: [-v, run]}]"), policy(*steps))
+    assert authors(mutation) == {"/spec/containers/0": ("p", 1), "/spec/containers/1/args/0": ("p", 0)}

@@ -21,7 +21,6 @@ class Journal:
     def __init__(self, original: Json) -> None:
         self._recent: dict[str, _Author] = {}
         self._tree = _Node(original)
-        self._removed_items: list[tuple[str, _Author]] = []
         #: Whether a change may have been taken back since.
         self.is_contested = False
 
@@ -46,13 +45,13 @@ class Journal:
             elif operation["op"] == "add":
                 parent.items(int(last)).insert(int(last), _Node(None, author))
             elif parent.items(int(last) + 1).pop(int(last)).original is not None:
-                self._removed_items.append((operation["path"], author))
+                parent.removed_items.append((last, author))
 
     def changes(self, final: Json) -> dict[Policy, list[Change]]:
         entries = [*self._recent.items()]
         if self.is_contested:
             self._plant(final)
-            entries = [*self._removed_items, *self._tree.lasting_changes("", final)]
+            entries = [*self._tree.lasting_changes("", final)]
         changes: dict[Policy, list[Change]] = {}
         for path, (policy, step) in entries:
             changes.setdefault(policy, []).append(Change(step, path))
@@ -68,7 +67,7 @@ class Journal:
 class _Node:
     """A place in the object, with what the request had there."""
 
-    __slots__ = ("_items", "_members", "author", "original")
+    __slots__ = ("_items", "_members", "author", "original", "removed_items")
 
     def __init__(self, original: Json, author: _Author | None = None) -> None:
         self.original = original
@@ -76,6 +75,8 @@ class _Node:
 
     def overwrite(self, author: _Author | None) -> None:
         self.author = author
+        #: By the index that each had when it went.
+        self.removed_items: list[tuple[str, _Author]] = []
         self._members: dict[str, _Node] = {}
         self._items: list[_Node] | None = None
 
@@ -102,6 +103,8 @@ class _Node:
             return
         if self.author and not same(self.original, final):
             yield at, self.author
+        for place, author in self.removed_items:
+            yield f"{at}/{place}", author
         for key, node in self._members.items():
             yield from node.lasting_changes(f"{at}/{pointer.escape(key)}", dig(final, key))
         for index, node in enumerate(self._items or ()):
