@@ -122,3 +122,8 @@ def test_the_read_only_port_shows_health_and_serves_nothing_else(webhook):
     assert webhook.metric("kubegraft_policies", kind="PatchPolicy") == 1
     assert webhook.metric("kubegraft_certificate_expiry_timestamp_seconds") > 0
     assert [webhook.get(path).status_code for path in ("/mutate", "/api/v1/decisions")] == [404, 404]
+
+
+def test_the_log_starts_with_where_the_server_listens(webhook):
+    expected = {"message": "serving", "address": "127.0.0.1", "port": webhook.port, "filePolicies": 1}
+    assert webhook.log_entries()[0].items() >= expected.items()

@@ -67,6 +67,8 @@ class Runtime:
             self.lookup = self.cluster.lookup
             self._change_rules()
             self.cluster.start()
+        where = {"address": self.settings.address, "port": self.settings.secure_port}
+        logger.info("serving", extra={**where, "filePolicies": len(self._file_policies)})
 
     def stop(self) -> None:
         if self.cluster:
