@@ -7,6 +7,7 @@ import pytest
 from kubegraft.patch import merge_patch, strategic_merge
 from tests.harness.objects import pod, policy_yaml
 from tests.harness.processes import wait_until
+from tests.harness.tools import KUBERNETES_VERSION
 from tests.harness.webhook import Webhook
 from tests.policy.access.samples import WIDGET, WIDGETS
 
@@ -77,6 +78,7 @@ def test_both_binding_resources_write_the_node_and_annotations(plane, legacy, na
     assert refusers(plane, "POST", path, binding) == policies
 
 
+@pytest.mark.skipif(KUBERNETES_VERSION < "1.33", reason="Pods have no resize subresource yet")
 def test_resize_reaches_resources(plane):
     added = [{"op": "add", "path": "/spec/containers/0/resources/requests/cpu", "value": "2"}]
     with_requests = pod("sized", labels={"setup": "yes"})
