@@ -22,7 +22,6 @@ from kubegraft.policy.policy_set import PolicySet
 from kubegraft.request import Request
 
 _CODES = {Outcome.REFUSED: 403, Outcome.FAILED: 500}
-_ROUTINE = (Outcome.PATCHED, Mode.ENFORCE)
 
 
 class Stage(StrEnum):
@@ -59,7 +58,7 @@ class Decision(msgspec.Struct, kw_only=True):
     @property
     def reports(self) -> list[Finding]:
         """The findings that someone should hear of: all but the patches that were made."""
-        return [finding for finding in self.findings if (finding.outcome, finding.mode) != _ROUTINE]
+        return [finding for finding in self.findings if not finding.is_applied]
 
 
 def decide(

@@ -21,7 +21,7 @@ from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.reloading import Contents
-from kubegraft.server import cluster_mode, metrics, tls
+from kubegraft.server import metrics, tls
 from kubegraft.server.decisions import Decisions
 from kubegraft.server.files import WatchedFiles
 from kubegraft.server.handover import Handover
@@ -61,8 +61,15 @@ class Runtime:
     def start(self) -> None:
         self._files.start()
         if self.settings.connection:
-            self.cluster = cluster_mode.link(
-                self.settings, on_policies=self._use_cluster_policies, on_key_pair=self.tls.use_key_pair
+            from kubegraft.cluster.link import ClusterLink  # a server with no cluster is spared the client
+
+            self.cluster = ClusterLink(
+                self.settings.connection,
+                self.settings.installation,
+                host=self.settings.public_address,
+                port=self.settings.secure_port,
+                on_policies=self._use_cluster_policies,
+                on_key_pair=self.tls.use_key_pair,
             )
             self.lookup = self.cluster.lookup
             self._change_rules()
