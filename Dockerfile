@@ -29,7 +29,7 @@ ENV PATH=/opt/kubegraft/bin:$PATH LD_LIBRARY_PATH=/opt/kubegraft/lib
 ENV MALLOC_ARENA_MAX=1
 USER 65532:65532
 # A missing system library fails the build, and not the rollout.
-RUN python -c "import kubegraft.server.process, kubegraft.server.app, kubegraft.cluster.link"
+RUN python -c "import kubegraft.server.process, kubegraft.server.app, kubegraft.cluster.manager"
 EXPOSE 8443 8080
 ENTRYPOINT ["kubegraft"]
 CMD ["serve", "--address=0.0.0.0"]

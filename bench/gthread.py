@@ -7,7 +7,7 @@ from gunicorn.app.base import BaseApplication
 
 from kubegraft.cli.main import main
 from kubegraft.server import app, process
-from kubegraft.server.handover import Handover
+from kubegraft.server.restart_state import RestartState
 from kubegraft.server.runtime import Runtime
 
 THREADS = 4
@@ -32,7 +32,7 @@ class Threaded(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self):
-        application = app.create(Runtime(self._settings, Handover()))
+        application = app.create(Runtime(self._settings, RestartState()))
         gc.freeze()
         return application
 

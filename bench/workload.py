@@ -8,8 +8,8 @@ from pathlib import Path
 import yaml
 
 from kubegraft.policy.models import API_VERSION
-from tests.admission.simulation.recorder import recording
 from tests.harness.control_plane import ControlPlane
+from tests.simulation.recorder import recording
 
 JOBS = Path(__file__).with_name("jobs")
 #: Wherever this stands in a request, the load generator puts the request's own number.

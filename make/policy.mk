@@ -4,4 +4,4 @@ policy-schema: $(INSTALLED) ## Write the JSON Schema for editors from the policy
 	$(BIN)/python -m scripts.generate_policy_schema
 
 policy-properties: $(INSTALLED) ## Try 5,000 generated sets of policies on generated workloads
-	POLICY_EXAMPLES=5000 $(BIN)/pytest tests/policy/patching/test_properties.py
+	POLICY_EXAMPLES=5000 $(BIN)/pytest tests/policy/mutation/test_properties.py

@@ -7,7 +7,7 @@ reaches kubegraft, whose message names the remedy.
 from pathlib import Path
 
 from kubegraft import manifests
-from kubegraft.cluster.routes import POLICY_PLURALS
+from kubegraft.cluster.webhook_rules import POLICY_PLURALS
 from kubegraft.policy.access.models import AccessPolicyModel
 from kubegraft.policy.models import API_VERSION, GROUP, PatchPolicyModel
 

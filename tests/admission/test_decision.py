@@ -3,10 +3,10 @@ import json
 import pytest
 
 from kubegraft import manifests
-from kubegraft.admission.decision import Rules, Stage, decide
-from kubegraft.authz.gate import AuthorizationMode, Gate
+from kubegraft.admission.decision import Snapshot, Stage, decide
+from kubegraft.authz.authorizer import AuthorizationMode, Authorizer
 from kubegraft.authz.guards import Guards
-from kubegraft.findings import Mode
+from kubegraft.core.findings import Mode
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
@@ -20,11 +20,11 @@ FAILING_STEPS = [{"json": [{"op": "add", "path": "/spec/containers/7/image", "va
 
 def rules(*policies, **others):
     documents = manifests.read("".join(policies).encode(), "test")
-    return Rules(PolicySet(compile_policies(documents, LOOKUP)), **others)
+    return Snapshot(PolicySet(compile_policies(documents, LOOKUP)), **others)
 
 
 def deny(enforcement):
-    return Gate(mode=AuthorizationMode.ALWAYS_DENY, enforcement=enforcement)
+    return Authorizer(mode=AuthorizationMode.ALWAYS_DENY, enforcement=enforcement)
 
 
 @pytest.mark.parametrize(
@@ -48,10 +48,10 @@ def deny(enforcement):
         ),
         (rules(policy("p", "AccessPolicy", message="No.")), 403, 'AccessPolicy "p" refuses this: No.', ""),
         (rules(policy("p", "AccessPolicy", mode="Warn")), 200, "", 'AccessPolicy "p" would refuse this'),
-        (rules(gate=deny(Mode.ENFORCE)), 403, 'User "dev" cannot create', ""),
-        (rules(gate=deny(Mode.WARN)), 200, "", 'AlwaysDeny would refuse this: User "dev"'),
-        (rules(gate=deny(Mode.AUDIT)), 200, "", ""),
-        (rules(label_policy("a", "b"), gate=deny(Mode.ENFORCE)), 403, 'User "dev" cannot create', ""),
+        (rules(authorizer=deny(Mode.ENFORCE)), 403, 'User "dev" cannot create', ""),
+        (rules(authorizer=deny(Mode.WARN)), 200, "", 'AlwaysDeny would refuse this: User "dev"'),
+        (rules(authorizer=deny(Mode.AUDIT)), 200, "", ""),
+        (rules(label_policy("a", "b"), authorizer=deny(Mode.ENFORCE)), 403, 'User "dev" cannot create', ""),
     ],
 )
 def test_only_enforce_refuses_and_only_audit_is_silent(in_force, code, message, warning):

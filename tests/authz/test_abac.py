@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubegraft.authz.abac import Resource, parse_abac
-from kubegraft.errors import InputError
-from kubegraft.request import UserInfo
+from kubegraft.core.errors import InputError
+from kubegraft.kube.request import UserInfo
 from tests.authz import generated
 from tests.harness.objects import ABAC_HEADER, abac_line
 

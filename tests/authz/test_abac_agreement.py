@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from kubegraft.authz.abac import parse_abac
-from kubegraft.authz.gate import AuthorizationMode, Gate
+from kubegraft.authz.authorizer import AuthorizationMode, Authorizer
 from tests.authz import generated
 from tests.harness.control_plane import ControlPlane
 from tests.harness.objects import ABAC_HEADER, pod
@@ -57,7 +57,7 @@ def abac_plane(policy_file):
 
 
 def test_generated_questions_get_the_api_servers_answer(seed, policy_file, abac_plane):
-    gate = Gate(mode=AuthorizationMode.ABAC, abac=parse_abac(policy_file.read_bytes(), "policy"))
+    authorizer = Authorizer(mode=AuthorizationMode.ABAC, abac=parse_abac(policy_file.read_bytes(), "policy"))
     random = Random(seed)
     answers = []
     for _ in range(QUESTIONS_PER_FILE):
@@ -65,7 +65,7 @@ def test_generated_questions_get_the_api_servers_answer(seed, policy_file, abac_
         review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec}
         theirs = abac_plane.api("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
         answers.append(theirs.json()["status"]["allowed"])
-        assert gate.review_access(review)["status"]["allowed"] == answers[-1], json.dumps(spec)
+        assert authorizer.review_access(review)["status"]["allowed"] == answers[-1], json.dumps(spec)
     print(f"file {seed}: {answers.count(True)} allowed, {answers.count(False)} not")
     assert set(answers) == {True, False}
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from kubegraft.authz import gate
+from kubegraft.authz import authorizer
 from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.tokens import parse_tokens
 from kubegraft.cli.main import main
-from kubegraft.errors import InputError
+from kubegraft.core.errors import InputError
 from tests.harness.docs import blocks, page
 from tests.harness.objects import pod
 from tests.harness.webhook import Webhook
@@ -39,7 +39,7 @@ def test_the_lines_shown_as_mistakes_are_refused():
 
 def test_the_page_lists_exactly_the_exempt_identities():
     section = AUTHORIZATION.partition("### Who is exempt")[2].partition("###")[0]
-    assert set(re.findall(r"`(\w+:[\w:-]+)`", section)) == gate.EXEMPT_USERS | gate.EXEMPT_GROUPS
+    assert set(re.findall(r"`(\w+:[\w:-]+)`", section)) == authorizer.EXEMPT_USERS | authorizer.EXEMPT_GROUPS
 
 
 def test_the_token_file_gives_its_user_both_groups():

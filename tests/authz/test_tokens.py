@@ -1,8 +1,8 @@
 import pytest
 
 from kubegraft.authz.tokens import parse_tokens
-from kubegraft.errors import InputError
-from kubegraft.identities import impersonated_user
+from kubegraft.core.errors import InputError
+from kubegraft.kube.identities import impersonated_user
 from tests.harness.processes import wait_until
 
 AUTHENTICATED = "system:authenticated"

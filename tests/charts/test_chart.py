@@ -6,7 +6,7 @@ import yaml
 from prometheus_client import REGISTRY
 
 import kubegraft
-from kubegraft.authz.gate import ADMIN_GROUPS, EXEMPT_GROUPS, EXEMPT_USERS
+from kubegraft.authz.authorizer import ADMIN_GROUPS, EXEMPT_GROUPS, EXEMPT_USERS
 from kubegraft.authz.guards import Guards
 from kubegraft.cli.serve import serve
 from scripts import generate_crds

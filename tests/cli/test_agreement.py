@@ -12,10 +12,10 @@ import pytest
 import urllib3
 
 from kubegraft import manifests
-from kubegraft.cli.testing.running import request_of
-from kubegraft.cli.testing.suites import find_suites
 from kubegraft.cluster.client import resource_path
 from kubegraft.patch import apply
+from kubegraft.policytest.running import request_of
+from kubegraft.policytest.suites import find_suites
 from tests.cli.commands import kubegraft, parsed, write
 from tests.harness.control_plane import ControlPlane
 from tests.harness.docs import EXAMPLES

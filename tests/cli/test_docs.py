@@ -11,7 +11,7 @@ import pytest
 
 from kubegraft.cli.flags.authorization import authorization_flags
 from kubegraft.cli.main import COMMANDS, main
-from kubegraft.cli.testing.suites import Case
+from kubegraft.policytest.suites import Case
 from tests.cli.commands import write
 from tests.harness.docs import blocks, page
 from tests.harness.tools import tool

@@ -4,9 +4,9 @@ import pytest
 
 from kubegraft import manifests
 from tests.cli.commands import kubegraft, parsed, write
+from tests.convert.sources import kyverno, mutator
 from tests.harness.docs import blocks, page
 from tests.harness.objects import crd, pod
-from tests.policy.importing.sources import kyverno, mutator
 
 pytestmark = pytest.mark.usefixtures("workspace")
 

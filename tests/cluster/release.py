@@ -9,8 +9,8 @@ import signal
 
 from kubegraft.cluster.client import APPLY_PATCH, resource_path
 from kubegraft.cluster.registration import PLURALS, Configuration
-from kubegraft.cluster.routes import POLICY_CHECK_ENTRY, POLICY_PLURALS
 from kubegraft.cluster.status import ready_condition
+from kubegraft.cluster.webhook_rules import POLICY_CHECK_ENTRY, POLICY_PLURALS
 from tests.harness.helm import CHART, helm
 from tests.harness.processes import wait_until
 from tests.harness.webhook import Webhook

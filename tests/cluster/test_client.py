@@ -7,18 +7,18 @@ import pytest
 from kubegraft.cluster import client as client_module
 from kubegraft.cluster.client import ApiError, Client, NotFound, Unreachable
 from kubegraft.cluster.lookup import ClusterLookup, WatchingLookup
-from kubegraft.cluster.options import Connection, Installation, server_url
-from kubegraft.errors import InputError
+from kubegraft.cluster.options import ClusterConfig, Installation, server_url
+from kubegraft.core.errors import InputError
+from kubegraft.kube.request import GroupVersionKind
 from kubegraft.patch import schema_for
 from kubegraft.policy.lookup import LookupFailed
-from kubegraft.request import GroupVersionKind
 from tests.cluster.objects import config_map, namespace
 from tests.harness.processes import free_port, wait_until
 from tests.harness.reviews import request
 
 
 def connected(**connection):
-    return contextlib.closing(Client(Connection(**connection)))
+    return contextlib.closing(Client(ClusterConfig(**connection)))
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_any_other_server_is_refused(address):
 
 def test_contradictory_flags_are_refused():
     with pytest.raises(InputError, match="leave out --kubeconfig"):
-        Connection(in_cluster=True, context="other")
+        ClusterConfig(in_cluster=True, context="other")
     with pytest.raises(InputError, match="need --own-namespace"):
         Installation(tls_secret="tls")
 
@@ -62,14 +62,14 @@ def test_a_bad_kubeconfig_is_named_and_not_quoted(tmp_path, content):
     if content is not None:
         (tmp_path / "config").write_bytes(content)
     with pytest.raises(InputError, match=f"^{tmp_path}/config: ") as raised:
-        Client(Connection(kubeconfig=str(tmp_path / "config")))
+        Client(ClusterConfig(kubeconfig=str(tmp_path / "config")))
     assert "secret" not in str(raised.value)
 
 
 def test_in_cluster_outside_a_pod_says_so(monkeypatch):
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
     with pytest.raises(InputError, match="only in a Pod"):
-        Client(Connection(in_cluster=True))
+        Client(ClusterConfig(in_cluster=True))
 
 
 def test_context_and_server_override_the_kubeconfig(installed, tmp_path, monkeypatch):

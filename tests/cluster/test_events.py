@@ -7,15 +7,15 @@ import pytest
 
 from kubegraft.cluster import events
 from kubegraft.cluster.client import Client
-from kubegraft.cluster.options import Connection, Installation
+from kubegraft.cluster.options import ClusterConfig, Installation
 from kubegraft.cluster.stored_policies import Stored
-from kubegraft.findings import Author, Finding, Mode, Outcome
+from kubegraft.core.findings import Finding, Mode, Outcome, Source
 from tests.cluster.objects import config_map, named
 from tests.harness.processes import wait_until
 from tests.harness.reviews import request
 
 EVENTS = "/api/v1/namespaces/default/events"
-REFUSAL = Finding(Author.ACCESS_POLICY, "noisy", Mode.ENFORCE, Outcome.REFUSED)
+REFUSAL = Finding(Source.ACCESS_POLICY, "noisy", Mode.ENFORCE, Outcome.REFUSED)
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def recorder(installed, monkeypatch):
     monkeypatch.setattr(events, "_SERIES_PAUSE", 0.2)
     installed.write("DELETE", EVENTS, None)
     policies = SimpleNamespace(current={("AccessPolicy", "noisy"): Stored({"metadata": {"uid": "1"}}, None)})
-    with contextlib.closing(Client(Connection(kubeconfig=str(installed.kubeconfig)))) as client:
+    with contextlib.closing(Client(ClusterConfig(kubeconfig=str(installed.kubeconfig)))) as client:
         recorder = events.EventRecorder(client, Installation(), policies)
         recorder.writing.start()
         yield recorder
@@ -54,7 +54,7 @@ def test_an_event_that_has_expired_is_made_again(installed, recorder):
 def test_our_own_events_and_policies_from_files_make_none(installed, recorder):
     recorder.record(request(named("v1", "Event", reportingComponent="kubegraft")), [REFUSAL])
     recorder.record(
-        request(config_map()), [Finding(Author.ACCESS_POLICY, "file", Mode.ENFORCE, Outcome.REFUSED)]
+        request(config_map()), [Finding(Source.ACCESS_POLICY, "file", Mode.ENFORCE, Outcome.REFUSED)]
     )
     recorder.record(request(config_map()), [REFUSAL])
     wait_until(lambda: counts(installed), "the Event")

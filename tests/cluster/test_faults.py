@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from kubegraft.cluster import watching
+from kubegraft.cluster import informer
 from kubegraft.cluster.client import Client
-from kubegraft.cluster.options import Connection
+from kubegraft.cluster.options import ClusterConfig
 from tests.cluster.objects import config_map, labelling
 from tests.cluster.release import Api, paused
 from tests.harness.control_plane import ControlPlane
@@ -78,7 +78,7 @@ def test_after_a_restart_we_catch_up_and_a_newcomer_is_not_ready_before(plane, w
 
 
 def test_a_watch_that_is_answered_with_410_lists_again_and_misses_no_deletion(plane, monkeypatch, caplog):
-    monkeypatch.setattr(watching, "_WATCH_SECONDS", 1)
+    monkeypatch.setattr(informer, "_WATCH_SECONDS", 1)
     caplog.set_level("INFO")
     api, held, may_go_on = Api(plane), threading.Event(), threading.Event()
     api.apply(config_map("doomed", "shop"))
@@ -92,8 +92,8 @@ def test_a_watch_that_is_answered_with_410_lists_again_and_misses_no_deletion(pl
         query = f"?resourceVersion={version}&resourceVersionMatch=Exact"
         return plane.api("GET", f"/api/v1/namespaces/shop/configmaps{query}").status_code == 410
 
-    client = Client(Connection(kubeconfig=str(plane.kubeconfig)))
-    watch = watching.Watch(client, "/api/v1/namespaces/shop/configmaps", len, hold_between_list_and_watch)
+    client = Client(ClusterConfig(kubeconfig=str(plane.kubeconfig)))
+    watch = informer.Informer(client, "/api/v1/namespaces/shop/configmaps", len, hold_between_list_and_watch)
     watch.start()
     try:
         held.wait()

@@ -3,7 +3,7 @@ import sys
 
 PROGRAM = """
 import sys
-import kubegraft.cluster.link
+import kubegraft.cluster.manager
 from kubegraft.cluster.lean_imports import kubernetes_module
 
 kubernetes_module("config.incluster_config")

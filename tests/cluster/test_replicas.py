@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from kubegraft.cluster.client import Client
-from kubegraft.cluster.options import Connection, Installation
+from kubegraft.cluster.options import ClusterConfig, Installation
 from kubegraft.cluster.replicas import Replicas
 from tests.cluster.objects import ODD_GROUP, ODD_USER, config_map, labelling, named, pod, refusing
 from tests.cluster.release import LEASES, path_of, paused
@@ -44,7 +44,7 @@ def test_a_silent_replica_counts_only_while_the_service_lists_it(release):
     listing = named("discovery.k8s.io/v1", "EndpointSlice", "listing", "kubegraft", addressType="IPv4")
     listing["metadata"]["labels"] = {"kubernetes.io/service-name": "kubegraft"}
     installation = Installation(namespace="kubegraft", service="kubegraft", webhook_configuration="kubegraft")
-    with contextlib.closing(Client(Connection(kubeconfig=str(release.kubeconfig)))) as client:
+    with contextlib.closing(Client(ClusterConfig(kubeconfig=str(release.kubeconfig)))) as client:
         replicas = Replicas(client, installation)
         release.apply(listing | {"endpoints": [endpoint]})
         assert len(replicas.serving()) == 1

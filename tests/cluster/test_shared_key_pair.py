@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import pytest
 
-from kubegraft import certificates
+from kubegraft.kube import certificates
 from tests.cluster.objects import config_map, labelling
 from tests.cluster.release import SECRET
 from tests.harness.processes import wait_until

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import requests
 
-from kubegraft import certificates
+from kubegraft.kube import certificates
 from tests.harness.processes import Process, free_port
 from tests.harness.tools import tool
 

@@ -7,8 +7,8 @@ import uuid
 import jsonpatch
 import msgspec
 
+from kubegraft.kube.request import Request
 from kubegraft.patch.resources import builtin_resources
-from kubegraft.request import Request
 
 
 def review(

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubegraft import manifests
-from kubegraft.errors import InputError
-from kubegraft.jsonvalues import same
+from kubegraft.core.errors import InputError
+from kubegraft.core.jsonvalues import same
 from tests.harness.tools import tool
 
 HEAD = "apiVersion: example.com/v1\nkind: Sample\nmetadata: {name: a}\n"

@@ -1,7 +1,7 @@
 import pytest
 
 from kubegraft import manifests
-from kubegraft.errors import InputError
+from kubegraft.core.errors import InputError
 
 
 def write(folder, *names):

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubegraft import deadline, manifests
-from kubegraft.errors import InputError
-from kubegraft.jsonvalues import MAX_DEPTH
+from kubegraft import manifests
+from kubegraft.core import deadline
+from kubegraft.core.errors import InputError
+from kubegraft.core.jsonvalues import MAX_DEPTH
 
 CLEAN = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: café\ndata:\n  script: |\n    one\n    two\n"
 OBJECT = {

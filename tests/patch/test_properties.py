@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubegraft.jsonvalues import MAX_DEPTH, same
+from kubegraft.core.jsonvalues import MAX_DEPTH, same
 from kubegraft.patch import (
     PatchError,
     Schema,

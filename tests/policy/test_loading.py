@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kubegraft import manifests
-from kubegraft.errors import InputError
+from kubegraft.core.errors import InputError
 from kubegraft.policy.loading import check_policy_request, compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from tests.harness.reviews import request

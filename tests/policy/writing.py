@@ -6,7 +6,7 @@ from textwrap import dedent
 import jsonpatch
 
 from kubegraft import manifests
-from kubegraft.jsonvalues import same
+from kubegraft.core.jsonvalues import same
 from kubegraft.patch import diff, merge_patch
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import StaticLookup

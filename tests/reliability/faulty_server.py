@@ -2,11 +2,11 @@
 
 import sys
 
-from kubegraft import quantities
 from kubegraft.admission import decision
 from kubegraft.authz import guards
 from kubegraft.authz.abac import AbacPolicy
 from kubegraft.cli.main import main
+from kubegraft.kube import quantities
 from kubegraft.server import reviews
 
 COMMAND = (sys.executable, __file__)

@@ -5,7 +5,7 @@ import pytest
 import requests
 from cryptography import x509
 
-from kubegraft import certificates
+from kubegraft.kube import certificates
 from tests.harness.control_plane import ControlPlane
 from tests.harness.objects import abac_line, pod
 from tests.harness.reviews import review

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from kubegraft import certificates
+from kubegraft.kube import certificates
 from tests.harness.objects import abac_line, pod
 from tests.harness.processes import wait_until
 from tests.harness.reviews import review

@@ -3,13 +3,13 @@
 import msgspec
 
 from kubegraft import manifests
-from kubegraft.admission.simulation.requests import for_subresource
+from kubegraft.kube.request import GroupVersionResource
 from kubegraft.patch import merge_patch, strategic_merge
-from kubegraft.policy.access.review import review_access
+from kubegraft.policy.access.review import review_access_policies
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
-from kubegraft.request import GroupVersionResource
+from kubegraft.simulation.requests import for_subresource
 from tests.harness.objects import crd, pod, policy_yaml
 from tests.harness.reviews import request
 
@@ -42,7 +42,7 @@ def policy_set(access, patch=None):
 
 
 def findings(spec, attempt, lookup=CLUSTER, patch=None):
-    return review_access(policy_set(spec, patch), attempt, lookup)
+    return review_access_policies(policy_set(spec, patch), attempt, lookup)
 
 
 def outcome(*arguments, **options):

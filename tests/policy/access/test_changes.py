@@ -4,7 +4,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from kubegraft.policy.access.changes import first_change, undone
-from kubegraft.policy.matching.paths import EVERY, follow
+from kubegraft.policy.expressions.paths import EVERY, follow
 from kubegraft.policy.values import fingerprint
 
 scalars = st.sampled_from([0, 1, True, "a", "b"])

@@ -1,7 +1,7 @@
 import pytest
 
-from kubegraft.errors import InputError
-from kubegraft.findings import Mode, Outcome
+from kubegraft.core.errors import InputError
+from kubegraft.core.findings import Mode, Outcome
 from kubegraft.policy.lookup import StaticLookup
 from tests.harness.reviews import request
 from tests.policy.access.samples import (

@@ -3,10 +3,10 @@
 import msgspec
 import pytest
 
+from kubegraft.kube.request import GroupVersionKind
+from kubegraft.policy.expressions.context import EvalContext
 from kubegraft.policy.index import Index
 from kubegraft.policy.lookup import LookupFailed, StaticLookup
-from kubegraft.policy.matching.scope import Scope
-from kubegraft.request import GroupVersionKind
 from tests.harness.reviews import request
 from tests.policy.writing import load, pod, policy, resource, widget
 
@@ -37,7 +37,7 @@ NAMESPACED = f"{PODS} namespace deployment lookalike"
 
 
 def matches(compiled, sent):
-    scope = Scope(sent, LOOKUP)
+    scope = EvalContext(sent, LOOKUP)
     verdict = compiled.match.selects(scope.target) and compiled.match.matches(scope)
     assert (compiled.match.why_not(scope) is None) == verdict
     return verdict
@@ -164,7 +164,7 @@ def test_a_condition(path, operator, values, holds):
 def test_the_index_passes_over_policies_for_others(match, fitting):
     words = [fitting, *(f"other{number}" for number in range(20))]
     index = Index(load(*(policy(STEP, name=word, match=match.replace("X", word)) for word in words)))
-    assert [each.name for each in index.candidates(Scope(REQUESTS["pod"], LOOKUP))] == [fitting]
+    assert [each.name for each in index.candidates(EvalContext(REQUESTS["pod"], LOOKUP))] == [fitting]
 
 
 def test_a_server_with_no_cluster_says_how_to_get_one():

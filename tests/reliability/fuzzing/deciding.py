@@ -12,16 +12,16 @@ import jsonpatch
 import msgspec
 
 from kubegraft import manifests
-from kubegraft.admission.decision import Rules, Stage, decide
+from kubegraft.admission.decision import Snapshot, Stage, decide
 from kubegraft.admission.review import Review, check_types, encode_answer, parse_body, parse_review
-from kubegraft.admission.simulation.requests import for_subresource
 from kubegraft.authz.abac import parse_abac
-from kubegraft.authz.gate import AuthorizationMode, Gate
+from kubegraft.authz.authorizer import AuthorizationMode, Authorizer
 from kubegraft.authz.guards import Guards
 from kubegraft.policy.linting.traps import find_traps
 from kubegraft.policy.loading import compile_policies, is_meant_as_policy
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
+from kubegraft.simulation.requests import for_subresource
 from tests.harness.reviews import request
 from tests.reliability.fuzzing import seeds
 from tests.reliability.fuzzing.target import Target, own_errors
@@ -30,9 +30,9 @@ _HERE = Path(__file__).parent
 _POLICIES = manifests.read_paths([_HERE / "policies.yaml"])
 _OBJECTS = [document.value for document in manifests.read_paths([_HERE / "objects.yaml"])]
 LOOKUP = StaticLookup(_OBJECTS, assume_namespaces=True)
-RULES = Rules(
+RULES = Snapshot(
     PolicySet(compile_policies(_POLICIES, LOOKUP)),
-    Gate(mode=AuthorizationMode.ABAC, abac=parse_abac(b'{"user": "dev", "namespace": "shop"}', "abac")),
+    Authorizer(mode=AuthorizationMode.ABAC, abac=parse_abac(b'{"user": "dev", "namespace": "shop"}', "abac")),
     Guards(portal_nets=(ip_network("10.0.0.0/24"),)),
 )
 
@@ -41,7 +41,7 @@ def check_policy(data):
     with own_errors(), _no_contained_errors():
         policies = compile_policies(manifests.read(data, "fuzz"), LOOKUP)
         find_traps(policies, LOOKUP)
-        rules = Rules(PolicySet(policies), guards=Guards(allow_privileged=True))
+        rules = Snapshot(PolicySet(policies), guards=Guards(allow_privileged=True))
         for review in _reviews():
             _check_decision(review, rules, [Stage.MUTATE, Stage.VALIDATE])
 
@@ -53,7 +53,7 @@ def policy_seeds():
 
 def check_review(data):
     with own_errors():
-        RULES.gate.review_access(parse_body(data, dict, "SubjectAccessReview"))
+        RULES.authorizer.review_access(parse_body(data, dict, "SubjectAccessReview"))
     with own_errors():
         review = parse_review(data)
         try:

@@ -7,11 +7,11 @@ import re
 from kubegraft import manifests
 from kubegraft.authz.abac import Resource, parse_abac
 from kubegraft.authz.tokens import parse_tokens
-from kubegraft.errors import InputError
-from kubegraft.jsonvalues import same, too_deep
-from kubegraft.policy.matching.paths import Path, follow, spell
-from kubegraft.policy.mistakes import Mistake
-from kubegraft.request import UserInfo
+from kubegraft.core.errors import InputError
+from kubegraft.core.jsonvalues import same, too_deep
+from kubegraft.kube.request import UserInfo
+from kubegraft.policy.diagnostics import InvalidValue
+from kubegraft.policy.expressions.paths import Path, follow, spell
 from tests.harness.objects import pod
 from tests.reliability.fuzzing import seeds
 from tests.reliability.fuzzing.target import Target, own_errors
@@ -86,13 +86,13 @@ def token_seeds():
 
 
 def check_path(data):
-    with contextlib.suppress(Mistake):
+    with contextlib.suppress(InvalidValue):
         path = Path(data.decode(errors="replace"))
         found = follow(pod(labels={"a.b/c": "d"}), path.segments)
         assert path.has_wildcard or len(found) == 1
         try:
             again = Path(spell(path.root, path.segments))
-        except Mistake as mistake:
+        except InvalidValue as mistake:
             raise AssertionError("cannot read what was spelt") from mistake
         assert (again.root, again.segments) == (path.root, path.segments)
 

@@ -5,7 +5,7 @@ import contextlib
 import functools
 
 from kubegraft import manifests
-from kubegraft.errors import InputError
+from kubegraft.core.errors import InputError
 from tests.harness.docs import PAGES, ROOT, blocks
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from kubegraft import manifests
-from kubegraft.errors import InputError
+from kubegraft.core.errors import InputError
 from tests.reliability.fuzzing.mutation import Mutator
 
 MAX_INPUT = 8192

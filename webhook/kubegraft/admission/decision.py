@@ -6,20 +6,20 @@ from functools import partial
 
 import msgspec
 
-from kubegraft import bugs
 from kubegraft.admission import wording
-from kubegraft.authz.gate import Gate
+from kubegraft.authz.authorizer import Authorizer
 from kubegraft.authz.guards import Guards
-from kubegraft.findings import Author, Finding, Mode, Outcome
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.core import internal_errors
+from kubegraft.core.findings import Finding, Mode, Outcome, Source
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.request import Request
 from kubegraft.patch import diff
-from kubegraft.policy.access.review import review_access
+from kubegraft.policy.access.review import review_access_policies
 from kubegraft.policy.linting.traps import traps_in_request
 from kubegraft.policy.loading import check_policy_request
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.models import GROUP
 from kubegraft.policy.policy_set import PolicySet
-from kubegraft.request import Request
 
 _CODES = {Outcome.REFUSED: 403, Outcome.FAILED: 500}
 
@@ -35,11 +35,11 @@ class Stage(StrEnum):
 ALL_STAGES = frozenset(Stage)
 
 
-class Rules(msgspec.Struct, frozen=True):
+class Snapshot(msgspec.Struct, frozen=True):
     """All that a decision rests on. It is replaced whole, so no request sees half of a change."""
 
     policies: PolicySet
-    gate: Gate = Gate()
+    authorizer: Authorizer = Authorizer()
     guards: Guards = Guards()
 
 
@@ -62,7 +62,7 @@ class Decision(msgspec.Struct, kw_only=True):
 
 
 def decide(
-    request: Request, rules: Rules, lookup: Lookup, stages: Collection[Stage] = ALL_STAGES
+    request: Request, snapshot: Snapshot, lookup: Lookup, stages: Collection[Stage] = ALL_STAGES
 ) -> Decision:
     """Runs the stages in the API server's order: the checks see the patched object."""
     received = request.object
@@ -71,15 +71,21 @@ def decide(
     is_policy_object = request.resource.group == GROUP
 
     if Stage.MUTATE in stages and not is_policy_object:
-        mutation = rules.policies.mutate(request, lookup)
+        mutation = snapshot.policies.mutate(request, lookup)
         findings += mutation.findings
         if mutation.object is not received:
             request = msgspec.structs.replace(request, object=mutation.object)
     if Stage.AUTHORIZE in stages:
-        findings += _contained(Author.AUTHORIZATION_MODE, lambda: filter(None, [rules.gate.review(request)]))
+        findings += _contained(
+            Source.AUTHORIZATION_MODE, lambda: filter(None, [snapshot.authorizer.review(request)])
+        )
     if Stage.VALIDATE in stages and not is_policy_object:
-        findings += _contained(Author.GUARD, lambda: rules.guards.review(request, partial(_stored, lookup)))
-        findings += _contained(Author.ACCESS_POLICY, lambda: review_access(rules.policies, request, lookup))
+        findings += _contained(
+            Source.GUARD, lambda: snapshot.guards.review(request, partial(_stored, lookup))
+        )
+        findings += _contained(
+            Source.ACCESS_POLICY, lambda: review_access_policies(snapshot.policies, request, lookup)
+        )
 
     decision = Decision(object=received, findings=findings)
     reports = decision.reports
@@ -106,9 +112,11 @@ def _stored(lookup: Lookup, request: Request) -> JsonObject | None:
         return None
 
 
-def _contained(author: Author, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
+def _contained(source: Source, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
     """An error while deciding is a refusal."""
     try:
         return list(check())
     except Exception as error:
-        return [Finding(author, "", Mode.ENFORCE, Outcome.FAILED, bugs.report(error, check=author))]
+        return [
+            Finding(source, "", Mode.ENFORCE, Outcome.FAILED, internal_errors.report(error, check=source))
+        ]

@@ -5,13 +5,13 @@ from typing import Literal, TypeVar
 import msgspec
 
 from kubegraft.admission.decision import Decision
-from kubegraft.errors import InputError
-from kubegraft.jsonvalues import TOO_DEEP, JsonObject, too_deep
+from kubegraft.core.errors import InputError
+from kubegraft.core.jsonvalues import TOO_DEEP, JsonObject, too_deep
+from kubegraft.kube.defaulting.decoding import decoded
+from kubegraft.kube.request import Request
 from kubegraft.patch import schema_for
 from kubegraft.patch.resources import builtin_resources
-from kubegraft.policy.api_server.decoding import decoded
 from kubegraft.policy.schemas import ANY_SCHEMA
-from kubegraft.request import Request
 
 Body = TypeVar("Body")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from kubegraft.errors import Problem
-from kubegraft.findings import Author, Finding, Mode, Outcome
+from kubegraft.core.errors import Problem
+from kubegraft.core.findings import Finding, Mode, Outcome, Source
 
 # The API server cuts warnings to this length once there are many.
 _MAX_WARNING = 256
@@ -39,7 +39,7 @@ def trap_warnings(traps: Sequence[Problem]) -> list[str]:
 
 
 def sentence(finding: Finding) -> str:
-    if finding.author is Author.AUTHORIZATION_MODE and finding.refuses and finding.outcome is Outcome.REFUSED:
+    if finding.source is Source.AUTHORIZATION_MODE and finding.refuses and finding.outcome is Outcome.REFUSED:
         return finding.message  # worded as kube-apiserver words its own
     said = f"{_speaker(finding)} {_VERBS[finding.outcome, finding.mode is Mode.ENFORCE]}"
     if finding.outcome is not Outcome.PATCHED:
@@ -51,12 +51,12 @@ def sentence(finding: Finding) -> str:
 
 def _speaker(finding: Finding) -> str:
     if not finding.name:
-        return f"The {finding.author} check"
-    if finding.author is Author.GUARD:
+        return f"The {finding.source} check"
+    if finding.source is Source.GUARD:
         return f"The --{finding.name} guard"
-    if finding.author is Author.AUTHORIZATION_MODE:
+    if finding.source is Source.AUTHORIZATION_MODE:
         return finding.name
-    return f'{finding.author} "{finding.name}"'
+    return f'{finding.source} "{finding.name}"'
 
 
 def _one_line(text: str) -> str:

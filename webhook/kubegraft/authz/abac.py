@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from kubegraft.authz.abac_lines import ANY, Line, read_lines
-from kubegraft.request import UserInfo
+from kubegraft.kube.request import UserInfo
 
 READ_VERBS = frozenset({"get", "list", "watch"})
 
@@ -18,7 +18,7 @@ class Resource(NamedTuple):
 
 
 # A resource, or a URL path outside the resource API, such as /version.
-Target: TypeAlias = Resource | str
+Attributes: TypeAlias = Resource | str
 
 
 class _Grants:
@@ -38,7 +38,7 @@ class _Grants:
         else:
             self._exact.setdefault(line.path, line)
 
-    def lines_for(self, target: Target) -> Iterable[Line]:
+    def lines_for(self, target: Attributes) -> Iterable[Line]:
         get = self._exact.get
         if isinstance(target, str):
             lengths = self._prefixes.keys() & range(len(target) + 1)
@@ -67,7 +67,7 @@ class AbacPolicy:
         self._read_only = _index(line for line in lines if line.readonly)
         self._any_verb = _index(line for line in lines if not line.readonly)
 
-    def granting_line(self, user: UserInfo, verb: str, target: Target) -> Line | None:
+    def granting_line(self, user: UserInfo, verb: str, target: Attributes) -> Line | None:
         """The first line of the file that allows this."""
         name = user.username
         subjects = [(name, "")]

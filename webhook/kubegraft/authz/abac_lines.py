@@ -3,9 +3,9 @@
 import json
 from typing import Any, NamedTuple
 
-from kubegraft.errors import InputError, Problem
-from kubegraft.identities import AUTHENTICATED
-from kubegraft.suggestions import closest
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.suggestions import closest
+from kubegraft.kube.identities import AUTHENTICATED
 
 ANY = "*"
 MAX_LINE_BYTES = 64 * 1024 - 1  # kube-apiserver's limit

@@ -4,10 +4,10 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from kubegraft.authz.abac import Resource, Target
-from kubegraft.errors import InputError
-from kubegraft.jsonvalues import JsonObject
-from kubegraft.request import Request, UserInfo
+from kubegraft.authz.abac import Attributes, Resource
+from kubegraft.core.errors import InputError
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.request import Request, UserInfo
 
 # Admission is not told the HTTP method. A patch counts as an update, and any connection as a write.
 _VERBS = {"CREATE": "create", "UPDATE": "update", "DELETE": "delete", "CONNECT": "create"}
@@ -16,7 +16,7 @@ _VERBS = {"CREATE": "create", "UPDATE": "update", "DELETE": "delete", "CONNECT":
 class Action(NamedTuple):
     user: UserInfo
     verb: str
-    target: Target
+    target: Attributes
     subresource: str = ""
 
     def __str__(self) -> str:

@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import msgspec
 
-from kubegraft.findings import Author, Finding, Mode, Outcome
-from kubegraft.identities import CONTROLLER_MANAGER, NODES, controller_account
-from kubegraft.jsonvalues import JsonObject, dig
-from kubegraft.request import GroupVersionKind, GroupVersionResource, Request
-from kubegraft.workloads import (
+from kubegraft.core.findings import Finding, Mode, Outcome, Source
+from kubegraft.core.jsonvalues import JsonObject, dig
+from kubegraft.kube.identities import CONTROLLER_MANAGER, NODES, controller_account
+from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Request
+from kubegraft.kube.workloads import (
     CONTAINER_LISTS,
     IN_JOB_TEMPLATE,
     IN_POD,
@@ -95,7 +95,7 @@ def _refusal(guard: str, rule: str, offences: _Offences, earlier: _Offences) -> 
         return []
     if len(new) > _MAX_NAMED:
         new[_MAX_NAMED:] = [f"and {len(new) - _MAX_NAMED} more"]
-    return [Finding(Author.GUARD, guard, Mode.ENFORCE, Outcome.REFUSED, f"{rule}: {', '.join(new)}")]
+    return [Finding(Source.GUARD, guard, Mode.ENFORCE, Outcome.REFUSED, f"{rule}: {', '.join(new)}")]
 
 
 def _privileged(workload: JsonObject | None, path: tuple[str, ...]) -> _Offences:

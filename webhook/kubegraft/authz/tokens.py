@@ -8,9 +8,9 @@ import re
 import secrets
 from collections.abc import Mapping
 
-from kubegraft.errors import InputError, Problem
-from kubegraft.identities import authenticated_user
-from kubegraft.request import UserInfo
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.kube.identities import authenticated_user
+from kubegraft.kube.request import UserInfo
 
 _ROW_FORMAT = 'write token,user,uid or token,user,uid,"group1,group2"'
 _HEADER = re.compile(r"\s*token\s*,\s*(user|user.?name|name)\s*,\s*(uid|user.?u?id|id)\b", re.IGNORECASE)

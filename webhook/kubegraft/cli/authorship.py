@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable
 
 from kubegraft.cli import diffs
-from kubegraft.findings import Finding
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.core.findings import Finding
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.manifests.list_items import origins
 from kubegraft.patch import pointer
 

@@ -2,15 +2,15 @@
 
 import click
 
-from kubegraft.authz.abac import Resource, Target
+from kubegraft.authz.abac import Attributes, Resource
 from kubegraft.authz.actions import Action
-from kubegraft.authz.gate import Gate
+from kubegraft.authz.authorizer import Authorizer
 from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
 from kubegraft.cli.output import note
-from kubegraft.findings import Mode
-from kubegraft.identities import impersonated_user
+from kubegraft.core.findings import Mode
+from kubegraft.core.suggestions import closest
+from kubegraft.kube.identities import impersonated_user
 from kubegraft.patch.resources import ApiResource, builtin_resources
-from kubegraft.suggestions import closest
 
 _WRITE_VERBS = ("create", "update", "patch", "delete", "deletecollection")
 _RESOURCE_VERBS = (
@@ -53,31 +53,35 @@ def can_i(
       kubegraft can-i create deployments -n shop --as ann --as-group dev
       kubegraft can-i get /api/v1/decisions --as ann
     """
-    gate = authorization.gate()
+    authorizer = authorization.authorizer()
     is_path = resource.startswith("/")
     if verb not in (verbs := _PATH_VERBS if is_path else _RESOURCE_VERBS):
         note("warning", f'"{verb}" is not a known verb here; those are {", ".join(verbs)}', err=True)
-    target: Target = resource if is_path else _resource(verb, resource, "" if all_namespaces else namespace)
+    target: Attributes = (
+        resource if is_path else _resource(verb, resource, "" if all_namespaces else namespace)
+    )
     action = Action(impersonated_user(user, groups), verb, target, subresource)
-    allowed = gate.answer(action).allowed or (_is_write(action) and gate.exempts(action))
+    allowed = authorizer.answer(action).allowed or (_is_write(action) and authorizer.exempts(action))
     if not quiet:
-        click.echo("\n".join(["yes" if allowed else "no", *_reasons(gate, action)]))
+        click.echo("\n".join(["yes" if allowed else "no", *_reasons(authorizer, action)]))
     click.get_current_context().exit(0 if allowed else 1)
 
 
-def _reasons(gate: Gate, action: Action) -> list[str]:
-    allowed, line = gate.answer(action)
-    if line and gate.abac:
-        return [f"{gate.abac.source}:{line.number}: {line.text}"]
+def _reasons(authorizer: Authorizer, action: Action) -> list[str]:
+    allowed, line = authorizer.answer(action)
+    if line and authorizer.abac:
+        return [f"{authorizer.abac.source}:{line.number}: {line.text}"]
     if allowed:
         return [
-            "The mode is AlwaysAllow." if gate.mode else "No --authorization-mode is set, so AlwaysAllow."
+            "The mode is AlwaysAllow."
+            if authorizer.mode
+            else "No --authorization-mode is set, so AlwaysAllow."
         ]
-    if _is_write(action) and gate.exempts(action):
+    if _is_write(action) and authorizer.exempts(action):
         return ["It is exempt from the mode at admission."]
-    reasons = [gate.why_not(action)]
-    if _is_write(action) and gate.enforcement != Mode.ENFORCE:
-        reasons.append(f"Admission would let it pass all the same, under {gate.enforcement}.")
+    reasons = [authorizer.why_not(action)]
+    if _is_write(action) and authorizer.enforcement != Mode.ENFORCE:
+        reasons.append(f"Admission would let it pass all the same, under {authorizer.enforcement}.")
     return reasons
 
 

@@ -15,7 +15,7 @@ from typing import TypeAlias
 import click
 
 from kubegraft import manifests
-from kubegraft.jsonvalues import Json, JsonObject, same
+from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.manifests.list_items import naming_key, origins
 from kubegraft.patch.last_applied import LAST_APPLIED
 

@@ -6,9 +6,9 @@ from kubegraft import manifests
 from kubegraft.cli import inputs
 from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag
 from kubegraft.cli.output import counted, note, print_data
-from kubegraft.errors import InputError, Problem
-from kubegraft.policy.importing.conversion import convert
-from kubegraft.policy.importing.layout import as_yaml
+from kubegraft.convert.conversion import convert
+from kubegraft.convert.layout import as_yaml
+from kubegraft.core.errors import InputError, Problem
 
 
 @click.command("import")

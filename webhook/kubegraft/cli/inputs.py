@@ -6,8 +6,8 @@ from typing import NamedTuple
 import click
 
 from kubegraft import manifests
-from kubegraft.errors import InputError, Problem
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.manifests import Document
 
 DEFAULT_USER = "user"

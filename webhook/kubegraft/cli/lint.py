@@ -8,7 +8,7 @@ from kubegraft import manifests
 from kubegraft.cli import inputs
 from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag
 from kubegraft.cli.output import counted, note
-from kubegraft.errors import InputError, Problem
+from kubegraft.core.errors import InputError, Problem
 from kubegraft.policy.linting.traps import find_traps
 from kubegraft.policy.loading import compile_policies, compile_policy, is_meant_as_policy
 from kubegraft.policy.lookup import StaticLookup

@@ -10,7 +10,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from kubegraft import __version__
-from kubegraft.errors import InputError
+from kubegraft.core.errors import InputError
 
 # The summaries are repeated here so that `--help` and completion import no command.
 COMMANDS = {

@@ -3,12 +3,12 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 
-from kubegraft.errors import InputError, Problem
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.kube.defaulting.decoding import Undecodable, decoded
+from kubegraft.kube.request import GroupVersionKind
 from kubegraft.manifests import Document
 from kubegraft.patch import PatchError
-from kubegraft.policy.api_server.decoding import Undecodable, decoded
 from kubegraft.policy.lookup import Lookup
-from kubegraft.request import GroupVersionKind
 
 #: The chart's default `excludeNamespaces`.
 SKIPPED_NAMESPACES = ("kube-system", "kube-node-lease")

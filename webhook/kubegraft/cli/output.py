@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from kubegraft import manifests
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.core.jsonvalues import JsonObject
 
 _COLOURS = {"error": "red", "refused": "red", "warning": "yellow"}
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")

@@ -13,8 +13,8 @@ from kubegraft.cli import inputs
 from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag, filename_flags
 from kubegraft.cli.inputs import Identity
 from kubegraft.cli.output import heading, note, print_data, print_objects
-from kubegraft.errors import InputError, Problem
-from kubegraft.jsonvalues import TOO_DEEP, Json, JsonObject, too_deep
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.jsonvalues import TOO_DEEP, Json, JsonObject, too_deep
 from kubegraft.manifests import Document
 from kubegraft.patch import PatchError, Schema
 

@@ -3,19 +3,19 @@
 import click
 
 from kubegraft import manifests
-from kubegraft.admission.decision import Rules
+from kubegraft.admission.decision import Snapshot
 from kubegraft.cli import inputs, offline
 from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
 from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag, filename_flags, identity_flags, policies_flag
 from kubegraft.cli.output import note, print_objects
-from kubegraft.cli.previewing.report import Report
-from kubegraft.cli.previewing.writes import Cluster
-from kubegraft.findings import Mode
-from kubegraft.identities import impersonated_user
+from kubegraft.cli.preview_report import Report
+from kubegraft.core.findings import Mode
+from kubegraft.kube.identities import impersonated_user
 from kubegraft.manifests import Document
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policy.policy_set import PolicySet
+from kubegraft.simulation.writes import Cluster
 
 
 @click.command()
@@ -87,9 +87,9 @@ def preview(
     lookup = StaticLookup(existing, assume_namespaces=True)
     offline.require_decodable(live, lookup)
     policies = _policies(policy_paths, lookup, enforce)
-    rules = Rules(policies, authorization.gate(), authorization.guards())
+    snapshot = Snapshot(policies, authorization.authorizer(), authorization.guards())
     cluster = Cluster(
-        rules, existing, impersonated_user(user or inputs.DEFAULT_USER, groups), namespace or "default"
+        snapshot, existing, impersonated_user(user or inputs.DEFAULT_USER, groups), namespace or "default"
     )
     report = Report(cluster, with_diffs=output == "diff", explain=explain)
     admitted = []

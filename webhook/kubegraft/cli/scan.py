@@ -5,20 +5,20 @@ import contextlib
 import click
 
 from kubegraft import manifests
-from kubegraft.admission.decision import Rules
+from kubegraft.admission.decision import Snapshot
 from kubegraft.cli import inputs, offline
 from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
 from kubegraft.cli.flags.cluster import connection_flags
 from kubegraft.cli.flags.inputs import identity_flags, policies_flag
-from kubegraft.cluster.options import Connection
-from kubegraft.errors import InputError
-from kubegraft.identities import impersonated_user
+from kubegraft.cluster.options import ClusterConfig
+from kubegraft.core.errors import InputError
+from kubegraft.kube.identities import impersonated_user
+from kubegraft.kube.request import UserInfo
 from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Policy
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.policy_set import PolicySet
-from kubegraft.request import UserInfo
 
 
 @click.command()
@@ -58,7 +58,7 @@ def scan(
     yes: bool,
     user: str | None,
     groups: tuple[str, ...],
-    connection: Connection | None,
+    connection: ClusterConfig | None,
     authorization: AuthorizationFlags,
 ) -> None:
     """List the live objects that the policies would change or refuse.
@@ -73,20 +73,21 @@ def scan(
       kubegraft scan --context staging --fix
     """
     # The kubernetes client takes most of a second to import, which --help should not wait for.
-    from kubegraft.cli.scanning import listing, report
-    from kubegraft.cli.scanning.judging import Judge
-    from kubegraft.cli.scanning.scanner import Scanner
+    from kubegraft.cli import scan_report
+    from kubegraft.cli.scanner import Scanner
     from kubegraft.cluster.client import Client, ClusterError
     from kubegraft.cluster.lookup import ClusterLookup
+    from kubegraft.scan import listing
+    from kubegraft.scan.judging import Judge
 
-    gate = authorization.gate()
+    authorizer = authorization.authorizer()
     if yes and not fix:
         raise click.UsageError("--yes goes with --fix")
-    if not user and (groups or gate.can_refuse):
+    if not user and (groups or authorizer.can_refuse):
         raise click.UsageError("--as-group and --authorization-mode need a user; give one with --as")
     documents = manifests.read_paths(policy_paths)
     try:
-        with contextlib.closing(Client(connection or Connection())) as client:
+        with contextlib.closing(Client(connection or ClusterConfig())) as client:
             client.get("/api")  # fails with the cause, where a lookup would leave it out
             lookup = ClusterLookup(client)
             if namespace:
@@ -97,17 +98,17 @@ def scan(
             if not policies:
                 raise inputs.no_policy_in(policy_paths or [client.server])
             policies = [policy for policy in policies if user or not _is_about_a_change(policy)]
-            rules = Rules(PolicySet(policies), gate, authorization.guards())
+            snapshot = Snapshot(PolicySet(policies), authorizer, authorization.guards())
             # Who wrote an object is not known, and a made-up name must not end up in one.
-            judge = Judge(rules, lookup, impersonated_user(user, groups) if user else UserInfo())
+            judge = Judge(snapshot, lookup, impersonated_user(user, groups) if user else UserInfo())
             with Scanner(client, judge, with_plans=fix) as scanner:
                 resources = listing.matched_resources(policies, client, lookup)
                 scanner.read(resources, listing.Selection(namespace, excluded_namespaces, selector))
                 items = scanner.items(fix=scanner.confirm(ask=not yes, err=output == "json"))
                 if output == "json":
-                    report.print_json(items, scanner.scanned)
+                    scan_report.print_json(items, scanner.scanned)
                 else:
-                    report.print_table(items, scanner.scanned, wide=output == "wide")
+                    scan_report.print_table(items, scanner.scanned, wide=output == "wide")
                 status = int(any(item.findings for item in items)) if scanner.is_complete else 2
     except (ClusterError, LookupFailed) as error:
         raise InputError(str(error)) from None

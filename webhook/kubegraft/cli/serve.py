@@ -124,7 +124,9 @@ def serve(authorization: AuthorizationFlags, installation: Installation, **flags
 
     process.serve(
         Settings(
-            gate=authorization.gate(own_namespace=installation.namespace, own_user=installation.user),
+            authorizer=authorization.authorizer(
+                own_namespace=installation.namespace, own_user=installation.user
+            ),
             guards=authorization.guards(),
             authorization_policy_file=authorization.policy_file,
             installation=installation,

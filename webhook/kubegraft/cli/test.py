@@ -9,10 +9,10 @@ import click
 from kubegraft.cli import diffs
 from kubegraft.cli.flags.inputs import FILE_OR_FOLDER
 from kubegraft.cli.output import counted, note, printable
-from kubegraft.cli.testing import updating
-from kubegraft.cli.testing.junit import junit_xml
-from kubegraft.cli.testing.running import Result, run_case
-from kubegraft.cli.testing.suites import find_suites
+from kubegraft.policytest import updating
+from kubegraft.policytest.junit import junit_xml
+from kubegraft.policytest.running import Result, run_case
+from kubegraft.policytest.suites import find_suites
 
 
 @click.command()

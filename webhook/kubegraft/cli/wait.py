@@ -5,7 +5,7 @@ from time import monotonic
 import click
 
 from kubegraft.cli.flags.cluster import connection_flags, installation_flags
-from kubegraft.cluster.options import Connection, Installation
+from kubegraft.cluster.options import ClusterConfig, Installation
 
 
 @click.command()
@@ -14,7 +14,7 @@ from kubegraft.cluster.options import Connection, Installation
 @connection_flags
 @installation_flags
 def wait(
-    policies: tuple[str, ...], timeout: int, connection: Connection | None, installation: Installation
+    policies: tuple[str, ...], timeout: int, connection: ClusterConfig | None, installation: Installation
 ) -> None:
     """Wait until a release's settings and policies are in force.
 
@@ -22,7 +22,7 @@ def wait(
     """
     from kubegraft.cluster import waiting
     from kubegraft.cluster.client import Client
-    from kubegraft.cluster.routes import POLICY_PLURALS
+    from kubegraft.cluster.webhook_rules import POLICY_PLURALS
 
     if not installation.webhook_configuration:
         raise click.UsageError("name the release with --own-namespace and --webhook-configuration")
@@ -32,7 +32,7 @@ def wait(
 
     gives_up_at, shown = monotonic() + timeout, ""
     try:
-        for obstacle in waiting.obstacles(Client(connection or Connection()), installation, named):
+        for obstacle in waiting.obstacles(Client(connection or ClusterConfig()), installation, named):
             if monotonic() > gives_up_at:
                 raise click.ClickException(f"gave up after {timeout} s: {obstacle}")
             if obstacle != shown:

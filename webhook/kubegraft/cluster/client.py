@@ -17,9 +17,9 @@ import yaml
 
 from kubegraft import __version__
 from kubegraft.cluster.lean_imports import kubernetes_module
-from kubegraft.cluster.options import Connection
-from kubegraft.errors import InputError, Problem
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.cluster.options import ClusterConfig
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.jsonvalues import Json, JsonObject
 
 if TYPE_CHECKING:
     from kubernetes.client import Configuration
@@ -95,7 +95,7 @@ class EventStream:
 class Client:
     """Safe across threads. Raises InputError for a bad `connection`, and later only ClusterError."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: ClusterConfig) -> None:
         self._configuration = _configure(connection)
         self.server: str = connection.server or self._configuration.host.rstrip("/")
         self._transport = _REST.RESTClientObject(self._configuration)
@@ -195,7 +195,7 @@ class Client:
             raise Unreachable(f"cannot reach the API server at {self.server}: {reason}") from error
 
 
-def _configure(connection: Connection) -> "Configuration":
+def _configure(connection: ClusterConfig) -> "Configuration":
     configuration: Configuration = _Configuration()
     if connection.in_cluster:
         try:

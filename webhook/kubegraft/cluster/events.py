@@ -14,9 +14,9 @@ from kubegraft.cluster.client import ApiError, Client, NotFound, resource_path
 from kubegraft.cluster.loops import Loop
 from kubegraft.cluster.options import Installation
 from kubegraft.cluster.stored_policies import StoredPolicies
-from kubegraft.findings import Finding, Mode, Outcome
+from kubegraft.core.findings import Finding, Mode, Outcome
+from kubegraft.kube.request import Request
 from kubegraft.policy.models import API_VERSION
-from kubegraft.request import Request
 
 # The only namespace that takes the Events of a cluster-scoped object.
 _EVENTS = resource_path("v1", "events", "default")
@@ -69,7 +69,7 @@ class EventRecorder:
         if request.dry_run or is_our_event:
             return
         for finding in findings:
-            stored = (self._policies.current or {}).get((finding.author, finding.name))
+            stored = (self._policies.current or {}).get((finding.source, finding.name))
             if stored and (reason := _reason(finding)):
                 topic = _Topic(stored.obj["metadata"]["uid"], reason, request.kind.kind, request.namespace)
                 self._count(topic, finding, _target(request))
@@ -118,7 +118,7 @@ class EventRecorder:
                 pass  # it has expired
             else:
                 return
-        policy = {"apiVersion": API_VERSION, "kind": finding.author, "name": finding.name, "uid": topic.uid}
+        policy = {"apiVersion": API_VERSION, "kind": finding.source, "name": finding.name, "uid": topic.uid}
         event = {
             "metadata": {"name": series.event},
             "involvedObject": policy,

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from time import monotonic
 
-from kubegraft import deadline
-from kubegraft.cluster.catalog import Catalog
 from kubegraft.cluster.client import ApiError, Client, ClusterError, NotFound, resource_path
-from kubegraft.cluster.watching import Watch
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.cluster.discovery import Discovery
+from kubegraft.cluster.informer import Informer
+from kubegraft.core import deadline
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.request import GroupVersionKind, Request
 from kubegraft.patch import Schema
 from kubegraft.patch.last_applied import LAST_APPLIED
 from kubegraft.patch.resources import ApiResource
 from kubegraft.policy.lookup import LookupFailed
-from kubegraft.request import GroupVersionKind, Request
 
 _NAMESPACES = "/api/v1/namespaces"
 _READ_TIME = 5.0
@@ -25,7 +25,7 @@ class ClusterLookup:
     """For a short job: what it has read once, it takes to stay true."""
 
     def __init__(self, client: Client) -> None:
-        self.catalog = Catalog(client)
+        self.discovery = Discovery(client)
         self._client = client
         self._namespaces: dict[str, JsonObject | None] = {}
 
@@ -49,13 +49,13 @@ class ClusterLookup:
 
     def schema(self, kind: GroupVersionKind) -> Schema | None:
         try:
-            return self.catalog.schema(kind)
+            return self.discovery.schema(kind)
         except ClusterError as error:
             raise _failure(f"the schema of {kind.kind}", error) from error
 
     def resources(self, group: str) -> Sequence[ApiResource]:
         try:
-            return self.catalog.resources(group)
+            return self.discovery.resources(group)
         except ClusterError as error:
             raise _failure(f"the resources of {group or 'the core group'}", error) from error
 
@@ -74,7 +74,7 @@ class WatchingLookup(ClusterLookup):
 
     def __init__(self, client: Client) -> None:
         super().__init__(client)
-        self.namespaces = Watch(client, _NAMESPACES, _readable_part, metadata_only=True)
+        self.namespaces = Informer(client, _NAMESPACES, _readable_part, metadata_only=True)
         self._next_recheck = 0.0
 
     def namespace(self, name: str) -> JsonObject | None:

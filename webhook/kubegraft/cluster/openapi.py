@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from kubegraft.jsonvalues import Json, JsonObject
-from kubegraft.request import GroupVersionKind
+from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.kube.request import GroupVersionKind
 
 
 # Only what these declare is decoded.

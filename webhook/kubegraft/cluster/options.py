@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-from kubegraft.errors import InputError
+from kubegraft.core.errors import InputError
 
 #: The warning with which /probe answers. It shows that the API server has called a replica.
 PROBE_ANSWER = "kubegraft was reached"
 
 
 @dataclass(frozen=True)
-class Connection:
+class ClusterConfig:
     in_cluster: bool = False
     kubeconfig: str | None = None
     context: str | None = None

@@ -13,11 +13,11 @@ from time import monotonic
 from typing import NamedTuple
 
 from kubegraft.cluster.client import ApiError, Client, NotFound, resource_path
+from kubegraft.cluster.informer import Informer
 from kubegraft.cluster.options import PROBE_ANSWER, Installation
 from kubegraft.cluster.replicas import Replica, Replicas
-from kubegraft.cluster.routes import POLICY_CHECK_ENTRY, Route, rules_for
-from kubegraft.cluster.watching import Watch
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.cluster.webhook_rules import POLICY_CHECK_ENTRY, WebhookRule, rules_for
+from kubegraft.core.jsonvalues import JsonObject
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Configuration:
     def is_proven(self) -> bool:
         return self.is_marked and not (self.probe or {}).get("rules")
 
-    def sends(self, routes: Collection[Route]) -> bool:
+    def sends(self, routes: Collection[WebhookRule]) -> bool:
         return all(
             _reach(rules_for(entry["name"], routes)) <= _reach(entry.get("rules")) for entry in self.entries
         )
@@ -87,7 +87,7 @@ class Routing(NamedTuple):
     #: Why the API server could not call us.
     failure: str = ""
 
-    def sends(self, routes: Collection[Route]) -> bool:
+    def sends(self, routes: Collection[WebhookRule]) -> bool:
         return not self.missing and all(each.sends(routes) for each in self.configurations)
 
 
@@ -99,10 +99,12 @@ class Registration:
         self._failing_since: float | None = None
         self._reported = False
 
-    def watches(self, on_change: Callable[[], None]) -> list[Watch[int]]:
+    def watches(self, on_change: Callable[[], None]) -> list[Informer[int]]:
         ours = {"fieldSelector": f"metadata.name={self._installation.webhook_configuration}"}
         return [
-            Watch(self._client, _collection(plural), _generation, on_change, query=ours, metadata_only=True)
+            Informer(
+                self._client, _collection(plural), _generation, on_change, query=ours, metadata_only=True
+            )
             for plural in PLURALS
         ]
 

@@ -11,8 +11,8 @@ import msgspec
 
 from kubegraft.cluster.client import APPLY_PATCH, Client, resource_path
 from kubegraft.cluster.options import Installation
-from kubegraft.cluster.routes import Route
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.cluster.webhook_rules import WebhookRule
+from kubegraft.core.jsonvalues import JsonObject
 
 HEARTBEAT = 5.0
 
@@ -28,7 +28,7 @@ class Replica(msgspec.Struct, frozen=True, kw_only=True):
     revision: str = ""
     #: The mark of each stored policy whose present spec it enforces.
     policies: frozenset[str] = frozenset()
-    routes: frozenset[Route] = frozenset()
+    routes: frozenset[WebhookRule] = frozenset()
     #: In PEM: the authorities of the certificate that it serves, and of the one that it is about to.
     authorities: frozenset[str] = frozenset()
     #: Where it listens, if there is no Service.

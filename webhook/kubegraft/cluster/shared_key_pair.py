@@ -15,12 +15,12 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, load_pem_private_key
 
-from kubegraft import certificates
-from kubegraft.certificates import KeyPair
 from kubegraft.cluster.client import Client, resource_path
+from kubegraft.cluster.informer import Informer
 from kubegraft.cluster.options import Installation
-from kubegraft.cluster.watching import Watch
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube import certificates
+from kubegraft.kube.certificates import KeyPair
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +49,9 @@ class SharedKeyPair:
         self._serve = serve
         self._path = resource_path("v1", "secrets", installation.namespace)
         selector = {"fieldSelector": f"metadata.name={installation.tls_secret}"}
-        self.watch: Watch[JsonObject] = Watch(client, self._path, lambda obj: obj, on_change, query=selector)
+        self.watch: Informer[JsonObject] = Informer(
+            client, self._path, lambda obj: obj, on_change, query=selector
+        )
         self._secret: JsonObject | None = {}
         self._metadata: JsonObject = {"name": installation.tls_secret}
         self._served: _Credentials | None = None

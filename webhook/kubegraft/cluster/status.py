@@ -16,9 +16,9 @@ import msgspec
 from kubegraft.cluster.client import Client, Conflict, NotFound
 from kubegraft.cluster.options import Installation
 from kubegraft.cluster.registration import Routing
-from kubegraft.cluster.routes import Route
 from kubegraft.cluster.stored_policies import Stored
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.cluster.webhook_rules import WebhookRule
+from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.policy.base import Policy
 
 IN_FORCE, INVALID = "InForce", "Invalid"
@@ -51,7 +51,7 @@ class StatusWriter:
         self._written_over: set[str] = set()  # resourceVersions that the watch has yet to replace
 
     def update(
-        self, policies: Collection[Stored], routes: Mapping[Policy, frozenset[Route]], routing: Routing
+        self, policies: Collection[Stored], routes: Mapping[Policy, frozenset[WebhookRule]], routing: Routing
     ) -> bool:
         """Returns whether there is nothing left to write."""
         now = monotonic()

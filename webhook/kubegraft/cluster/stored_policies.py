@@ -10,21 +10,21 @@ from typing import NamedTuple
 import msgspec
 from prometheus_client import Gauge
 
-from kubegraft import bugs
 from kubegraft.cluster.client import Client, resource_path
+from kubegraft.cluster.informer import Informer
 from kubegraft.cluster.lookup import ClusterLookup
 from kubegraft.cluster.loops import Loop
-from kubegraft.cluster.routes import POLICY_PLURALS
-from kubegraft.cluster.watching import Watch
-from kubegraft.errors import InputError
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.cluster.webhook_rules import POLICY_PLURALS
+from kubegraft.core import internal_errors
+from kubegraft.core.errors import InputError
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Request
 from kubegraft.manifests import Document
 from kubegraft.patch.last_applied import LAST_APPLIED
 from kubegraft.policy.base import Policy
 from kubegraft.policy.loading import check_policy_request, compile_policy
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.models import API_VERSION
-from kubegraft.request import GroupVersionKind, GroupVersionResource, Request
 
 logger = logging.getLogger(__name__)
 
@@ -62,23 +62,23 @@ class StoredPolicies:
         self.current: dict[tuple[str, str], Stored] | None = None
         self.compiling = Loop("compile policies", self._compile)
         self.watches = [
-            Watch(client, resource_path(API_VERSION, plural), _without_managed_fields, self.compiling.wake)
+            Informer(client, resource_path(API_VERSION, plural), _without_managed_fields, self.compiling.wake)
             for plural in POLICY_PLURALS.values()
         ]
         self._lookup = lookup
         self._on_policies = on_policies
         self._on_change = on_change
-        self._catalog_revision = lookup.catalog.revision
+        self._catalog_revision = lookup.discovery.revision
 
     def recheck(self) -> None:
         """Compiles them again if a schema has changed, as when a CRD is installed after its policy."""
-        if self._lookup.catalog.revision != self._catalog_revision:
+        if self._lookup.discovery.revision != self._catalog_revision:
             self.compiling.wake()
 
     def _compile(self) -> float:
         if not all(watch.synced for watch in self.watches):
             return _IDLE
-        revision = self._lookup.catalog.revision
+        revision = self._lookup.discovery.revision
         before, after = self.current or {}, {}
         for obj in [obj for watch in self.watches for obj in watch.objects.copy().values()]:
             key = obj["kind"], obj["metadata"]["name"]
@@ -103,7 +103,7 @@ class StoredPolicies:
             problems = str(error)
             logger.warning("a stored policy does not load; its status says why", extra=fields)
         except Exception as error:  # one policy must not hold up the others
-            problems = bugs.report(error, **fields)
+            problems = internal_errors.report(error, **fields)
         return Stored(obj, _last_good(obj, earlier), problems)
 
     def _check_for_lost_nulls(self, obj: JsonObject) -> None:

@@ -9,7 +9,7 @@ from kubegraft.cluster.client import Client, ClusterError, Conflict, resource_pa
 from kubegraft.cluster.options import Installation
 from kubegraft.cluster.registration import PLURALS, Registration
 from kubegraft.cluster.replicas import Replicas
-from kubegraft.cluster.routes import POLICY_PLURALS
+from kubegraft.cluster.webhook_rules import POLICY_PLURALS
 from kubegraft.policy.models import API_VERSION
 
 _POLL = 0.25

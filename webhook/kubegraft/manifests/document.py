@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import yaml
 
-from kubegraft.errors import Problem, spell_field
-from kubegraft.jsonvalues import Json
+from kubegraft.core.errors import Problem, spell_field
+from kubegraft.core.jsonvalues import Json
 from kubegraft.manifests import scalars
 
 FieldPath: TypeAlias = Sequence[str | int]

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from kubegraft.errors import InputError, Problem, file_error
+from kubegraft.core.errors import InputError, Problem, file_error
 from kubegraft.manifests.document import Document
 from kubegraft.manifests.reading import MAX_BYTES, read
 

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 
-from kubegraft.jsonvalues import Json
+from kubegraft.core.jsonvalues import Json
 
 # The first of these that an item has tells it from its neighbours.
 _NAMING_KEYS = ("mountPath", "name", "key", "host", "path", "port", "containerPort", "topologyKey", "type")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kubegraft.errors import InputError, Problem
+from kubegraft.core.errors import InputError, Problem
 from kubegraft.manifests.document import Document
 
 _NOT_TEXT = "must be a string; put it in quotes"

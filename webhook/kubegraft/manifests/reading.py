@@ -5,8 +5,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from kubegraft.errors import InputError, Problem
-from kubegraft.jsonvalues import TOO_DEEP, Json, too_deep
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.jsonvalues import TOO_DEEP, Json, too_deep
 from kubegraft.manifests import scalars
 from kubegraft.manifests.document import Document, Excerpt
 from kubegraft.manifests.yaml_values import YamlReader

@@ -9,7 +9,7 @@ from typing import Any
 from yaml import events
 from yaml._yaml import CEmitter
 
-from kubegraft.jsonvalues import Json
+from kubegraft.core.jsonvalues import Json
 from kubegraft.manifests import scalars
 
 # Text to kubectl, but other readers would see a time, a base-60 number or a special key.

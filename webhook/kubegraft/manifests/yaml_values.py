@@ -11,9 +11,9 @@ from yaml import MarkedYAMLError, events
 from yaml._yaml import CParser
 from yaml.reader import ReaderError
 
-from kubegraft import deadline
-from kubegraft.errors import InputError, Problem
-from kubegraft.jsonvalues import MAX_DEPTH, TOO_DEEP, Json, JsonObject, too_deep
+from kubegraft.core import deadline
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.jsonvalues import MAX_DEPTH, TOO_DEEP, Json, JsonObject, too_deep
 from kubegraft.manifests import scalars
 from kubegraft.manifests.scalars import Scalar, Unreadable
 

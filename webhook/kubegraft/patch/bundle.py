@@ -7,7 +7,7 @@ import functools
 import json
 import pkgutil
 
-from kubegraft.jsonvalues import Json
+from kubegraft.core.jsonvalues import Json
 
 
 def lookup(table: str, key: str) -> Json:

@@ -1,6 +1,6 @@
 """Whether a patch would undo what someone else has changed."""
 
-from kubegraft.jsonvalues import Json, JsonObject, same
+from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.patch import directives
 from kubegraft.patch.directives import PATCH, RETAIN_KEYS
 from kubegraft.patch.errors import Conflict, PatchError

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import zip_longest
 
-from kubegraft.jsonvalues import Json, JsonObject, same
-from kubegraft.patch import directives, go_slices, list_order
+from kubegraft.core.jsonvalues import Json, JsonObject, same
+from kubegraft.patch import directives, kubectl_list_order, list_order
 from kubegraft.patch.conflicts import require_no_conflict
 from kubegraft.patch.directives import DELETE_FROM_PRIMITIVE_LIST, PATCH, RETAIN_KEYS, SET_ELEMENT_ORDER
 from kubegraft.patch.errors import PatchError, refuses_bad_values
@@ -165,7 +165,8 @@ class _Differ:
                 dropped.append(old_index)
         values = dict(zip(old_keys, old, strict=True))
         deleted = [
-            values[key] for key in go_slices.without_duplicates([old_keys[i] for i in sorted(dropped)])
+            values[key]
+            for key in kubectl_list_order.without_duplicates([old_keys[i] for i in sorted(dropped)])
         ]
         reorders = bool(deleted) or (self._changes and not same(old, new))
         return added, deleted, new if reorders else []

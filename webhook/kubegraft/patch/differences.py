@@ -7,7 +7,7 @@ from itertools import compress, count
 from operator import is_not
 from typing import TypeAlias
 
-from kubegraft.jsonvalues import Json, JsonObject, same
+from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.patch.errors import refuses_bad_values
 from kubegraft.patch.pointer import escape
 

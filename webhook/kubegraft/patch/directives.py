@@ -1,6 +1,6 @@
 """The keys of a strategic merge patch that are instructions, and the schema's say in a merge."""
 
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.patch.errors import PatchError
 from kubegraft.patch.schema import UNDECLARED, Schema
 

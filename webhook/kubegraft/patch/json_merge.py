@@ -1,6 +1,6 @@
 """JSON Merge Patch (RFC 7386), as kubectl applies and creates it."""
 
-from kubegraft.jsonvalues import Json, JsonObject, same
+from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.patch.errors import refuses_bad_values
 from kubegraft.patch.objects import require_still_an_object, without_nulls
 

@@ -3,7 +3,7 @@
 import json
 import math
 
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.patch.errors import PatchError
 from kubegraft.patch.objects import metadata_of, type_name
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.patch.directives import is_deletion, is_directive, schema_of_items
 from kubegraft.patch.errors import PatchError
 from kubegraft.patch.objects import type_name

@@ -1,6 +1,6 @@
 """Checks and helpers that several kinds of patch share."""
 
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.patch.errors import PatchError
 from kubegraft.patch.schema import Schema, schema_for
 

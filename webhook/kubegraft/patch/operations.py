@@ -7,7 +7,7 @@ the RFC, and copies just the containers on each operation's path, so that the in
 import json
 import re
 
-from kubegraft.jsonvalues import Json, JsonObject, same
+from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.patch import pointer
 from kubegraft.patch.errors import FailedTest, PatchError, refuses_bad_values
 from kubegraft.patch.objects import is_kubernetes_object, require_still_an_object, type_name

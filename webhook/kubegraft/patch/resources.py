@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.patch import bundle
 from kubegraft.patch.errors import PatchError
 

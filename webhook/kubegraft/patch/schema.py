@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from kubegraft.jsonvalues import Json, JsonObject, dig
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.patch import bundle
 from kubegraft.patch.errors import PatchError
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable
 
-from kubegraft.jsonvalues import Json, JsonObject, same
-from kubegraft.patch import directives, go_slices, list_order
+from kubegraft.core.jsonvalues import Json, JsonObject, same
+from kubegraft.patch import directives, kubectl_list_order, list_order
 from kubegraft.patch.directives import DELETE_FROM_PRIMITIVE_LIST, PATCH, RETAIN_KEYS, SET_ELEMENT_ORDER
 from kubegraft.patch.errors import PatchError, refuses_bad_values
 from kubegraft.patch.list_order import item_key, item_keys, scalar_key
@@ -144,7 +144,7 @@ class _Merger:
             return self._merge_keyed_lists(live, patch, schema)
         live_keys, patch_keys = item_keys(live, schema), item_keys(patch, schema)
         distinct = dict(zip(live_keys + patch_keys, live + patch, strict=True))
-        live_keys = go_slices.after_merging_scalars(live_keys, patch_keys)
+        live_keys = kubectl_list_order.after_merging_scalars(live_keys, patch_keys)
         return list_order.arrange(list(distinct.values()), patch_keys, live_keys, schema)
 
     def _merge_keyed_lists(self, live: list[Json], patch: list[Json], schema: Schema) -> list[Json]:
@@ -201,9 +201,9 @@ def _read_list_patch(
 
 def _live_keys_after_merging(live: list[Hashable], patch: list[Json], schema: Schema) -> list[Hashable]:
     if not schema.merge_keys:
-        return go_slices.after_merging_scalars(live, item_keys(patch, schema))
+        return kubectl_list_order.after_merging_scalars(live, item_keys(patch, schema))
     changes, deletions, replaces = _read_list_patch(patch, schema)
-    return go_slices.after_merging_maps(live, deletions, [] if replaces else list(changes.values()))
+    return kubectl_list_order.after_merging_maps(live, deletions, [] if replaces else list(changes.values()))
 
 
 def _carry_over(combined: JsonObject, directive: str, value: Json) -> None:

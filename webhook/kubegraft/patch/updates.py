@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.patch import last_applied
 from kubegraft.patch.creation import create_three_way_patch
 from kubegraft.patch.errors import Conflict, PatchError, refuses_bad_values

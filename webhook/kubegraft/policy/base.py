@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from kubegraft.findings import Author, Change, Finding, Mode, Outcome
+from kubegraft.core.findings import Change, Finding, Mode, Outcome, Source
 from kubegraft.manifests import Document
 from kubegraft.policy.matching.criteria import Match
 
@@ -10,7 +10,7 @@ from kubegraft.policy.matching.criteria import Match
 class Policy:
     """Compiled once, and never changed afterwards."""
 
-    author: ClassVar[Author]
+    source: ClassVar[Source]
 
     def __init__(self, document: Document, name: str, mode: str, match: Match, priority: int = 0) -> None:
         self.document = document
@@ -21,7 +21,7 @@ class Policy:
         self.rank = (priority, name)
 
     def finding(self, outcome: Outcome, message: str = "", changes: tuple[Change, ...] = ()) -> Finding:
-        return Finding(self.author, self.name, self.mode, outcome, message, changes)
+        return Finding(self.source, self.name, self.mode, outcome, message, changes)
 
     def __repr__(self) -> str:
-        return f"<{self.author} {self.name}>"
+        return f"<{self.source} {self.name}>"

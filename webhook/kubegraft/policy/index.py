@@ -6,19 +6,19 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeAlias, TypeVar
 
-from kubegraft.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.kube.workloads import containers_of
 from kubegraft.policy.base import Policy
+from kubegraft.policy.expressions.context import EvalContext, Target
+from kubegraft.policy.expressions.paths import Path, follow
 from kubegraft.policy.matching.criteria import Match
-from kubegraft.policy.matching.paths import Path, follow
-from kubegraft.policy.matching.scope import Scope, Target
 from kubegraft.policy.values import as_text, labels_of
-from kubegraft.workloads import containers_of
 
 _Policy = TypeVar("_Policy", bound=Policy)
 
 # A policy is filed under tokens of which a matching request must have one.
 # A trait gives a request's tokens, or None if it cannot tell.
-_Trait: TypeAlias = Callable[[Scope], Iterable[Hashable] | None]
+_Trait: TypeAlias = Callable[[EvalContext], Iterable[Hashable] | None]
 _Filing: TypeAlias = list[tuple[_Trait, Hashable]]
 
 # To test this many policies one by one takes about as long as to look them up.
@@ -36,17 +36,17 @@ class Index(Generic[_Policy]):
             policy: min(filings, key=lambda filing: max(crowd[entry] for entry in filing), default=[])
             for policy, filings in options.items()
         }
-        self.shelf = functools.lru_cache(maxsize=1024)(self._shelf)
+        self.bucket = functools.lru_cache(maxsize=1024)(self._bucket)
 
-    def candidates(self, scope: Scope) -> Sequence[_Policy]:
+    def candidates(self, context: EvalContext) -> Sequence[_Policy]:
         """In order of rank. All select `scope.target`; `match.matches` has the last word."""
-        return self.shelf(scope.target).candidates(scope) if self.policies else ()
+        return self.bucket(context.target).candidates(context) if self.policies else ()
 
-    def _shelf(self, target: Target) -> "Shelf[_Policy]":
-        return Shelf({each: filing for each, filing in self._filings.items() if each.match.selects(target)})
+    def _bucket(self, target: Target) -> "Bucket[_Policy]":
+        return Bucket({each: filing for each, filing in self._filings.items() if each.match.selects(target)})
 
 
-class Shelf(Generic[_Policy]):
+class Bucket(Generic[_Policy]):
     """The policies for one target."""
 
     def __init__(self, filings: dict[_Policy, _Filing]) -> None:
@@ -67,11 +67,11 @@ class Shelf(Generic[_Policy]):
         elif _object_labels in self._filed or _namespace_labels in self._filed:
             self.basis = labels_of
 
-    def candidates(self, scope: Scope) -> Sequence[_Policy]:
+    def candidates(self, context: EvalContext) -> Sequence[_Policy]:
         found: list[_Policy] = []
         for trait, by_token in self._filed.items():
             try:
-                tokens = trait(scope)
+                tokens = trait(context)
             except Exception:
                 tokens = None  # each policy that really needs the answer will fail in its own way
             for token in by_token if tokens is None else tokens:
@@ -119,37 +119,39 @@ class _ValuesAt:
 
     path: str
 
-    def __call__(self, scope: Scope) -> Iterable[Hashable] | None:
+    def __call__(self, context: EvalContext) -> Iterable[Hashable] | None:
         path = _parsed(self.path)
         if path.root == "request":
-            found = path.find(scope)
-        elif scope.is_detached:
+            found = path.find(context)
+        elif context.is_detached:
             return None  # the condition may be about the parent
         else:
-            old = containers_of(scope.old_object) if path.root == "containers" else scope.old_object
-            found = [*path.find(scope), *follow(old, path.segments)]
+            old = containers_of(context.old_object) if path.root == "containers" else context.old_object
+            found = [*path.find(context), *follow(old, path.segments)]
         return [as_text(each) for value in found for each in (value if type(value) is list else [value])]
 
 
 _parsed = functools.lru_cache(maxsize=1024)(Path)
 
 
-def _traits_of(names_of: Callable[[Scope], Sequence[str]]) -> tuple[_Trait, _Trait, _Trait]:
+def _traits_of(names_of: Callable[[EvalContext], Sequence[str]]) -> tuple[_Trait, _Trait, _Trait]:
     def lengths(name: str) -> range:
         return range(min(len(name), _LONGEST) + 1)
 
     return (
         names_of,
-        lambda scope: [name[:length] for name in names_of(scope) for length in lengths(name)],
-        lambda scope: [name[len(name) - length :] for name in names_of(scope) for length in lengths(name)],
+        lambda context: [name[:length] for name in names_of(context) for length in lengths(name)],
+        lambda context: [
+            name[len(name) - length :] for name in names_of(context) for length in lengths(name)
+        ],
     )
 
 
 _NAMES = {
-    "namespaces": _traits_of(lambda scope: (scope.namespace_name,)),
-    "names": _traits_of(lambda scope: (scope.name,)),
-    "users": _traits_of(lambda scope: (scope.request.user_info.username,)),
-    "groups": _traits_of(lambda scope: scope.request.user_info.groups),
+    "namespaces": _traits_of(lambda context: (context.namespace_name,)),
+    "names": _traits_of(lambda context: (context.name,)),
+    "users": _traits_of(lambda context: (context.request.user_info.username,)),
+    "groups": _traits_of(lambda context: context.request.user_info.groups),
 }
 
 
@@ -161,9 +163,9 @@ def _label_tokens(label_sets: list[JsonObject]) -> list[Hashable]:
     return tokens
 
 
-def _object_labels(scope: Scope) -> Iterable[Hashable]:
-    return _label_tokens(scope.object_labels())
+def _object_labels(context: EvalContext) -> Iterable[Hashable]:
+    return _label_tokens(context.object_labels())
 
 
-def _namespace_labels(scope: Scope) -> Iterable[Hashable]:
-    return _label_tokens(scope.namespace_labels())
+def _namespace_labels(context: EvalContext) -> Iterable[Hashable]:
+    return _label_tokens(context.namespace_labels())

@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
-from kubegraft import deadline
-from kubegraft.errors import InputError, Problem
-from kubegraft.jsonvalues import TOO_DEEP, Json, dig, too_deep
+from kubegraft.core import deadline
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.jsonvalues import TOO_DEEP, Json, dig, too_deep
+from kubegraft.core.suggestions import closest, suggest
+from kubegraft.kube.request import Request
 from kubegraft.manifests import Document
 from kubegraft.patch.last_applied import LAST_APPLIED
 from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Policy
+from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.mistakes import Report
 from kubegraft.policy.models import GROUP
-from kubegraft.policy.patching.policy import PatchPolicy
+from kubegraft.policy.mutation.policy import PatchPolicy
 from kubegraft.policy.values import fingerprint
-from kubegraft.request import Request
-from kubegraft.suggestions import closest, suggest
 
-_KINDS: dict[str, Callable[[Document, Lookup, Report], Policy]] = {
+_KINDS: dict[str, Callable[[Document, Lookup, Diagnostics], Policy]] = {
     "PatchPolicy": PatchPolicy,
     "AccessPolicy": AccessPolicy,
 }
@@ -30,19 +30,19 @@ _NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 
 def compile_policy(document: Document, lookup: Lookup) -> Policy:
     """Raises InputError with every problem."""
-    report = Report(document)
+    diagnostics = Diagnostics(document)
     kind = dig(document.value, "kind")
     if too_deep(document.value):
-        report.add(f"is {TOO_DEEP}")
+        diagnostics.add(f"is {TOO_DEEP}")
     elif not isinstance(kind, str) or kind not in _KINDS:
-        report.at("kind").add(f"is not a kind of policy; {suggest(str(kind), _KINDS)}")
-    report.raise_problems()
-    policy = _KINDS[kind](document, lookup, report)
+        diagnostics.at("kind").add(f"is not a kind of policy; {suggest(str(kind), _KINDS)}")
+    diagnostics.raise_problems()
+    policy = _KINDS[kind](document, lookup, diagnostics)
     if not _NAME.fullmatch(policy.name):
-        report.at("metadata", "name").add(
+        diagnostics.at("metadata", "name").add(
             "is not a name; use up to 253 lower-case letters, digits, `-` and `.`"
         )
-    report.raise_problems()
+    diagnostics.raise_problems()
     return policy
 
 
@@ -56,9 +56,9 @@ def compile_policies(documents: Iterable[Document], lookup: Lookup) -> list[Poli
         except InputError as error:
             problems += error.problems
             continue
-        first = policies.setdefault((policy.author, policy.name), policy)
+        first = policies.setdefault((policy.source, policy.name), policy)
         if first is not policy:
-            message = f"{first.document.source} has a {policy.author} of the same name; rename one of them"
+            message = f"{first.document.source} has a {policy.source} of the same name; rename one of them"
             problems.append(document.problem(message, "metadata", "name"))
     if problems:
         raise InputError(problems)

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from kubegraft.errors import InputError
-from kubegraft.jsonvalues import JsonObject, dig
+from kubegraft.core.errors import InputError
+from kubegraft.core.jsonvalues import JsonObject, dig
+from kubegraft.kube.request import GroupVersionKind, Request
 from kubegraft.patch import PatchError, Schema, schema_for
 from kubegraft.patch.resources import ApiResource, builtin_resources
-from kubegraft.request import GroupVersionKind, Request
 
 NAME_LABEL = "kubernetes.io/metadata.name"
 _NO_CLUSTER = "this server uses no cluster; start it with --kubeconfig or --in-cluster"

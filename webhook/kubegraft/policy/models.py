@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from kubegraft.request import Operation
+from kubegraft.kube.request import Operation
 
 GROUP = "kubegraft.io"
 API_VERSION = f"{GROUP}/v1alpha1"

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
-from kubegraft.findings import Author, Finding, Mode, Outcome
-from kubegraft.jsonvalues import same
+from kubegraft.core.findings import Finding, Mode, Outcome, Source
+from kubegraft.core.jsonvalues import same
+from kubegraft.kube.request import Request
 from kubegraft.policy.base import Policy
-from kubegraft.policy.index import Index, Shelf
+from kubegraft.policy.index import Bucket, Index
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.kinds import ANY
-from kubegraft.policy.patching.draft import Draft
-from kubegraft.policy.patching.policy import PatchPolicy
-from kubegraft.policy.patching.restraints import Restraint, is_off_limits, restraints_for
-from kubegraft.policy.patching.settling import Lineup, Mutation, settle
-from kubegraft.request import Request
+from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.fixpoint import Lineup, Mutation, run_to_fixpoint
+from kubegraft.policy.mutation.immutability import Restraint, is_off_limits, restraints_for
+from kubegraft.policy.mutation.policy import PatchPolicy
 
 
 class PolicySet:
@@ -24,7 +24,7 @@ class PolicySet:
         self._enforced = Index(each for each in patching if each.mode is Mode.ENFORCE)
         self._on_trial = Index(each for each in patching if each.mode is not Mode.ENFORCE)
         self._for_subresources = [each for each in patching if each.match.subresources]
-        self.access = Index(each for each in self.policies if each.author is Author.ACCESS_POLICY)
+        self.access = Index(each for each in self.policies if each.source is Source.ACCESS_POLICY)
 
     def mutate(self, request: Request, lookup: Lookup) -> Mutation:
         if request.object is None or request.operation == "DELETE" or is_off_limits(request):
@@ -33,13 +33,13 @@ class PolicySet:
         if draft.is_detached and not self._for_subresources:
             return Mutation(request.object, [])
         try:
-            enforced = self._enforced.shelf(draft.target)
+            enforced = self._enforced.bucket(draft.target)
         except LookupFailed as failure:
             return Mutation(request.object, self._fail_for_subresource(request, str(failure)))
         if not enforced.policies and not self._on_trial.policies:
             return Mutation(request.object, [])
         restraints = restraints_for(draft)
-        mutation = settle(draft, Lineup(enforced.candidates, enforced.basis), restraints)
+        mutation = run_to_fixpoint(draft, Lineup(enforced.candidates, enforced.basis), restraints)
         if self._on_trial.policies and not any(finding.refuses for finding in mutation.findings):
             for policy in self._matching_trials(draft, mutation):
                 mutation.findings.extend(_try_out(policy, draft, enforced, restraints, mutation))
@@ -72,7 +72,7 @@ class PolicySet:
 def _try_out(
     policy: PatchPolicy,
     draft: Draft,
-    enforced: Shelf[PatchPolicy],
+    enforced: Bucket[PatchPolicy],
     restraints: list[Restraint],
     without_it: Mutation,
 ) -> list[Finding]:
@@ -81,7 +81,7 @@ def _try_out(
     def candidates(draft: Draft) -> Sequence[PatchPolicy]:
         return sorted([*enforced.candidates(draft), policy], key=lambda each: each.rank)
 
-    with_it = settle(draft, Lineup(candidates, enforced.basis), restraints)
+    with_it = run_to_fixpoint(draft, Lineup(candidates, enforced.basis), restraints)
     own = [finding for finding in with_it.findings if finding.name == policy.name]
     failed = [finding for finding in with_it.findings if finding.refuses]
     if failed and not own:

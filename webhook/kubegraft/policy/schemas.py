@@ -1,6 +1,6 @@
 """The types of schemas, and schemas for what no API server describes."""
 
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.patch import Schema
 
 #: By a schema's type: the Python types that its values may have, and the words for that.

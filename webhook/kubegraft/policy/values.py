@@ -2,7 +2,7 @@
 
 import msgspec
 
-from kubegraft.jsonvalues import Json, JsonObject, dig
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
 
 
 def labels_of(obj: Json) -> JsonObject:

@@ -5,17 +5,18 @@ import flask_cors
 import msgspec
 from werkzeug.exceptions import Forbidden, GatewayTimeout, NotFound, RequestEntityTooLarge
 
-from kubegraft import deadline, manifests
+from kubegraft import manifests
 from kubegraft.admission.decision import Decision, decide
 from kubegraft.admission.review import parse_review
-from kubegraft.admission.simulation.stages import simulate
-from kubegraft.errors import InputError
-from kubegraft.jsonvalues import JsonObject
+from kubegraft.core import deadline
+from kubegraft.core.errors import InputError
+from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.manifests import Document
 from kubegraft.patch import PatchError
 from kubegraft.policy.lookup import LookupFailed
 from kubegraft.server import credentials, limits, responses
 from kubegraft.server.runtime import Runtime
+from kubegraft.simulation.stages import simulate
 
 
 def blueprint(runtime: Runtime) -> flask.Blueprint:
@@ -29,7 +30,7 @@ def blueprint(runtime: Runtime) -> flask.Blueprint:
         if request.method == "OPTIONS":  # a browser's preflight carries no credentials
             return
         user = flask.g.user = credentials.authenticate(runtime)
-        if not runtime.rules.gate.allows_path(user, request.method, request.path):
+        if not runtime.snapshot.authorizer.allows_path(user, request.method, request.path):
             raise Forbidden(f'User "{user.username}" cannot {request.method.lower()} path "{request.path}"')
 
     @api.post("/v1/preview")
@@ -63,12 +64,12 @@ def _preview(document: Document, runtime: Runtime) -> JsonObject:
     deadline.check()
     if document.value.get("kind") == "AdmissionReview":
         request = parse_review(msgspec.json.encode(document.value)).request
-        decision = decide(request, runtime.rules, runtime.lookup)
+        decision = decide(request, runtime.snapshot, runtime.lookup)
         return _result(decision, decision.object)
     [obj] = [each.value for each in manifests.checked_objects([document])]
     namespace = flask.request.args.get("namespace", "default")
     try:
-        simulation = simulate(obj, runtime.rules, runtime.lookup, user=flask.g.user, namespace=namespace)
+        simulation = simulate(obj, runtime.snapshot, runtime.lookup, user=flask.g.user, namespace=namespace)
     except (PatchError, LookupFailed) as error:
         raise InputError(document.problem(str(error))) from None
     return _result(simulation.decision, simulation.object)

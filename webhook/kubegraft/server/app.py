@@ -13,7 +13,7 @@ from werkzeug.routing import MapAdapter
 
 from kubegraft import __version__
 from kubegraft.admission.decision import Stage
-from kubegraft.errors import InputError
+from kubegraft.core.errors import InputError
 from kubegraft.server import api, credentials, responses, reviews
 from kubegraft.server.runtime import Runtime
 

@@ -6,9 +6,9 @@ import flask
 from werkzeug.exceptions import Unauthorized
 
 from kubegraft.authz.tokens import Tokens
-from kubegraft.identities import authenticated_user
-from kubegraft.request import UserInfo
-from kubegraft.server.connection import PEER_CERTIFICATE
+from kubegraft.kube.identities import authenticated_user
+from kubegraft.kube.request import UserInfo
+from kubegraft.server.http.connection import PEER_CERTIFICATE
 from kubegraft.server.runtime import Runtime
 
 

@@ -10,8 +10,8 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from kubegraft.admission.decision import Decision
-from kubegraft.jsonvalues import JsonObject
-from kubegraft.request import Request
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.request import Request
 
 _MAX_BYTES = 1 << 20
 

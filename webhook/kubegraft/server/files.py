@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from kubegraft.errors import InputError
-from kubegraft.reloading import Contents, Reloader
+from kubegraft.core.errors import InputError
+from kubegraft.core.reloading import Contents, Reloader
 from kubegraft.server import metrics
-from kubegraft.server.handover import Handover
+from kubegraft.server.restart_state import RestartState
 
 logger = logging.getLogger(__name__)
 
@@ -18,15 +18,15 @@ _MAX_LOGGED_PROBLEMS = 20
 
 
 class WatchedFiles:
-    def __init__(self, handover: Handover) -> None:
-        self._handover = handover
+    def __init__(self, restart_state: RestartState) -> None:
+        self._restart_state = restart_state
         self._reloaders: dict[str, Reloader] = {}
         self._last_complaints: dict[str, str] = {}
 
     def watch(self, source: str, find: Callable[[], Iterable[Path]], use: Callable[[Contents], None]) -> None:
         """Starts from the last good files of an earlier worker, or else raises InputError for bad ones."""
-        self._reloaders[source] = Reloader(find, use, self._handover.get(source))
-        self._handover.put(source, self._reloaders[source].in_use)
+        self._reloaders[source] = Reloader(find, use, self._restart_state.get(source))
+        self._restart_state.put(source, self._reloaders[source].in_use)
         metrics.RELOAD_FAILING.labels(source).set(0)
         for result in ("ok", "failed"):
             metrics.RELOADS.labels(source, result)
@@ -43,7 +43,7 @@ class WatchedFiles:
             for source, reloader in self._reloaders.items():
                 try:
                     if reloader.poll():
-                        self._handover.put(source, reloader.in_use)
+                        self._restart_state.put(source, reloader.in_use)
                         self._report_success(source)
                 except Exception as error:
                     self._report_failure(source, error)

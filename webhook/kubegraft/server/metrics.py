@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import prometheus_client
 from prometheus_client import Counter, Gauge, Histogram
 
-from kubegraft.findings import Author, Finding, Mode, Outcome
+from kubegraft.core.findings import Finding, Mode, Outcome, Source
 
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -35,15 +35,15 @@ def count_review(path: str, result: str, seconds: float, findings: Sequence[Find
     duration.observe(seconds)
     reviews.inc()
     for finding in findings:
-        _outcome_series(finding.author, finding.name, finding.mode, finding.outcome).inc()
+        _outcome_series(finding.source, finding.name, finding.mode, finding.outcome).inc()
 
 
-def keep_policies(in_force: Collection[tuple[Author, str]]) -> None:
+def keep_policies(in_force: Collection[tuple[Source, str]]) -> None:
     """Looks at every series, since a review that outlasts its policy's removal brings one back."""
     for family in _OUTCOMES.collect():
         for sample in family.samples:
-            author, name = Author(sample.labels["kind"]), sample.labels["policy"]
-            if author in (Author.PATCH_POLICY, Author.ACCESS_POLICY) and (author, name) not in in_force:
+            source, name = Source(sample.labels["kind"]), sample.labels["policy"]
+            if source in (Source.PATCH_POLICY, Source.ACCESS_POLICY) and (source, name) not in in_force:
                 _OUTCOMES.remove(*sample.labels.values())
     _outcome_series.cache_clear()
 
@@ -55,5 +55,5 @@ def _review_series(path: str, result: str) -> tuple[Histogram, Counter]:
 
 
 @functools.cache
-def _outcome_series(author: Author, name: str, mode: Mode, outcome: Outcome) -> Counter:
-    return _OUTCOMES.labels(author, name, mode, outcome)
+def _outcome_series(source: Source, name: str, mode: Mode, outcome: Outcome) -> Counter:
+    return _OUTCOMES.labels(source, name, mode, outcome)

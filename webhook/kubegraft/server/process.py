@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 from gunicorn.app.base import BaseApplication
 
-from kubegraft.errors import InputError, Problem
+from kubegraft.core.errors import InputError, Problem
 from kubegraft.server import limits, logs
-from kubegraft.server.handover import Handover
+from kubegraft.server.http.worker import EventLoopWorker
+from kubegraft.server.restart_state import RestartState
 from kubegraft.server.settings import Settings
-from kubegraft.server.worker import EventLoopWorker
 
 if TYPE_CHECKING:
     from flask import Flask
@@ -64,7 +64,7 @@ class _CannotStart(SystemExit):
 class _Application(BaseApplication):  # type: ignore[misc]
     def __init__(self, settings: Settings, descriptors: list[int]) -> None:
         self._settings = settings
-        self._handover = Handover()
+        self._restart_state = RestartState()
         self._descriptors = descriptors
         super().__init__()
 
@@ -88,14 +88,14 @@ class _Application(BaseApplication):  # type: ignore[misc]
 
         gc.freeze()  # no review has to wait for a collection that walks all the imported code
         try:
-            self.runtime = Runtime(self._settings, self._handover)
+            self.runtime = Runtime(self._settings, self._restart_state)
             self.runtime.start()
         except InputError as error:
-            self._handover.put("problems", error.problems)
+            self._restart_state.put("problems", error.problems)
             sys.exit()
         self.read_only_app = app.create_read_only(self.runtime)
         return app.create(self.runtime)
 
     def _stop_if_worker_cannot_start(self, _master: object, _worker: object) -> None:
-        if problems := self._handover.get("problems"):
+        if problems := self._restart_state.get("problems"):
             raise _CannotStart(*map(Problem._make, problems))

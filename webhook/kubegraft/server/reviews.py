@@ -5,15 +5,15 @@ from time import perf_counter
 
 import msgspec
 
-from kubegraft import bugs, deadline
 from kubegraft.admission import wording
 from kubegraft.admission.decision import Decision, Stage, decide
 from kubegraft.admission.review import check_types, encode_answer, parse_body, parse_review
 from kubegraft.cluster.options import PROBE_ANSWER
-from kubegraft.errors import InputError
-from kubegraft.jsonvalues import dig
+from kubegraft.core import deadline, internal_errors
+from kubegraft.core.errors import InputError
+from kubegraft.core.jsonvalues import dig
+from kubegraft.kube.request import Request
 from kubegraft.policy.models import GROUP
-from kubegraft.request import Request
 from kubegraft.server import metrics
 from kubegraft.server.decisions import describe
 from kubegraft.server.runtime import Runtime
@@ -52,7 +52,7 @@ def answer_probe(body: bytes) -> bytes:
 
 
 def _answer_access_review(body: bytes, runtime: Runtime, started_at: float) -> bytes:
-    reply = runtime.rules.gate.review_access(parse_body(body, dict, "SubjectAccessReview"))
+    reply = runtime.snapshot.authorizer.review_access(parse_body(body, dict, "SubjectAccessReview"))
     result = "allowed" if reply["status"]["allowed"] else "refused"
     metrics.count_review("/authorize", result, perf_counter() - started_at)
     return msgspec.json.encode(reply)
@@ -62,12 +62,14 @@ def _decide(request: Request, stage: Stage, runtime: Runtime) -> Decision:
     """Refuses in a review of its own, since an HTTP error would let the request in under `Ignore`."""
     try:
         deadline.check()  # it may have spent all its time waiting for a thread
-        return decide(request, runtime.rules, runtime.lookup, (stage,))
+        return decide(request, runtime.snapshot, runtime.lookup, (stage,))
     except deadline.OutOfTime:
         message = "kubegraft could not finish this review within the API server's timeout; try again"
         return Decision(code=504, message=message)
     except Exception as error:
-        return Decision(code=500, message=f"could not decide: {bugs.report(error, **describe(request))}")
+        return Decision(
+            code=500, message=f"could not decide: {internal_errors.report(error, **describe(request))}"
+        )
 
 
 def _named_namespaces(request: Request) -> list[str]:

@@ -10,25 +10,25 @@ import msgspec
 from werkzeug.exceptions import ServiceUnavailable
 
 from kubegraft import manifests
-from kubegraft.admission.decision import Rules
+from kubegraft.admission.decision import Snapshot
 from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.tokens import Tokens, parse_tokens
-from kubegraft.certificates import KeyPair
-from kubegraft.errors import InputError, Problem
-from kubegraft.findings import Author
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.findings import Source
+from kubegraft.core.reloading import Contents
+from kubegraft.kube.certificates import KeyPair
 from kubegraft.policy.base import Policy
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policy.policy_set import PolicySet
-from kubegraft.reloading import Contents
 from kubegraft.server import metrics, tls
 from kubegraft.server.decisions import Decisions
 from kubegraft.server.files import WatchedFiles
-from kubegraft.server.handover import Handover
+from kubegraft.server.restart_state import RestartState
 from kubegraft.server.settings import Settings
 
 if TYPE_CHECKING:
-    from kubegraft.cluster.link import ClusterLink
+    from kubegraft.cluster.manager import Manager
 
 logger = logging.getLogger(__name__)
 
@@ -36,20 +36,20 @@ logger = logging.getLogger(__name__)
 class Runtime:
     """Each worker makes its own. Raises InputError for a bad file."""
 
-    def __init__(self, settings: Settings, handover: Handover) -> None:
+    def __init__(self, settings: Settings, restart_state: RestartState) -> None:
         self.settings = settings
-        self._handover = handover
-        self.rules = Rules(PolicySet([]), settings.gate, settings.guards)
+        self._restart_state = restart_state
+        self.snapshot = Snapshot(PolicySet([]), settings.authorizer, settings.guards)
         self.lookup: Lookup = StaticLookup([], assume_namespaces=False)
         self.tokens: Tokens | None = None
         self.tls = tls.Tls()
         self.decisions = Decisions(settings.event_ttl) if settings.enable_logs_support else None
-        self.cluster: ClusterLink | None = None
+        self.cluster: Manager | None = None
         self.is_stopping = False
         self._file_policies: list[Policy] = []
         self._cluster_policies: list[Policy] = []
         self._changing = threading.RLock()
-        self._files = WatchedFiles(handover)
+        self._files = WatchedFiles(restart_state)
         self._watch_files()
         self._find_key_pair()
 
@@ -61,9 +61,9 @@ class Runtime:
     def start(self) -> None:
         self._files.start()
         if self.settings.connection:
-            from kubegraft.cluster.link import ClusterLink  # a server with no cluster is spared the client
+            from kubegraft.cluster.manager import Manager  # a server with no cluster is spared the client
 
-            self.cluster = ClusterLink(
+            self.cluster = Manager(
                 self.settings.connection,
                 self.settings.installation,
                 host=self.settings.public_address,
@@ -101,8 +101,8 @@ class Runtime:
         elif settings.cert_dir:
             self._watch_key_pair(*tls.kept_in(settings.cert_dir, hosts))
         elif not settings.installation.tls_secret:
-            key_pair = KeyPair(*(self._handover.get("self-made") or tls.self_made(hosts)))
-            self._handover.put("self-made", key_pair)
+            key_pair = KeyPair(*(self._restart_state.get("self-made") or tls.self_made(hosts)))
+            self._restart_state.put("self-made", key_pair)
             self.tls.use_key_pair(key_pair)
 
     def _watch_key_pair(self, certificate: Path, key: Path) -> None:
@@ -129,7 +129,9 @@ class Runtime:
             self._combine_policies()
 
     def _use_abac(self, data: bytes, source: str) -> None:
-        self._change_rules(gate=msgspec.structs.replace(self.rules.gate, abac=parse_abac(data, source)))
+        self._change_rules(
+            authorizer=msgspec.structs.replace(self.snapshot.authorizer, abac=parse_abac(data, source))
+        )
 
     def _use_tokens(self, data: bytes, source: str) -> None:
         self.tokens = parse_tokens(data, source)
@@ -137,15 +139,15 @@ class Runtime:
     def _combine_policies(self) -> None:
         policies = [*self._file_policies, *self._cluster_policies]
         self._change_rules(policies=PolicySet(policies))
-        metrics.keep_policies({(policy.author, policy.name) for policy in policies})
-        for author in (Author.PATCH_POLICY, Author.ACCESS_POLICY):
-            metrics.POLICIES.labels(author).set(sum(policy.author is author for policy in policies))
+        metrics.keep_policies({(policy.source, policy.name) for policy in policies})
+        for source in (Source.PATCH_POLICY, Source.ACCESS_POLICY):
+            metrics.POLICIES.labels(source).set(sum(policy.source is source for policy in policies))
 
     def _change_rules(self, **changes: Any) -> None:
         with self._changing:
-            self.rules = msgspec.structs.replace(self.rules, **changes)
+            self.snapshot = msgspec.structs.replace(self.snapshot, **changes)
             if self.cluster:
-                self.cluster.rules_changed(self.rules)
+                self.cluster.rules_changed(self.snapshot)
 
 
 def _refuse_wrong_file(documents: Iterable[manifests.Document], policy_paths: Iterable[Path]) -> None:

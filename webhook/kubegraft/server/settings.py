@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from kubegraft.authz.gate import Gate
+from kubegraft.authz.authorizer import Authorizer
 from kubegraft.authz.guards import Guards
-from kubegraft.cluster.options import Connection, Installation
-from kubegraft.errors import InputError
+from kubegraft.cluster.options import ClusterConfig, Installation
+from kubegraft.core.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class Settings:
 
     policies: tuple[Path, ...]
     crds: tuple[Path, ...]
-    gate: Gate
+    authorizer: Authorizer
     guards: Guards
     authorization_policy_file: Path | None
 
@@ -41,7 +41,7 @@ class Settings:
     enable_logs_support: bool
     cors_allowed_origins: tuple[re.Pattern[str], ...]
 
-    connection: Connection | None
+    connection: ClusterConfig | None
     installation: Installation
 
     def __post_init__(self) -> None:

@@ -6,9 +6,9 @@ import threading
 from datetime import timedelta
 from pathlib import Path
 
-from kubegraft import certificates
-from kubegraft.certificates import KeyPair
-from kubegraft.errors import InputError, Problem, file_error
+from kubegraft.core.errors import InputError, Problem, file_error
+from kubegraft.kube import certificates
+from kubegraft.kube.certificates import KeyPair
 from kubegraft.server import metrics
 
 _SELF_MADE_LIFETIME = timedelta(days=3650)

@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 
 from kubegraft.authz.abac import parse_abac
-from kubegraft.authz.gate import AuthorizationMode, Gate
+from kubegraft.authz.authorizer import AuthorizationMode, Authorizer
 from kubegraft.authz.guards import Guards, Network
 from kubegraft.cli.flags.declaring import flag, flag_set, switch
-from kubegraft.errors import InputError, file_error
-from kubegraft.findings import Mode
+from kubegraft.core.errors import InputError, file_error
+from kubegraft.core.findings import Mode
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,7 +30,7 @@ class AuthorizationFlags:
         if self.mode != AuthorizationMode.ABAC and self.policy_file:
             raise InputError("--authorization-policy-file is read only with --authorization-mode=ABAC")
 
-    def gate(self, *, own_namespace: str = "", own_user: str = "") -> Gate:
+    def authorizer(self, *, own_namespace: str = "", own_user: str = "") -> Authorizer:
         """Reads the policy file."""
         abac = None
         if self.policy_file:
@@ -38,7 +38,7 @@ class AuthorizationFlags:
                 abac = parse_abac(self.policy_file.read_bytes(), str(self.policy_file))
             except OSError as error:
                 raise file_error(error, self.policy_file) from None
-        return Gate(
+        return Authorizer(
             mode=self.mode,
             abac=abac,
             enforcement=self.enforcement,

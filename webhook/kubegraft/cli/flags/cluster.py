@@ -5,7 +5,7 @@ from datetime import timedelta
 import click
 
 from kubegraft.cli.flags.declaring import Duration, flag, flag_set, switch
-from kubegraft.cluster.options import Connection, Installation, server_url
+from kubegraft.cluster.options import ClusterConfig, Installation, server_url
 
 _SHORTEST_LIFETIME = timedelta(seconds=30)
 
@@ -19,7 +19,7 @@ def _lifetime(_context: click.Context, _option: click.Parameter, lifetime: timed
 #: Passes a command `connection`, which is None if none of these flags was given.
 connection_flags = flag_set(
     "connection",
-    lambda **flags: Connection(**flags) if any(flags.values()) else None,
+    lambda **flags: ClusterConfig(**flags) if any(flags.values()) else None,
     switch("--in-cluster", default=False, help="Use the cluster that this Pod runs in."),
     flag("--kubeconfig", metavar="FILE", help="Use the cluster in this kubeconfig."),
     flag("--context", metavar="NAME", help="Use this context of the kubeconfig."),

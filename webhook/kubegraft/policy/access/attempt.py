@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from kubegraft.jsonvalues import Json, JsonObject, dig
-from kubegraft.policy.access.doors import (
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.kube.request import GroupVersionResource, Request
+from kubegraft.policy.access.subresources import (
     ANNOTATIONS,
     LABELS,
     NODE_NAME,
@@ -16,11 +17,10 @@ from kubegraft.policy.access.doors import (
     any_overlap,
     places_of,
 )
+from kubegraft.policy.expressions.context import EvalContext, Target, once
+from kubegraft.policy.expressions.paths import Path, follow, with_value
 from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
-from kubegraft.policy.matching.paths import Path, follow, with_value
-from kubegraft.policy.matching.scope import Scope, Target, once
 from kubegraft.policy.values import labels_of
-from kubegraft.request import GroupVersionResource, Request
 
 _CRDS = GroupVersionResource(group="apiextensions.k8s.io", version="v1", resource="customresourcedefinitions")
 _PODS = GroupVersionResource(version="v1", resource="pods")
@@ -51,7 +51,7 @@ class _Parent:
         return self._lookup.parent(self._request)
 
 
-class Attempt(Scope):
+class Attempt(EvalContext):
     """As a scope, it shows selectors the labels from both before and after the request."""
 
     _sides = slice(None)
@@ -128,10 +128,10 @@ class Attempt(Scope):
     def find(self, path: Path) -> list[Json]:
         if not self.is_detached or path.root in ("request", "namespace"):
             return path.find(self)
-        scope = copy.copy(self)
+        context = copy.copy(self)
         before, after = self.states(path)
-        scope.object, scope.old_object = after or before, before
-        return path.find(scope)
+        context.object, context.old_object = after or before, before
+        return path.find(context)
 
     @property
     def _whole_states(self) -> States:

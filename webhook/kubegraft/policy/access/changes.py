@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import TypeAlias
 
-from kubegraft import deadline
-from kubegraft.jsonvalues import Json, same
-from kubegraft.policy.access.doors import Place
-from kubegraft.policy.matching.paths import EVERY, Segment, follow, with_value
+from kubegraft.core import deadline
+from kubegraft.core.jsonvalues import Json, same
+from kubegraft.policy.access.subresources import Place
+from kubegraft.policy.expressions.paths import EVERY, Segment, follow, with_value
 from kubegraft.policy.values import fingerprint, have_distinct_names
 
 # A member's key or index, and its value before and after.

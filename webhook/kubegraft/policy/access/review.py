@@ -5,26 +5,26 @@ from functools import partial
 
 import msgspec
 
-from kubegraft import bugs, deadline
-from kubegraft.findings import Finding, Outcome
-from kubegraft.jsonvalues import Json
-from kubegraft.policy.access import offences
+from kubegraft.core import deadline, internal_errors
+from kubegraft.core.findings import Finding, Outcome
+from kubegraft.core.jsonvalues import Json
+from kubegraft.kube.defaulting.decoding import Undecodable, as_received
+from kubegraft.kube.request import Request
+from kubegraft.policy.access import violations
 from kubegraft.policy.access.attempt import Attempt, ParentMissing, attempts_of
 from kubegraft.policy.access.changes import with_additions_as_stored
+from kubegraft.policy.access.control_plane import completes_deletion, is_routine
 from kubegraft.policy.access.policy import AccessPolicy
-from kubegraft.policy.access.upkeep import completes_deletion, is_bookkeeping
-from kubegraft.policy.api_server.decoding import Undecodable, as_received
+from kubegraft.policy.expressions.conditions import Condition
+from kubegraft.policy.expressions.paths import with_value
 from kubegraft.policy.lookup import Lookup, LookupFailed
-from kubegraft.policy.matching.conditions import Condition
 from kubegraft.policy.matching.criteria import Criteria
-from kubegraft.policy.matching.paths import with_value
 from kubegraft.policy.policy_set import PolicySet
-from kubegraft.request import Request
 
 _Check = Callable[[], bool]
 
 
-def review_access(policies: PolicySet, request: Request, lookup: Lookup) -> list[Finding]:
+def review_access_policies(policies: PolicySet, request: Request, lookup: Lookup) -> list[Finding]:
     """One finding for each policy that refuses the request, or cannot tell."""
     if not policies.access.policies or completes_deletion(request):
         return []
@@ -62,7 +62,9 @@ class _Trial:
         except LookupFailed as failure:
             return self._policy.finding(Outcome.FAILED, str(failure))
         except Exception as error:  # contained here, so that a policy on trial never refuses
-            return self._policy.finding(Outcome.FAILED, bugs.report(error, policy=self._policy.name))
+            return self._policy.finding(
+                Outcome.FAILED, internal_errors.report(error, policy=self._policy.name)
+            )
 
     def _checks(self) -> Iterator[_Check]:
         """All of them hold for a refusal. They come in order of cost."""
@@ -82,13 +84,13 @@ class _Trial:
         elif attempt.request.object is not None:
             yield partial(self._offends, self._patched)
 
-    def _offends(self, patched: offences.Patcher | None = None) -> bool:
+    def _offends(self, patched: violations.Patcher | None = None) -> bool:
         attempt, match = self._attempt, self._match
         if self._policy.fields:
-            return offences.changed_field(self._policy.fields, attempt, patched) is not None
+            return violations.changed_field(self._policy.fields, attempt, patched) is not None
         if match.is_blanket:
-            return bool(match.subresources) or not is_bookkeeping(attempt)
-        if self._operation != "UPDATE" or offences.new_offence(match.on_content, attempt, patched):
+            return bool(match.subresources) or not is_routine(attempt)
+        if self._operation != "UPDATE" or violations.new_violation(match.on_content, attempt, patched):
             return True
         return not _passes_tests(match, attempt.one_side(after=False))  # relabelled into the policy's reach
 
@@ -128,7 +130,7 @@ class _Trial:
         attempt, policy = self._attempt, self._policy
         user = f'user "{attempt.request.user_info.username}"'
         subresource = attempt.request.sub_resource
-        if field := offences.changed_field(policy.fields, attempt):
+        if field := violations.changed_field(policy.fields, attempt):
             reason = f"{user} may not {'set' if attempt.effect == 'CREATE' else 'change'} {field}"
         elif place := self._offending_place():
             reason = f"{user} may not do this, because of {place}"
@@ -140,9 +142,9 @@ class _Trial:
 
     def _offending_place(self) -> str | None:
         conditions = self._match.on_content[::-1]  # people write the offence last, after what narrows it
-        if self._operation == "UPDATE" and (place := offences.new_offence(conditions, self._attempt)):
+        if self._operation == "UPDATE" and (place := violations.new_violation(conditions, self._attempt)):
             return place
-        return offences.first_offence(conditions, self._attempt)
+        return violations.first_violation(conditions, self._attempt)
 
 
 def _all(checks: Iterable[_Check]) -> bool:

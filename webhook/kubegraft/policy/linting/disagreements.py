@@ -4,20 +4,20 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from kubegraft.errors import Problem
-from kubegraft.jsonvalues import Json
+from kubegraft.core.errors import Problem
+from kubegraft.core.jsonvalues import Json
+from kubegraft.kube import constraints
+from kubegraft.kube.quantities import parse
 from kubegraft.manifests.document import FieldPath
-from kubegraft.policy.matching.conditions import Condition
+from kubegraft.policy.expressions.computed import copies_in
+from kubegraft.policy.expressions.conditions import Condition
+from kubegraft.policy.expressions.regex import Globs
 from kubegraft.policy.matching.criteria import Criteria
 from kubegraft.policy.matching.kinds import ANY, Kind
-from kubegraft.policy.matching.patterns import Globs
-from kubegraft.policy.patching import knowledge
-from kubegraft.policy.patching.policy import PatchPolicy
-from kubegraft.policy.patching.steps import Step
-from kubegraft.policy.patching.templates import sources_in
-from kubegraft.policy.patching.verbs import Images
+from kubegraft.policy.mutation.policy import PatchPolicy
+from kubegraft.policy.mutation.steps import Step
+from kubegraft.policy.mutation.verbs import Images
 from kubegraft.policy.values import as_text, have_distinct_names
-from kubegraft.quantities import parse
 
 #: For something about a request, such as its namespace or a label: the values that it may have, or may not.
 _Demands: TypeAlias = dict[Hashable, frozenset[str]]
@@ -65,10 +65,10 @@ def _leaves(value: Json, field: FieldPath, path: FieldPath) -> Iterator[tuple[Ha
     if type(value) is dict:
         for key, member in value.items():
             yield from _leaves(member, (*field, key), (*path, key))
-    elif type(value) is list and knowledge.REPLACED_WHOLE.isdisjoint(field[-1:]):
+    elif type(value) is list and constraints.REPLACED_WHOLE.isdisjoint(field[-1:]):
         for index, item in enumerate(value if have_distinct_names(value) else ()):
             yield from _leaves(item, (*field, as_text(item.get("mountPath")) or item["name"]), (*path, index))
-    elif not sources_in(value):
+    elif not copies_in(value):
         yield field, path, value
 
 

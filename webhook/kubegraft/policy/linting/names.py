@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from kubegraft import deadline
-from kubegraft.jsonvalues import Json
+from kubegraft.core import deadline
+from kubegraft.core.jsonvalues import Json
+from kubegraft.kube import constraints
 from kubegraft.manifests.document import FieldPath
 from kubegraft.patch import pointer
 from kubegraft.policy.matching import selectors
-from kubegraft.policy.patching import knowledge, operations
-from kubegraft.policy.patching.slots import Slot
-from kubegraft.policy.patching.steps import Step
+from kubegraft.policy.mutation import operations
+from kubegraft.policy.mutation.slots import Slot
+from kubegraft.policy.mutation.steps import Step
 
 _RESOURCE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.+|.+/.+")
 _REFUSED = "the API server refuses every object with this {}; {}"
@@ -46,7 +47,7 @@ def _bad_key(key: str, slot: Slot) -> str | None:
     place = (slot.owner, slot.field)
     if place == ("ObjectMeta", "annotations") and not selectors.KEY.fullmatch(key.lower()):
         return _REFUSED.format("annotation", selectors.KEY_RULE)
-    if place in knowledge.LABEL_MAPS and not selectors.KEY.fullmatch(key):
+    if place in constraints.LABEL_MAPS and not selectors.KEY.fullmatch(key):
         return _REFUSED.format("label", selectors.KEY_RULE)
     is_amounts = slot.owner == "ResourceRequirements" and slot.field in ("limits", "requests")
     if is_amounts and not _RESOURCE.fullmatch(key):

@@ -3,25 +3,26 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from kubegraft.errors import InputError, Problem
-from kubegraft.jsonvalues import Json, dig
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.jsonvalues import Json, dig
+from kubegraft.kube import constraints
+from kubegraft.kube.defaulting.decoding import decoded
+from kubegraft.kube.request import Request
 from kubegraft.manifests.document import Document, FieldPath
 from kubegraft.patch import pointer
-from kubegraft.policy.api_server.decoding import decoded
 from kubegraft.policy.base import Policy
+from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.linting.dead_matches import check_matching
 from kubegraft.policy.linting.disagreements import find_disagreements
 from kubegraft.policy.linting.names import bad_names
 from kubegraft.policy.loading import compile_policy
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.path_checks import PathChecker
-from kubegraft.policy.mistakes import Report
-from kubegraft.policy.patching import knowledge, operations
-from kubegraft.policy.patching.checks import slots_of
-from kubegraft.policy.patching.policy import PatchPolicy
-from kubegraft.policy.patching.slots import Slot
-from kubegraft.policy.patching.steps import Step
-from kubegraft.request import Request
+from kubegraft.policy.mutation import operations
+from kubegraft.policy.mutation.checks import slots_of
+from kubegraft.policy.mutation.policy import PatchPolicy
+from kubegraft.policy.mutation.slots import Slot
+from kubegraft.policy.mutation.steps import Step
 
 # Built-in admission gives these to every Pod.
 _ADMITTED = {
@@ -68,17 +69,17 @@ def traps_in_request(request: Request, lookup: Lookup) -> list[Problem]:
 
 
 def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
-    report, spec = Report(policy.document).at("spec"), policy.document.value["spec"]
-    check_matching(spec, report)
+    diagnostics, spec = Diagnostics(policy.document).at("spec"), policy.document.value["spec"]
+    check_matching(spec, diagnostics)
     if not isinstance(policy, PatchPolicy):
-        return report.problems
+        return diagnostics.problems
     if "DELETE" in (spec["match"].get("operations") or ()):
-        report.at("match", "operations").add(
+        diagnostics.at("match", "operations").add(
             "a DELETE is never patched; to refuse one, write an AccessPolicy"
         )
     for step in policy.steps:
         name = step.verb.name
-        at_verb = report.at("steps", step.number, name)
+        at_verb = diagnostics.at("steps", step.number, name)
         for path in _nulls_in(spec["steps"][step.number][name], ()):
             if name != "json":
                 at_verb.at(*path).add(_NULL)
@@ -86,7 +87,7 @@ def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
         for slot in slots_of(step, PathChecker(policy.match, lookup)):
             for path, message in chain(_traps_of_step(step, slot, guarded), bad_names(step, slot)):
                 at_verb.at(*path).add(message)
-    return report.problems
+    return diagnostics.problems
 
 
 def _nulls_in(value: Json, path: FieldPath) -> Iterator[FieldPath]:
@@ -158,6 +159,6 @@ def _always_filled(root: Slot) -> Json:
 def _wipes(verb: str, value: Json, slot: Slot) -> bool:
     if type(value) is dict:
         return verb == "json" and slot.schema.values is not None
-    if type(value) is not list or slot.field in knowledge.REPLACED_WHOLE or slot.schema.type != "array":
+    if type(value) is not list or slot.field in constraints.REPLACED_WHOLE or slot.schema.type != "array":
         return False
     return verb != "strategic" or "merge" not in slot.schema.patch_strategy

@@ -3,27 +3,27 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kubegraft.policy.matching.conditions import compile_conditions
+from kubegraft.core.suggestions import suggest
+from kubegraft.kube.request import OPERATIONS
+from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.expressions.conditions import compile_conditions
+from kubegraft.policy.expressions.context import EvalContext, Target
+from kubegraft.policy.expressions.regex import Globs
 from kubegraft.policy.matching.kinds import ANY, Kind, builtin_subresources, parse_kind
-from kubegraft.policy.matching.patterns import Globs
-from kubegraft.policy.matching.scope import Scope, Target
 from kubegraft.policy.matching.selectors import Selector
-from kubegraft.policy.mistakes import Report
 from kubegraft.policy.models import CriteriaModel, PolicySpecModel
-from kubegraft.request import OPERATIONS
-from kubegraft.suggestions import suggest
 
 
 class Test(NamedTuple):
-    holds: Callable[[Scope], bool]
+    holds: Callable[[EvalContext], bool]
     otherwise: str  # says why not, in words that hold no value from the object
 
 
 class Criteria:
     """A `match`, or one entry of `exclude`. What was not given is empty or None, and restricts nothing."""
 
-    def __init__(self, model: CriteriaModel, report: Report) -> None:
-        self.kinds = _parse_kinds(model, report)
+    def __init__(self, model: CriteriaModel, diagnostics: Diagnostics) -> None:
+        self.kinds = _parse_kinds(model, diagnostics)
         self.subresources = tuple(model.subresources or ())
         self.operations: tuple[str, ...] = tuple(model.operations or OPERATIONS)
         self.namespaces = tuple(model.namespaces or ())
@@ -32,10 +32,10 @@ class Criteria:
         self.groups = tuple(model.groups or ())
         self.object_selector = self.namespace_selector = None
         if model.object_selector:
-            self.object_selector = Selector(model.object_selector, report.at("objectSelector"))
+            self.object_selector = Selector(model.object_selector, diagnostics.at("objectSelector"))
         if model.namespace_selector:
-            self.namespace_selector = Selector(model.namespace_selector, report.at("namespaceSelector"))
-        self.where = compile_conditions(model.where, report.at("where"), has_item=False)
+            self.namespace_selector = Selector(model.namespace_selector, diagnostics.at("namespaceSelector"))
+        self.where = compile_conditions(model.where, diagnostics.at("where"), has_item=False)
         #: Everything but the target and `where`.
         self.tests = self._tests()
         self._tests_and_conditions = [
@@ -46,10 +46,10 @@ class Criteria:
     def selects(self, target: Target) -> bool:
         return self._why_not_target(target) is None
 
-    def first_failed(self, scope: Scope) -> Test | None:
+    def first_failed(self, context: EvalContext) -> Test | None:
         """Leaves the target aside."""
         for test in self._tests_and_conditions:
-            if not test.holds(scope):
+            if not test.holds(context):
                 return test
         return None
 
@@ -72,7 +72,7 @@ class Criteria:
         tests = []
         namespaces, names, users, groups = map(Globs, (self.namespaces, self.names, self.users, self.groups))
 
-        def add(given: object, field: str, holds: Callable[[Scope], bool]) -> None:
+        def add(given: object, field: str, holds: Callable[[EvalContext], bool]) -> None:
             if given:
                 tests.append(Test(holds, f"`{field}` does not match"))
 
@@ -97,12 +97,14 @@ class Criteria:
 class Match(Criteria):
     """A policy's `match` with its `exclude`. Here, no `subresources` means the object's own requests."""
 
-    def __init__(self, spec: PolicySpecModel, report: Report, *, covers_ephemeral: bool = False) -> None:
-        super().__init__(spec.match, report.at("match"))
+    def __init__(
+        self, spec: PolicySpecModel, diagnostics: Diagnostics, *, covers_ephemeral: bool = False
+    ) -> None:
+        super().__init__(spec.match, diagnostics.at("match"))
         if not spec.match.operations and not self.subresources:
             self.operations = ("CREATE", "UPDATE")
         self.exclude = [
-            Criteria(each, report.at("exclude", index)) for index, each in enumerate(spec.exclude)
+            Criteria(each, diagnostics.at("exclude", index)) for index, each in enumerate(spec.exclude)
         ]
         #: Whether UPDATEs of pods/ephemeralcontainers count as the Pod's own.
         self.covers_ephemeral_containers = (
@@ -112,24 +114,24 @@ class Match(Criteria):
             and any(kind.covers("", "v1", "Pod") for kind in self.kinds)
         )
 
-    def matches(self, scope: Scope) -> bool:
+    def matches(self, context: EvalContext) -> bool:
         """For a target that `selects` accepts, as all of an index's candidates do."""
-        return self.first_failed(scope) is None and (not self.exclude or self.exemption(scope) is None)
+        return self.first_failed(context) is None and (not self.exclude or self.exemption(context) is None)
 
-    def exemption(self, scope: Scope) -> int | None:
+    def exemption(self, context: EvalContext) -> int | None:
         """The index of the first entry of `exclude` that exempts the request."""
         for index, entry in enumerate(self.exclude):
-            if entry.selects(scope.target) and entry.first_failed(scope) is None:
+            if entry.selects(context.target) and entry.first_failed(context) is None:
                 return index
         return None
 
-    def why_not(self, scope: Scope) -> str | None:
+    def why_not(self, context: EvalContext) -> str | None:
         """In words. None if it does match."""
-        if reason := self._why_not_target(scope.target):
+        if reason := self._why_not_target(context.target):
             return reason
-        if test := self.first_failed(scope):
+        if test := self.first_failed(context):
             return test.otherwise
-        return None if (index := self.exemption(scope)) is None else f"`exclude[{index}]` exempts it"
+        return None if (index := self.exemption(context)) is None else f"`exclude[{index}]` exempts it"
 
     def _selects_subresource(self, target: Target) -> bool:
         if self.subresources:
@@ -139,10 +141,10 @@ class Match(Criteria):
         return not target.subresource
 
 
-def _parse_kinds(model: CriteriaModel, report: Report) -> tuple[Kind, ...]:
+def _parse_kinds(model: CriteriaModel, diagnostics: Diagnostics) -> tuple[Kind, ...]:
     kinds: list[Kind] = []
     for index, text in enumerate(model.kinds or ()):
-        with report.at("kinds", index).catching():
+        with diagnostics.at("kinds", index).catching():
             kinds += parse_kind(text)
     known = [builtin_subresources(kind) for kind in kinds]
     if kinds and None not in known:
@@ -150,7 +152,7 @@ def _parse_kinds(model: CriteriaModel, report: Report) -> tuple[Kind, ...]:
         for index, name in enumerate(model.subresources or ()):
             if name not in (*names, ANY):
                 remedy = suggest(name, dict.fromkeys(names)) if names else "remove `subresources`"
-                report.at("subresources", index).add(
+                diagnostics.at("subresources", index).add(
                     f"none of the kinds has a subresource `{name}`; {remedy}"
                 )
     return tuple(dict.fromkeys(kinds))

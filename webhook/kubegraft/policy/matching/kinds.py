@@ -4,12 +4,12 @@ import functools
 import re
 from typing import NamedTuple
 
+from kubegraft.core.suggestions import closest
+from kubegraft.kube.request import GroupVersionKind
 from kubegraft.patch import Schema
 from kubegraft.patch.resources import ApiResource, builtin_resources
+from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.lookup import Lookup, LookupFailed
-from kubegraft.policy.mistakes import Mistake
-from kubegraft.request import GroupVersionKind
-from kubegraft.suggestions import closest
 
 ANY = "*"
 _SPELLING = re.compile(
@@ -50,7 +50,7 @@ class Kind(NamedTuple):
 def parse_kind(text: str) -> list[Kind]:
     """A bare name is the built-in kind of that name, which may be in two groups, as Event is."""
     if not (parts := _SPELLING.fullmatch(text)):
-        raise Mistake("is not a kind; write `Pod`, `apps/Deployment`, `apps/v1/Deployment` or `*`")
+        raise InvalidValue("is not a kind; write `Pod`, `apps/Deployment`, `apps/v1/Deployment` or `*`")
     group, version, kind = parts["group"], parts["version"] or ANY, parts["kind"]
     if group is None and version != ANY:
         group = ""
@@ -59,7 +59,7 @@ def parse_kind(text: str) -> list[Kind]:
             return [Kind(ANY, ANY, ANY)]
         if kind not in _builtin_by_kind():
             remedy = _remedy(kind) or f"a custom kind needs its group, as in `example.com/{kind}`"
-            raise Mistake(f"`{kind}` is not a built-in kind; {remedy}")
+            raise InvalidValue(f"`{kind}` is not a built-in kind; {remedy}")
         return list(dict.fromkeys(Kind(each.group, ANY, kind) for each in _builtin_by_kind()[kind]))
     parsed = Kind("" if group == "core" else group, version, kind)
     _check_group(parsed, text)
@@ -70,7 +70,7 @@ def _check_group(parsed: Kind, text: str) -> None:
     namesakes = _builtin_by_kind().get(parsed.kind, [])
     if parsed.kind[0].islower():
         remedy = _remedy(parsed.kind) if is_builtin_group(parsed.group) else None
-        raise Mistake(f"`{text}` is not a kind; {remedy or 'write the kind as it stands in a manifest'}")
+        raise InvalidValue(f"`{text}` is not a kind; {remedy or 'write the kind as it stands in a manifest'}")
     # The name of a custom group always has a dot.
     if "." in parsed.group and not is_builtin_group(parsed.group):
         return
@@ -81,7 +81,7 @@ def _check_group(parsed: Kind, text: str) -> None:
     remedy = None if known else _remedy(parsed.kind)
     # With no remedy in sight, it may be a kind that is newer than the bundled data.
     if remedy or not is_builtin_group(parsed.group):
-        raise Mistake(f"there is no kind `{text}`; {remedy or 'check its group'}")
+        raise InvalidValue(f"there is no kind `{text}`; {remedy or 'check its group'}")
 
 
 def _remedy(word: str) -> str | None:

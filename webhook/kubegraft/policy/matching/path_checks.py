@@ -3,17 +3,17 @@
 import functools
 from collections.abc import Sequence
 
+from kubegraft.core.suggestions import closest, suggest
+from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
 from kubegraft.patch import Schema, schema_for
+from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
+from kubegraft.policy.expressions.conditions import Condition
+from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT
+from kubegraft.policy.expressions.paths import EVERY, Path, Segment, spell
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.matching.conditions import Condition
 from kubegraft.policy.matching.criteria import Match
 from kubegraft.policy.matching.kinds import ANY, Kind
-from kubegraft.policy.matching.paths import EVERY, Path, Segment, spell
-from kubegraft.policy.matching.scope import CARRY_THEIR_PARENT
-from kubegraft.policy.mistakes import Mistake, Report
 from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING, CONNECTION, CONNECTIONS, NAMESPACE, REQUEST
-from kubegraft.suggestions import closest, suggest
-from kubegraft.workloads import CONTAINER_LISTS, POD_SPECS
 
 _CARRIED = {
     "scale": ("autoscaling/v1", "Scale"),
@@ -43,25 +43,25 @@ class PathChecker:
         """Those that `object` may have where this path finds anything."""
         return self._with_containers if path and path.root == "containers" else self.schemas
 
-    def check_match(self, report: Report) -> None:
+    def check_match(self, diagnostics: Diagnostics) -> None:
         """`report` stands at the policy's `spec`."""
-        self.check_conditions(self._match.where, report.at("match", "where"))
+        self.check_conditions(self._match.where, diagnostics.at("match", "where"))
         for index, entry in enumerate(self._match.exclude):
-            self.check_conditions(entry.where, report.at("exclude", index, "where"))
+            self.check_conditions(entry.where, diagnostics.at("exclude", index, "where"))
 
     def check_conditions(
-        self, conditions: Sequence[Condition], report: Report, items: Sequence[Schema] | None = None
+        self, conditions: Sequence[Condition], diagnostics: Diagnostics, items: Sequence[Schema] | None = None
     ) -> None:
         for index, condition in enumerate(conditions):
-            found = self.check(condition.path, report.at(index, "path"), items)
+            found = self.check(condition.path, diagnostics.at(index, "path"), items)
             if condition.values and found and all(_holds_maps(schema) for schema in found):
                 remedy = "go on to one of its fields, or use Exists"
-                report.at(index, "path").add(f"{condition.operator} cannot test a map; {remedy}")
+                diagnostics.at(index, "path").add(f"{condition.operator} cannot test a map; {remedy}")
 
     def check(
         self,
         path: Path,
-        report: Report,
+        diagnostics: Diagnostics,
         items: Sequence[Schema] | None = None,
         segments: Sequence[Segment] | None = None,
     ) -> list[Schema]:
@@ -74,9 +74,9 @@ class PathChecker:
             except _Unreachable as failure:
                 failures.append(failure)
         if failures and not found:
-            report.add(str(max(failures, key=lambda failure: failure.depth)))
+            diagnostics.add(str(max(failures, key=lambda failure: failure.depth)))
         elif not found and path.root == "containers":
-            report.add("none of the kinds has containers")
+            diagnostics.add("none of the kinds has containers")
         return found
 
     def _starts(self, path: Path, items: Sequence[Schema] | None) -> Sequence[Schema]:
@@ -89,7 +89,7 @@ class PathChecker:
         return [start for schema in self.schemas_for(path) for start in _starts_in(schema, path.root)]
 
 
-class _Unreachable(Mistake):
+class _Unreachable(InvalidValue):
     def __init__(self, message: str, depth: int) -> None:
         super().__init__(message)
         self.depth = depth

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from kubegraft.jsonvalues import JsonObject
-from kubegraft.policy.mistakes import Report
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.models import SelectorModel
 
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
@@ -21,12 +21,12 @@ class Requirement(NamedTuple):
 
 
 class Selector:
-    def __init__(self, model: SelectorModel, report: Report) -> None:
+    def __init__(self, model: SelectorModel, diagnostics: Diagnostics) -> None:
         self.requirements: list[Requirement] = []
         for key, value in model.match_labels.items():
-            self._require(key, "In", [value], report.at("matchLabels", key))
+            self._require(key, "In", [value], diagnostics.at("matchLabels", key))
         for index, each in enumerate(model.match_expressions):
-            self._require(each.key, each.operator, each.values, report.at("matchExpressions", index))
+            self._require(each.key, each.operator, each.values, diagnostics.at("matchExpressions", index))
 
     def matches(self, labels: JsonObject) -> bool:
         for key, values, negated in self.requirements:
@@ -35,11 +35,13 @@ class Selector:
                 return False
         return True
 
-    def _require(self, key: str, operator: str, values: list[str], report: Report) -> None:
+    def _require(self, key: str, operator: str, values: list[str], diagnostics: Diagnostics) -> None:
         if not KEY.fullmatch(key):
-            report.add(f"`{key}` is not a label's key; {KEY_RULE}")
+            diagnostics.add(f"`{key}` is not a label's key; {KEY_RULE}")
         if not all(map(LABEL_VALUE.fullmatch, values)):
-            report.add(f"no label can have this value; {LABEL_VALUE_RULE}. For a pattern, use `where`")
+            diagnostics.add(f"no label can have this value; {LABEL_VALUE_RULE}. For a pattern, use `where`")
         if bool(values) != (operator in ("In", "NotIn")):
-            report.add(f"{operator} takes no values" if values else f"{operator} needs at least one value")
+            diagnostics.add(
+                f"{operator} takes no values" if values else f"{operator} needs at least one value"
+            )
         self.requirements.append(Requirement(key, frozenset(values), operator in ("NotIn", "DoesNotExist")))

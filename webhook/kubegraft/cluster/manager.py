@@ -1,0 +1,147 @@
+"""All that a server does with its cluster, behind one object."""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from kubegraft.admission.decision import Snapshot
+from kubegraft.cluster.client import Client, ClusterError
+from kubegraft.cluster.events import EventRecorder
+from kubegraft.cluster.informer import Informer
+from kubegraft.cluster.lookup import WatchingLookup
+from kubegraft.cluster.loops import Loop
+from kubegraft.cluster.options import ClusterConfig, Installation
+from kubegraft.cluster.registration import Registration, Routing
+from kubegraft.cluster.replicas import HEARTBEAT, Replica, Replicas, state_of
+from kubegraft.cluster.shared_key_pair import SharedKeyPair
+from kubegraft.cluster.status import StatusWriter
+from kubegraft.cluster.stored_policies import StoredPolicies
+from kubegraft.cluster.webhook_rules import WebhookRule, routes_of, routes_of_settings
+from kubegraft.core.findings import Finding
+from kubegraft.kube.certificates import KeyPair
+from kubegraft.kube.request import Request
+from kubegraft.policy.base import Policy
+
+_CATALOG_POLL = 2.0
+_SOON = 0.2
+
+
+class Manager:
+    """Both callbacks run on background threads. `host` and `port` count only where there is no Service."""
+
+    def __init__(
+        self,
+        connection: ClusterConfig,
+        installation: Installation,
+        *,
+        host: str,
+        port: int,
+        on_policies: Callable[[list[Policy]], None],
+        on_key_pair: Callable[[KeyPair], None],
+    ) -> None:
+        #: Whether this replica knows all it needs to answer reviews. Once true, it stays so.
+        self.synced = False
+        client = Client(connection)
+        self.lookup = WatchingLookup(client)
+        self._installation = installation
+        self._rules: Snapshot | None = None
+        self._routes: dict[Policy, frozenset[WebhookRule]] = {}
+        self._routes_revision = 0
+
+        self._reconciling = Loop("reconcile", self._reconcile)
+        wake = self._reconciling.wake
+        self._policies = StoredPolicies(client, self.lookup, on_policies, wake)
+        self._events = EventRecorder(client, installation, self._policies)
+        self._status = StatusWriter(client, installation)
+        self._watches: list[Informer[Any]] = [self.lookup.namespaces, *self._policies.watches]
+        self._replicas = self._key_pair = self._registration = None
+        self._url = ""
+        if installation.service:
+            host = f"{installation.service}.{installation.namespace}.svc"
+        else:
+            self._url = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+        if installation.namespace:
+            self._replicas = Replicas(client, installation)
+            self._watches.append(
+                Informer(client, self._replicas.path, state_of, wake, query=self._replicas.selector)
+            )
+        if installation.tls_secret:
+            self._key_pair = SharedKeyPair(client, installation, host, on_key_pair, wake)
+            self._watches.append(self._key_pair.watch)
+        if self._replicas and installation.webhook_configuration:
+            self._registration = Registration(client, installation, self._replicas)
+            self._watches += self._registration.watches(wake)
+        refreshing = Loop("refresh schemas", self._refresh_catalog)
+        loops = [self._reconciling, self._policies.compiling, self._events.writing, refreshing]
+        self._tasks: list[Loop | Informer[Any]] = [*loops, *self._watches]
+
+    def start(self) -> None:
+        for task in self._tasks:
+            task.start()
+
+    def stop(self) -> None:
+        """Call once no more reviews will be answered: the other replicas stop waiting for this one."""
+        self._reconciling.stop(wait=2)
+        for task in self._tasks:
+            task.stop()
+        if self._replicas:
+            with contextlib.suppress(ClusterError):  # then the Lease runs out by itself
+                self._replicas.leave()
+
+    def rules_changed(self, rules: Snapshot) -> None:
+        self._rules = rules
+        self._reconciling.wake()
+
+    def record(self, request: Request, findings: Iterable[Finding]) -> None:
+        self._events.record(request, findings)
+
+    def _refresh_catalog(self) -> float:
+        self.lookup.discovery.refresh()
+        self._policies.recheck()
+        return _CATALOG_POLL
+
+    def _reconcile(self) -> float:
+        """Says what this replica enforces, and then brings the webhooks and the statuses in line."""
+        # In this order, the rules are at least as new as the stored policies that we claim to enforce.
+        stored, rules = self._policies.current, self._rules
+        if stored is None or rules is None or not all(watch.synced for watch in self._watches):
+            return _SOON / 4
+        if self._key_pair:
+            self._key_pair.maintain()
+            if not self._key_pair.is_serving:
+                return HEARTBEAT
+        self._find_routes(rules)
+        replica = Replica(
+            revision=self._installation.revision,
+            policies=frozenset(each.mark for each in stored.values() if not each.problems),
+            routes=routes_of_settings(rules).union(*self._routes.values()),
+            authorities=self._key_pair.authorities if self._key_pair else frozenset(),
+            url=self._url,
+        )
+        routing = self._route(replica)
+        if self._key_pair:
+            self._key_pair.switch_when(trusted=routing.settled)
+        self.synced = True
+        is_written = self._status.update(stored.values(), self._routes, routing)
+        if routing.failure:
+            return HEARTBEAT / 2
+        is_changing = self._key_pair and self._key_pair.is_changing
+        return HEARTBEAT if routing.settled and is_written and not is_changing else _SOON
+
+    def _find_routes(self, rules: Snapshot) -> None:
+        discovery = self.lookup.discovery
+        revision = discovery.revision
+        known = self._routes if revision == self._routes_revision else {}
+        self._routes = {
+            policy: known[policy] if policy in known else routes_of(policy, discovery)
+            for policy in rules.policies.policies
+        }
+        self._routes_revision = revision
+
+    def _route(self, replica: Replica) -> Routing:
+        if not self._replicas:
+            return Routing([replica])
+        self._replicas.announce(replica)
+        if not self._registration:
+            return Routing(self._replicas.serving())
+        return self._registration.reconcile()

@@ -1,0 +1,135 @@
+"""Which requests the API server has to send, and the webhook `rules` that say so."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from kubegraft.admission.decision import Snapshot, Stage
+from kubegraft.cluster.discovery import Discovery
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.request import OPERATIONS
+from kubegraft.policy.access.policy import AccessPolicy
+from kubegraft.policy.base import Policy
+from kubegraft.policy.matching.kinds import ANY, Kind
+from kubegraft.policy.models import GROUP
+
+POLICY_CHECK_ENTRY = "policies.validate.kubegraft.io"
+POLICY_PLURALS = {"PatchPolicy": "patchpolicies", "AccessPolicy": "accesspolicies"}
+
+_NAMESPACED, _CLUSTER = "Namespaced", "Cluster"
+_WRITES = ("CREATE", "UPDATE")
+
+# The chart's entries, by name: the path that each calls, and the scope that it takes.
+_ENTRIES = {
+    "mutate.kubegraft.io": (Stage.MUTATE, _NAMESPACED),
+    "cluster.mutate.kubegraft.io": (Stage.MUTATE, _CLUSTER),
+    "control-plane.mutate.kubegraft.io": (Stage.MUTATE, _CLUSTER),
+    "validate.kubegraft.io": (Stage.VALIDATE, _NAMESPACED),
+    "cluster.validate.kubegraft.io": (Stage.VALIDATE, _CLUSTER),
+    "control-plane.validate.kubegraft.io": (Stage.VALIDATE, _CLUSTER),
+    "authorize.kubegraft.io": (Stage.AUTHORIZE, ANY),
+}
+_POLICY_AUTHORIZATION_ENTRY = "policies.authorize.kubegraft.io"
+
+
+class WebhookRule(NamedTuple):
+    """`group`, `version`, `resource` and `scope` may be `*`. `resource` ends with its subresource, if any."""
+
+    stage: str
+    group: str
+    version: str
+    resource: str
+    scope: str
+    operation: str
+
+
+def routes_of_settings(rules: Snapshot) -> frozenset[WebhookRule]:
+    """What the guards and the authorization mode need."""
+    routes = {
+        WebhookRule(Stage.VALIDATE, group, ANY, resource, _NAMESPACED, operation)
+        for group, resource in rules.guards.resources
+        for operation in _WRITES
+    }
+    if rules.authorizer.can_refuse:
+        routes |= {WebhookRule(Stage.AUTHORIZE, ANY, ANY, "*/*", ANY, operation) for operation in OPERATIONS}
+    return frozenset(routes)
+
+
+def routes_of(policy: Policy, discovery: Discovery) -> frozenset[WebhookRule]:
+    match = policy.match
+    stage = Stage.VALIDATE if isinstance(policy, AccessPolicy) else Stage.MUTATE
+    operations = [each for each in match.operations if stage is Stage.VALIDATE or each in _WRITES]
+    targets = [
+        (kind, subresource, operation)
+        for kind in match.kinds
+        for subresource in match.subresources or ("",)
+        for operation in operations
+    ]
+    if match.covers_ephemeral_containers:
+        targets.append((Kind("", ANY, "Pod"), "ephemeralcontainers", "UPDATE"))
+    if isinstance(policy, AccessPolicy):
+        targets += [
+            (Kind(rule.group, ANY, rule.kind), rule.subresource, rule.operation)
+            for rule in policy.subresource_rules
+        ]
+    return frozenset(
+        WebhookRule(stage, kind.group, version, resource, scope, operation)
+        for kind, subresource, operation in targets
+        if kind.group != GROUP
+        for version, resource, scope in _resolve(kind, subresource, stage, discovery)
+    )
+
+
+def _resolve(
+    kind: Kind, subresource: str, stage: Stage, discovery: Discovery
+) -> Iterator[tuple[str, str, str]]:
+    suffix = f"/{subresource}" if subresource else ""
+    served = (
+        []
+        if kind.kind == ANY
+        else [each for each in discovery.resources(kind.group) if each.kind == kind.kind]
+    )
+    if not served:
+        # If its CRD is still to come, the whole group is taken, so that not even the first object slips by.
+        yield kind.version, ANY + suffix, ANY
+    for resource in served:
+        if kind.version == resource.version or (kind.version == ANY and resource.preferred):
+            # An old version may lack a protected field, so refusals always see the one that has them all.
+            version = resource.version if stage is Stage.VALIDATE else kind.version
+            if subresource in ("", ANY, *resource.subresources):
+                yield version, resource.plural + suffix, _NAMESPACED if resource.namespaced else _CLUSTER
+
+
+def rules_for(entry: str, routes: Iterable[WebhookRule]) -> list[JsonObject]:
+    """In a fixed order and with no default left out, so that they equal what the API server gives back."""
+    if entry == POLICY_CHECK_ENTRY:
+        return [_rule(GROUP, [ANY], plural, _CLUSTER, _WRITES) for plural in POLICY_PLURALS.values()]
+    if entry == _POLICY_AUTHORIZATION_ENTRY:
+        gated = any(route.stage == Stage.AUTHORIZE for route in routes)
+        return [_rule(GROUP, [ANY], "*/*", _CLUSTER, OPERATIONS)] if gated else []
+    stage, scope = _ENTRIES.get(entry, ("", ""))
+    by_resource: defaultdict[tuple[str, str], list[WebhookRule]] = defaultdict(list)
+    for route in routes:
+        if route.stage == stage and route.scope in (scope, ANY):
+            by_resource[route.group, route.resource].append(route)
+    rules = []
+    for (group, resource), alike in sorted(by_resource.items()):
+        # The API server converts any other version to a named one, which `*` beside it would prevent.
+        named = {route.version for route in alike} - {ANY}
+        whole_group = resource.partition("/")[0] == ANY and any(route.version == ANY for route in alike)
+        versions = sorted(named) if named and not whole_group else [ANY]
+        operations = [each for each in OPERATIONS if any(route.operation == each for route in alike)]
+        rules.append(_rule(group, versions, resource, scope, operations))
+    return rules
+
+
+def _rule(
+    group: str, versions: list[str], resource: str, scope: str, operations: Sequence[str]
+) -> JsonObject:
+    return {
+        "apiGroups": [group],
+        "apiVersions": versions,
+        "resources": [resource],
+        "scope": scope,
+        "operations": list(operations),
+    }

@@ -1,0 +1,66 @@
+"""The parts of an image reference, as Kyverno's `images` variable has them."""
+
+import itertools
+from collections.abc import Callable, Collection, Mapping
+
+from kubegraft.convert.declining import Declined
+from kubegraft.convert.logic import (
+    ALWAYS,
+    Check,
+    Formula,
+    Location,
+    all_of,
+    any_of,
+    negation,
+    quoted,
+)
+from kubegraft.convert.steps import Choice, Copy
+from kubegraft.policy.expressions.paths import EVERY
+
+_HUB = "docker.io"
+_HOST = "[^/]*[.:A-Z][^/]*|localhost"
+_PARTS = ("registry", "path", "name", "tag", "digest")
+
+
+def part_is(image: Location, part: str, value: str) -> Formula:
+    def matches(pattern: str) -> Check:
+        return Check(image, "Matches", (pattern,))
+
+    if part == "tag":
+        untagged = [matches("([^@]*/)?[^:@/]+")] if value == "latest" else []
+        return any_of(matches(f"[^@]*:{quoted(value)}(@.*)?"), *untagged)
+    if part == "registry" and value == _HUB and EVERY not in image:
+        return any_of(matches(f"{quoted(value)}/.*"), negation(matches(f"({_HOST})/.*")))
+    if part == "registry" and value != _HUB and ("." in value or ":" in value or value == "localhost"):
+        return matches(f"{quoted(value)}/.*")
+    raise Declined(f"a condition cannot say that an image's `{part}` is `{value}`")
+
+
+def rebuilt(image: Location, used: Collection[str], spell: Callable[[Mapping[str, str]], str]) -> Choice:
+    """`spell` makes the new text from that of each part. A part with a default makes two cases."""
+    if EVERY in image or not set(used) <= set(_PARTS):
+        raise Declined(f"of one image, only {', '.join(_PARTS)} are converted")
+
+    def group(part: str, pattern: str) -> str:
+        return f"(?P<{part}>{pattern})" if part in used else f"(?:{pattern})" if "|" in pattern else pattern
+
+    host, tag, digest = (
+        f"{group('registry', _HOST)}/",
+        f":{group('tag', '[^@/]+')}",
+        f"@{group('digest', '.+')}",
+    )
+    path = group("path", f"(?:[^:@]*/)?{group('name', '[^:@/]+')}" if "name" in used else "[^:@]+")
+    digest = digest if "digest" in used else f"(?:{digest})?"
+    starts = [(host, {}), ("", {"registry": _HUB})] if "registry" in used else [(f"(?:{host})?", {})]
+    ends: list[tuple[str, dict[str, str]]] = [(f"(?:{tag})?{digest}", {})]
+    if "tag" in used:
+        ends = [(tag + digest, {}), *([] if "digest" in used else [("", {"tag": "latest"})])]
+    cases = []
+    for (start, first), (end, last) in itertools.product(starts, ends):
+        pattern = f"^{start}{path}{end}$"
+        hostless = ALWAYS if start else Check(image, "NotMatches", (f"({_HOST})/.*",))
+        text = spell({part: f"${{{part}}}" for part in used} | first | last)
+        cases.append(
+            (all_of(Check(image, "Matches", (pattern,)), hostless), Copy(image, None, pattern, text))
+        )
+    return Choice(cases)

@@ -1,0 +1,112 @@
+"""The fields of a Kyverno policy that are understood. Some are known only to change no result."""
+# ruff: noqa: RUF012 (pydantic copies a default for each instance)
+
+from typing import Any, Literal, TypeAlias
+
+from pydantic import Field
+
+from kubegraft.kube.request import Operation
+from kubegraft.policy.models import Model
+
+FailurePolicy: TypeAlias = Literal["Fail", "Ignore"]
+
+
+class Resources(Model):
+    kinds: list[str] = []
+    name: str = ""
+    names: list[str] = []
+    namespaces: list[str] = []
+    annotations: dict[str, str] = {}
+    selector: dict[str, Any] | None = None
+    namespace_selector: dict[str, Any] | None = None
+    operations: list[Operation] = []
+
+
+class Subject(Model):
+    kind: Literal["User", "Group", "ServiceAccount"]
+    name: str
+    namespace: str = ""
+    api_group: Any = None
+
+
+class Filter(Model):
+    resources: Resources | None = None
+    subjects: list[Subject] = []
+    roles: list[str] = []
+    cluster_roles: list[str] = []
+
+
+class Filters(Filter):
+    any_: list[Filter] = Field([], alias="any")
+    all_: list[Filter] = Field([], alias="all")
+
+
+class Condition(Model):
+    key: Any
+    operator: str
+    value: Any
+    message: Any = None
+
+
+class Conditions(Model):
+    any_: list[Condition] | None = Field(None, alias="any")
+    all_: list[Condition] = Field([], alias="all")
+
+
+class Variable(Model):
+    value: Any = None  # a constant, or text with variables
+    jmes_path: str = ""
+    default: Any = None  # stands in for a null
+
+
+class Patches(Model):
+    patch_strategic_merge: dict[str, Any] | None = None
+    patches_json6902: str = Field("", alias="patchesJson6902")
+
+
+class Loop(Patches):
+    list_: str = Field(alias="list")
+    order: Literal["Ascending", "Descending"] = "Ascending"
+    context: list[dict[str, Any]] = []
+    preconditions: Any = None  # as in a rule
+    foreach: list["Loop"] = []
+
+
+class Mutate(Patches):
+    foreach: list[Loop] = []
+    targets: list[Any] = []
+    mutate_existing_on_policy_update: Any = None
+
+
+class Rule(Model):
+    name: str
+    match: Filters
+    exclude: Filters | None = None
+    context: list[dict[str, Any]] = []
+    preconditions: Any = None  # Conditions, or a list of those that must all hold
+    mutate: Mutate
+    skip_background_requests: Any = None
+    report_properties: Any = None
+
+
+class WebhookConfiguration(Model):
+    failure_policy: FailurePolicy | None = None
+    timeout_seconds: Any = None
+
+
+class Spec(Model):
+    rules: list[dict[str, Any]]
+    admission: Literal[True] = True
+    apply_rules: Literal["All", "One"] = "All"
+    failure_policy: FailurePolicy = "Fail"
+    webhook_configuration: WebhookConfiguration | None = None
+    background: Any = None
+    emit_warning: Any = None
+    generate_existing: Any = None
+    generate_existing_on_policy_update: Any = None
+    mutate_existing_on_policy_update: Any = None
+    schema_validation: Any = None
+    use_server_side_apply: Any = None
+    validation_failure_action: Any = None
+    validation_failure_action_overrides: Any = None
+    webhook_timeout_seconds: Any = None

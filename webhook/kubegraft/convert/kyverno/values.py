@@ -1,0 +1,93 @@
+"""Terms, as the values of a step."""
+
+from collections.abc import Mapping
+
+from kubegraft.convert.declining import Declined
+from kubegraft.convert.kyverno import comparing, images
+from kubegraft.convert.kyverno.functions import literally
+from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Images, Replaced, Term, Text
+from kubegraft.convert.logic import ALWAYS, negation
+from kubegraft.convert.shapes import Shapes
+from kubegraft.convert.steps import Choice, Copy
+from kubegraft.core.jsonvalues import Json
+from kubegraft.policy.expressions.paths import EVERY
+from kubegraft.policy.values import as_text
+
+
+def value_of(term: Term, shapes: Shapes) -> Json:
+    match term:
+        case Constant(value):
+            return value
+        case Field(path):
+            return Copy(path)
+        case Fallback():
+            return _with_fallback(term, shapes)
+        case Images():
+            return _text((term,), shapes)
+        case Text(parts):
+            return _text(parts, shapes)
+        case Replaced(Text([subject]), pattern, replacement):
+            return value_of(Replaced(subject, pattern, replacement), shapes)
+        case Replaced(Field(path), pattern, replacement) if EVERY not in path:
+            return Copy(path, None, pattern, replacement)
+    raise Declined("`$from` copies one field, with at most one `$replace`, and cannot compute this")
+
+
+def _with_fallback(term: Fallback, shapes: Shapes) -> Json:
+    first, otherwise = term.first, term.otherwise
+    if isinstance(first, Field) and isinstance(otherwise, Constant):
+        own, default = comparing.type_of(first, shapes), otherwise.value
+        is_empty = default in ("", [], {}) and own in ("string", "array", "object")
+        if term.only_from_null or own in ("integer", "number", "quantity") or is_empty or default is None:
+            return Copy(first.path, default)
+        if own == "string" and isinstance(default, str):
+            return Copy(first.path, default, "^$", literally(default))
+    return _choice(term, value_of(first, shapes), value_of(otherwise, shapes), shapes)
+
+
+def _choice(term: Fallback, first: Json, otherwise: Json, shapes: Shapes) -> Json:
+    counts = (
+        comparing.is_defined(term.first) if term.only_from_null else comparing.is_truthy(term.first, shapes)
+    )
+    return first if counts == ALWAYS else Choice([(counts, first), (negation(counts), otherwise)])
+
+
+def _text(parts: tuple[Term, ...], shapes: Shapes) -> Json:
+    parts = tuple(inner for part in parts for inner in (part.parts if isinstance(part, Text) else [part]))
+    variables = [part for part in parts if not isinstance(part, Constant)]
+    if any(comparing.type_of(part, shapes) in ("array", "object") for part in variables):
+        raise Declined("it turns a list or a map into text")
+
+    def spell(references: Mapping[Term, str]) -> str:
+        return "".join(
+            literally(_constant_text(p)) if isinstance(p, Constant) else references[p] for p in parts
+        )
+
+    def with_first(term: Term) -> Json:
+        return _text(tuple(term if part is variables[0] else part for part in parts), shapes)
+
+    match variables:
+        case []:
+            return "".join(_constant_text(part) for part in parts if isinstance(part, Constant))
+        case [Replaced() as only] if len(parts) == 1:
+            return value_of(only, shapes)
+        case [Field(path) as only] if len(parts) == 1 and shapes.type_at(path) in ("string", "quantity"):
+            return value_of(only, shapes)
+        case [Fallback(first, otherwise) as either]:
+            return _choice(either, with_first(first), with_first(otherwise), shapes)
+        case [Field(path) as only] if only in (parts[0], parts[-1]):
+            return Copy(path, None, "^" if only == parts[-1] else "$", spell({only: ""}))
+        case [Field(path) as first, *others] if all(other == first for other in others):
+            return Copy(path, None, "(?s)^.*$", spell({first: "${0}"}))
+        case [Images(path), *_] if all(isinstance(each, Images) and each.path == path for each in variables):
+            used = [each.part for each in variables if isinstance(each, Images)]
+            return images.rebuilt(path, used, lambda texts: spell({Images(path, p): texts[p] for p in used}))
+    raise Declined(
+        "`$from` makes a text from one field, and this is made from several, or from a computed value"
+    )
+
+
+def _constant_text(constant: Constant) -> str:
+    if (text := as_text(constant.value)) is None:
+        raise Declined("it turns a list, a map or a null into text")
+    return text

@@ -1,0 +1,177 @@
+"""The `{{ }}` in a rule's texts, and the names that they can use."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from kubegraft.convert.declining import Declined, understood
+from kubegraft.convert.kyverno import models
+from kubegraft.convert.kyverno.expressions import Reader
+from kubegraft.convert.kyverno.functions import FIRST_MASK, LAST_MASK, MASK
+from kubegraft.convert.kyverno.terms import (
+    Constant,
+    Fallback,
+    Field,
+    Images,
+    Index,
+    Term,
+    Text,
+    Unavailable,
+)
+from kubegraft.convert.kyverno.values import value_of
+from kubegraft.convert.logic import ITEM, Location
+from kubegraft.convert.shapes import Shapes
+from kubegraft.convert.steps import leaves
+from kubegraft.core.jsonvalues import Json, JsonObject
+
+_INNERMOST = re.compile(r"(?<!\\)\{\{((?:\{[^{}]*\}|[^{}])*)\}\}")
+_REFERENCE = re.compile(r"(?<!\\)\$\([^ ]+\)")
+_ESCAPE = re.compile(r"\\(?=\{\{.*?\}\}|\$\([^ ]+\))", re.DOTALL)
+_LARGEST_TERM = 100_000
+_BUILT_IN: dict[str, Term] = {"request": Field(("request",)), "images": Images()}
+
+
+class Variables:
+    def __init__(self, shapes: Shapes, names: Mapping[str, Term] = _BUILT_IN, depth: int = 0) -> None:
+        self.shapes = shapes
+        self._names = names
+        self._depth = depth
+        self._masked: list[tuple[str, Term]] = []
+
+    def with_context(self, entries: Sequence[JsonObject]) -> "Variables":
+        names = dict(self._names)
+        inner = Variables(self.shapes, names, self._depth)
+        for entry in entries:
+            try:
+                term = inner._context_entry(entry)
+                # Each variable can double the one before it.
+                if len(repr(term)) > _LARGEST_TERM:
+                    raise Declined("it is too large")
+            except Declined as reason:
+                term = Unavailable(f"context `{entry.get('name')}`: {reason}")
+            names[str(entry.get("name"))] = term
+        return inner
+
+    def in_loop(self, items: Location) -> "Variables":
+        own = {"element": Field(ITEM), "elementIndex": Index(self._depth)}
+        names = self._without_item() | own | {f"{name}{self._depth}": term for name, term in own.items()}
+        return Variables(self.shapes.within(items), names, self._depth + 1)
+
+    def outside_loop(self, items: Location = ()) -> "Variables":
+        """For a step that goes through other items than the loop's, or through none."""
+        return Variables(self.shapes.within(items), self._without_item(), self._depth)
+
+    def expression(self, text: str) -> Term:
+        """Without the braces."""
+        with _naming(text):
+            return Reader(self._names, self.shapes, self.unmasked).read(self.masked(text))
+
+    def term(self, value: Json) -> Term:
+        """A text that is one variable has that variable's type."""
+        if isinstance(value, str):
+            return self.unmasked(self.masked(value), typed=True)
+        constant = _in_texts(value, self.value, self.key)
+        if not all(isinstance(leaf, str | float | int | list | dict | None) for _, leaf in leaves(constant)):
+            raise Declined("a list or a map that holds variables can only be a patch's value")
+        return Constant(constant)
+
+    def value(self, value: Json) -> Json:
+        """For a step."""
+        return _in_texts(value, lambda text: self._value_of_masked(self.masked(text)), self.key)
+
+    def masked_value(self, value: Json) -> Json:
+        """The same, for what was parsed from a masked text."""
+        return _in_texts(value, self._value_of_masked, lambda key: self._as_key(self.unmasked(key), key))
+
+    def key(self, text: str) -> str:
+        return self._as_key(self.term(text), text)
+
+    def masked(self, text: str) -> str:
+        """Puts one character in the place of each variable, so that the text around them can be parsed."""
+        if MASK.search(text):
+            raise Declined("it holds a character for private use")
+        while (replaced := _INNERMOST.sub(self._mask, text)) != text:
+            text = replaced
+        if reference := _REFERENCE.search(text):
+            raise Declined(f"`{reference[0]}` is a reference to another part of the rule")
+        return _ESCAPE.sub("", text)
+
+    def as_text(self, mask: str) -> str:
+        """A mask for the same variable, turned into text."""
+        source, term = self._masked[ord(mask) - FIRST_MASK]
+        return self._new_mask(source, Text((term,)))
+
+    def unmasked(self, text: str, *, typed: bool = False) -> Term:
+        parts = [
+            self._masked[ord(piece) - FIRST_MASK][1] if MASK.match(piece) else Constant(piece)
+            for piece in MASK.split(text)
+            if piece
+        ]
+        if typed and len(parts) == 1:
+            return parts[0]
+        joined = Text(tuple(parts))
+        return Constant(value_of(joined, self.shapes)) if all(type(p) is Constant for p in parts) else joined
+
+    def _mask(self, variable: re.Match[str]) -> str:
+        source = self._source(variable[0])
+        with _naming(source):
+            term = Reader(self._names, self.shapes, self.unmasked).read(variable[1].strip())
+        return self._new_mask(source, term)
+
+    def _new_mask(self, source: str, term: Term) -> str:
+        if FIRST_MASK + len(self._masked) > LAST_MASK:
+            raise Declined("it has too many variables")
+        self._masked.append((source, term))
+        return chr(FIRST_MASK + len(self._masked) - 1)
+
+    def _source(self, masked: str) -> str:
+        return MASK.sub(lambda mask: self._masked[ord(mask[0]) - FIRST_MASK][0], masked)
+
+    def _value_of_masked(self, text: str) -> Json:
+        with _naming(self._source(text)):
+            return value_of(self.unmasked(text, typed=True), self.shapes)
+
+    def _as_key(self, term: Term, text: str) -> str:
+        if not isinstance(term, Constant) or not isinstance(term.value, str):
+            raise Declined(f"the key `{self._source(text)}` has a variable, and `$from` gives only values")
+        return term.value
+
+    def _context_entry(self, entry: JsonObject) -> Term:
+        if sources := sorted(entry.keys() - {"name", "variable"}):
+            raise Declined(f"`{sources[0]}` is a look-up, which a PatchPolicy cannot make")
+        variable = understood(models.Variable, entry.get("variable"))
+        if variable.value is None:
+            term = self.expression(variable.jmes_path)
+        else:
+            reader = Reader({}, self.shapes, self.unmasked)
+            term = reader.read(self.masked(variable.jmes_path or "@"), self.term(variable.value))
+        if variable.default is None or (isinstance(term, Constant) and term.value is not None):
+            return term
+        return Fallback(term, self.term(variable.default), only_from_null=True)
+
+    def _without_item(self) -> dict[str, Term]:
+        """A step has one `item`, so what was read from the element before is out of reach."""
+        reason = Unavailable("a step can use an element only to change that same element")
+        return {name: reason if _mentions_item(term) else term for name, term in self._names.items()}
+
+
+def _mentions_item(part: object) -> bool:
+    if isinstance(part, tuple):
+        return part[:1] == ITEM or any(map(_mentions_item, part))
+    return any(map(_mentions_item, getattr(part, "__dict__", {}).values()))
+
+
+def _in_texts(value: Json, convert: Callable[[str], Json], convert_key: Callable[[str], str]) -> Json:
+    if isinstance(value, dict):
+        return {convert_key(key): _in_texts(member, convert, convert_key) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_in_texts(item, convert, convert_key) for item in value]
+    return convert(value) if isinstance(value, str) else value
+
+
+@contextmanager
+def _naming(source: str) -> Iterator[None]:
+    try:
+        yield
+    except Declined as reason:
+        raise Declined(f"`{source}`: {reason}") from None

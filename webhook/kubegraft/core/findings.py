@@ -1,0 +1,59 @@
+"""What a policy, a guard or the authorization mode has to say about one request.
+
+Findings reach logs, Events, metrics, warnings and audit annotations. So they hold names and paths, and never
+a value from an object.
+"""
+
+from enum import StrEnum
+
+import msgspec
+
+
+class Mode(StrEnum):
+    ENFORCE = "Enforce"
+    WARN = "Warn"
+    AUDIT = "Audit"
+
+
+class Source(StrEnum):
+    PATCH_POLICY = "PatchPolicy"
+    ACCESS_POLICY = "AccessPolicy"
+    GUARD = "Guard"
+    AUTHORIZATION_MODE = "AuthorizationMode"
+
+
+class Outcome(StrEnum):
+    """Under Warn and Audit, what would have happened."""
+
+    PATCHED = "patched"
+    REFUSED = "refused"
+    FAILED = "failed"  # could not be evaluated, which refuses the request
+    IGNORED = "ignored"  # could not be evaluated, and `failurePolicy: Ignore` dropped its changes
+
+
+class Change(msgspec.Struct, frozen=True, gc=False):
+    step: int  # index into `spec.steps`
+    path: str  # JSON Pointer
+
+
+class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    source: Source = msgspec.field(name="author")  # its name in the `findings` audit annotation
+    name: str
+    mode: Mode
+    outcome: Outcome
+    message: str = ""
+    changes: tuple[Change, ...] = ()
+    code: int = 0  # the status of a refusal, where clients need another than the usual one
+
+    @property
+    def is_applied(self) -> bool:
+        """Whether it is a patch that was really made."""
+        return self.outcome is Outcome.PATCHED and self.mode is Mode.ENFORCE
+
+    @property
+    def changed_paths(self) -> list[str]:
+        return list(dict.fromkeys(change.path for change in self.changes))
+
+    @property
+    def refuses(self) -> bool:
+        return self.mode is Mode.ENFORCE and self.outcome in (Outcome.REFUSED, Outcome.FAILED)

@@ -1,0 +1,1 @@
+"""What is true of Kubernetes, whatever the policies say."""

@@ -1,0 +1,122 @@
+"""What `ensure` and `default` know about Kubernetes beyond its schemas. This file is only data."""
+
+from collections.abc import Callable, Iterable
+from itertools import combinations
+from typing import NamedTuple
+
+from kubegraft.core.jsonvalues import Json, dig
+
+
+class Setting(NamedTuple):
+    """A field, while its value is one of those that cause trouble."""
+
+    field: str
+    holds: Callable[[Json], bool] = lambda value: True
+    #: What is left of the value once the trouble is taken out.
+    undone: Callable[[Json], Json] = lambda value: None
+
+
+def _on(field: str) -> Setting:
+    return Setting(field, lambda value: value is True)
+
+
+def _off(field: str) -> Setting:
+    return Setting(field, lambda value: value is False)
+
+
+def _is_not(field: str, harmless: str) -> Setting:
+    return Setting(field, lambda value: value != harmless)
+
+
+def _one_of(fields: str) -> Iterable[tuple[Setting, Setting]]:
+    return combinations(map(Setting, fields.split()), 2)
+
+
+_SYS_ADMIN = Setting(
+    "capabilities",
+    lambda value: "CAP_SYS_ADMIN" in (dig(value, "add") or ()),
+    lambda value: value | {"add": [name for name in value["add"] if name != "CAP_SYS_ADMIN"]},
+)
+_VOLUME_SOURCES = """
+    awsElasticBlockStore azureDisk azureFile cephfs cinder configMap csi downwardAPI emptyDir ephemeral fc
+    flexVolume flocker gcePersistentDisk gitRepo glusterfs hostPath image iscsi nfs persistentVolumeClaim
+    photonPersistentDisk portworxVolume projected quobyte rbd scaleIO secret storageos vsphereVolume"""
+_PROFILE = [(_is_not("type", "Localhost"), Setting("localhostProfile"))]
+_STRATEGY = [(_is_not("type", "RollingUpdate"), Setting("rollingUpdate"))]
+
+#: By definition: pairs of settings that the API server refuses to see together.
+CONFLICTS: dict[str, list[tuple[Setting, Setting]]] = {
+    "EnvVar": [*_one_of("value valueFrom")],
+    "EnvVarSource": [*_one_of("configMapKeyRef fieldRef fileKeyRef resourceFieldRef secretKeyRef")],
+    "EnvFromSource": [*_one_of("configMapRef secretRef")],
+    "Volume": [*_one_of(_VOLUME_SOURCES)],
+    "VolumeProjection": [
+        *_one_of("clusterTrustBundle configMap downwardAPI podCertificate secret serviceAccountToken")
+    ],
+    "DownwardAPIVolumeFile": [*_one_of("fieldRef resourceFieldRef")],
+    "VolumeMount": [(_is_not("subPath", ""), _is_not("subPathExpr", ""))],
+    "Probe": [*_one_of("exec grpc httpGet tcpSocket")],
+    "LifecycleHandler": [*_one_of("exec httpGet sleep tcpSocket")],
+    "SecurityContext": [
+        (_on("privileged"), _off("allowPrivilegeEscalation")),
+        (_SYS_ADMIN, _off("allowPrivilegeEscalation")),
+    ],
+    "SeccompProfile": _PROFILE,
+    "AppArmorProfile": _PROFILE,
+    "PodSpec": [
+        (_on("hostPID"), _on("shareProcessNamespace")),
+        *((_on(field), _off("hostUsers")) for field in ("hostIPC", "hostNetwork", "hostPID")),
+    ],
+    "PodResourceClaim": [*_one_of("resourceClaimName resourceClaimTemplateName")],
+    "Toleration": [(Setting("operator", lambda value: value == "Exists"), _is_not("value", ""))],
+    "DeploymentStrategy": _STRATEGY,
+    "StatefulSetUpdateStrategy": _STRATEGY,
+    "PodDisruptionBudgetSpec": [*_one_of("maxUnavailable minAvailable")],
+    "IngressBackend": [*_one_of("resource service")],
+    "ServiceBackendPort": [*_one_of("name number")],
+}
+
+#: A CRD does not name the Kubernetes types that it embeds, so they are told by their field.
+DEFINITION_BY_FIELD = {
+    "env": "EnvVar",
+    "valueFrom": "EnvVarSource",
+    "volumes": "Volume",
+    "livenessProbe": "Probe",
+    "readinessProbe": "Probe",
+    "startupProbe": "Probe",
+    "postStart": "LifecycleHandler",
+    "preStop": "LifecycleHandler",
+    "securityContext": "SecurityContext",
+    "seccompProfile": "SeccompProfile",
+    "resources": "ResourceRequirements",
+}
+
+_FOR_RUNNING = ("lifecycle", "livenessProbe", "readinessProbe", "startupProbe", "resizePolicy")
+
+#: By list: the fields that its containers cannot have. An init container that is a sidecar can have them all.
+FORBIDDEN = {
+    "initContainers": _FOR_RUNNING,
+    "ephemeralContainers": (*_FOR_RUNNING, "ports", "resources", "restartPolicy", "restartPolicyRules"),
+}
+
+#: Lists whose items mean something only together, and in order.
+REPLACED_WHOLE = frozenset({"command", "args"})
+
+#: By the items' definition: keys that the schema does not declare, where `name` alone would be wrong.
+LIST_KEYS = {
+    "Subject": (("kind",), ("name",), ("namespace",)),
+    "PersistentVolumeClaim": (("metadata", "name"),),
+}
+
+#: Maps that hold labels, by definition and field.
+LABEL_MAPS = frozenset(
+    {
+        ("ObjectMeta", "labels"),
+        ("LabelSelector", "matchLabels"),
+        ("PodSpec", "nodeSelector"),
+        ("ServiceSpec", "selector"),
+    }
+)
+
+#: What built-in admission has worked out from a field of a Pod's spec, and works out anew once it is cleared.
+DERIVED = {"priorityClassName": ("priority", "preemptionPolicy"), "runtimeClassName": ("overhead",)}

@@ -1,0 +1,116 @@
+"""The object that a workload's controller goes on to create: a Deployment's ReplicaSet, and then its Pod."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.identities import controller_account, impersonated_user
+from kubegraft.kube.request import UserInfo
+from kubegraft.patch import merge_patch
+
+_UNKNOWN = "xxxxx"  # stands for a hash, a uid or a node's name
+
+_DAEMON_TOLERATIONS = [
+    {"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": effect}
+    for effect, taints in [
+        ("NoExecute", ("not-ready", "unreachable")),
+        ("NoSchedule", ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")),
+    ]
+    for taint in taints
+]
+
+
+class Creation(NamedTuple):
+    object: JsonObject
+    user: UserInfo
+
+
+def created_by(workload: JsonObject) -> Creation | None:
+    """`workload` has been decoded, so its fields have their types."""
+    if not (controller := _CONTROLLERS.get((workload["apiVersion"], workload["kind"]))):
+        return None
+    account, additions = controller
+    metadata, spec = workload["metadata"], workload["spec"]
+    name = metadata.get("name") or f"{metadata.get('generateName', '')}{_UNKNOWN}"
+    if not (template := spec.get("jobTemplate") or spec.get("template")):
+        return None
+    owner = {"apiVersion": workload["apiVersion"], "kind": workload["kind"], "name": name, "controller": True}
+    inherited = {
+        key: value for key, value in template["metadata"].items() if key in ("labels", "annotations")
+    }
+    own = {"generateName": f"{name}-", "namespace": metadata.get("namespace"), "ownerReferences": [owner]}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": inherited | own, "spec": template.get("spec", {})}
+    user = impersonated_user(controller_account(account), ())
+    return Creation(additions(pod, name, spec), user)
+
+
+def _replica_set(pod: JsonObject, name: str, spec: JsonObject) -> JsonObject:
+    labels = {"pod-template-hash": _UNKNOWN}
+    own = {key: spec[key] for key in ("replicas", "selector", "template") if key in spec}
+    metadata = {"name": f"{name}-{_UNKNOWN}", "generateName": None, "annotations": None, "labels": labels}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "ReplicaSet",
+        "metadata": merge_patch(pod["metadata"], metadata),
+        "spec": merge_patch(
+            own, {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}
+        ),
+    }
+
+
+def _job(job: JsonObject, name: str, _spec: JsonObject) -> JsonObject:
+    naming = {"name": f"{name}-{_UNKNOWN}", "generateName": None}
+    return _with(job, {"apiVersion": "batch/v1", "kind": "Job", "metadata": naming})
+
+
+def _replica(pod: JsonObject, _name: str, _spec: JsonObject) -> JsonObject:
+    return pod
+
+
+def _job_pod(pod: JsonObject, name: str, _spec: JsonObject) -> JsonObject:
+    labels = {"job-name": name, "controller-uid": _UNKNOWN}
+    labels |= {f"batch.kubernetes.io/{key}": value for key, value in labels.items()}
+    return _with(pod, {"metadata": {"labels": labels}})
+
+
+def _daemon_pod(pod: JsonObject, _name: str, _spec: JsonObject) -> JsonObject:
+    labels = {"controller-revision-hash": _UNKNOWN, "pod-template-generation": "1"}
+    terms = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [_UNKNOWN]}]}]
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+    own = pod["spec"].get("tolerations", [])
+    tolerations = own + [toleration for toleration in _DAEMON_TOLERATIONS if toleration not in own]
+    spec = {"affinity": {"nodeAffinity": required}, "tolerations": tolerations}
+    return _with(pod, {"metadata": {"labels": labels}, "spec": spec})
+
+
+def _stateful_pod(pod: JsonObject, name: str, spec: JsonObject) -> JsonObject:
+    first = f"{name}-0"
+    labels = {
+        "apps.kubernetes.io/pod-index": "0",
+        "controller-revision-hash": f"{name}-{_UNKNOWN}",
+        "statefulset.kubernetes.io/pod-name": first,
+    }
+    claims = [claim["metadata"].get("name") for claim in spec.get("volumeClaimTemplates", ())]
+    volumes = [
+        {"name": claim, "persistentVolumeClaim": {"claimName": f"{claim}-{first}"}} for claim in claims
+    ]
+    volumes += [volume for volume in pod["spec"].get("volumes", ()) if volume.get("name") not in claims]
+    additions = {"hostname": first, "subdomain": spec.get("serviceName"), "volumes": volumes or None}
+    return _with(pod, {"metadata": {"name": first, "labels": labels}, "spec": additions})
+
+
+def _with(obj: JsonObject, additions: JsonObject) -> JsonObject:
+    merged: JsonObject = merge_patch(obj, additions)
+    return merged
+
+
+# The controller's ServiceAccount, and how it completes a copy of the template.
+_CONTROLLERS: dict[tuple[str, str], tuple[str, Callable[[JsonObject, str, JsonObject], JsonObject]]] = {
+    ("apps/v1", "Deployment"): ("deployment", _replica_set),
+    ("apps/v1", "ReplicaSet"): ("replicaset", _replica),
+    ("apps/v1", "DaemonSet"): ("daemon-set", _daemon_pod),
+    ("apps/v1", "StatefulSet"): ("statefulset", _stateful_pod),
+    ("batch/v1", "CronJob"): ("cronjob", _job),
+    ("batch/v1", "Job"): ("job", _job_pod),
+    ("v1", "ReplicationController"): ("replication", _replica),
+}

@@ -1,0 +1,37 @@
+"""Where an object keeps its Pod, where a Pod keeps its containers, and who looks after them."""
+
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
+
+CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
+
+IN_POD = ("spec",)
+IN_TEMPLATE = ("spec", "template", "spec")
+IN_JOB_TEMPLATE = ("spec", "jobTemplate", *IN_TEMPLATE)
+IN_POD_TEMPLATE = ("template", "spec")
+# Told by shape and not by kind, so that custom workloads such as an Argo Rollout count too.
+POD_SPECS = (IN_POD, IN_TEMPLATE, IN_JOB_TEMPLATE, IN_POD_TEMPLATE)
+
+
+def pod_spec_path(obj: Json) -> tuple[str, ...] | None:
+    for path in POD_SPECS:
+        if type(spec := dig(obj, *path)) is dict and type(spec.get("containers")) is list:
+            return path
+    return None
+
+
+def containers_of(obj: Json) -> list[JsonObject] | None:
+    """Init and ephemeral ones too. None if the object is neither a Pod nor a workload."""
+    if (path := pod_spec_path(obj)) is None:
+        return None
+    spec = dig(obj, *path)
+    return [each for name in CONTAINER_LISTS if type(spec.get(name)) is list for each in spec[name]]
+
+
+def controller_of(obj: JsonObject) -> JsonObject | None:
+    owners = dig(obj, "metadata", "ownerReferences") or ()
+    return next((owner for owner in owners if dig(owner, "controller")), None)
+
+
+def is_mirror(pod: Json) -> bool:
+    """Whether it only stands for a static Pod, which a kubelet runs from a file."""
+    return dig(pod, "metadata", "annotations", "kubernetes.io/config.mirror") is not None

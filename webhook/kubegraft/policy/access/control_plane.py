@@ -1,0 +1,36 @@
+"""Requests that only keep the cluster running, and that no policy's author means to stop."""
+
+from kubegraft.core.jsonvalues import dig
+from kubegraft.kube.identities import CONTROL_PLANE_GROUPS, CONTROL_PLANE_USERS
+from kubegraft.kube.request import Request, UserInfo
+from kubegraft.policy.access.attempt import Attempt
+from kubegraft.policy.access.violations import changed_field
+from kubegraft.policy.expressions.paths import Path
+
+_REPORTS = ("status", "finalize", "approval")
+# What can be edited through those, beside the status.
+_EDITS = [
+    *(Path(f"object.metadata.{name}") for name in ("labels", "annotations", "finalizers", "ownerReferences")),
+    Path("object.spec.finalizers"),
+]
+
+
+def is_routine(attempt: Attempt) -> bool:
+    """Scheduling, or reporting a status. A policy that refuses every update lets these through."""
+    request = attempt.request
+    if request.sub_resource in _REPORTS:
+        return _is_control_plane(request.user_info) or changed_field(_EDITS, attempt) is None
+    return request.sub_resource == "binding" and _is_control_plane(request.user_info)
+
+
+def completes_deletion(request: Request) -> bool:
+    """A Pod's deletion ends with a second DELETE, from its kubelet. Refusing that would only strand it."""
+    return (
+        request.operation == "DELETE"
+        and dig(request.old_object, "metadata", "deletionTimestamp") is not None
+        and _is_control_plane(request.user_info)
+    )
+
+
+def _is_control_plane(user: UserInfo) -> bool:
+    return user.username in CONTROL_PLANE_USERS or not CONTROL_PLANE_GROUPS.isdisjoint(user.groups)

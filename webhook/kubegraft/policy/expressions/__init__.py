@@ -1,0 +1,1 @@
+"""Paths, conditions and computed values, which every kind of policy shares."""

@@ -1,0 +1,115 @@
+"""Which policy and step changed which path."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from kubegraft.core import deadline
+from kubegraft.core.findings import Change
+from kubegraft.core.jsonvalues import Json, dig, same
+from kubegraft.patch import diff, pointer
+from kubegraft.policy.base import Policy
+
+_Author: TypeAlias = tuple[Policy, int]  # and the number of the step
+
+
+class Attribution:
+    """A path belongs to whoever changed it last, and follows its list item when that moves.
+
+    While steps only set new paths, a map of pointers says it all. Anything else calls for a tree.
+    """
+
+    def __init__(self, original: Json) -> None:
+        self._recent: dict[str, _Author] = {}
+        self._tree = _Node(original)
+        #: Whether a change may have been taken back since.
+        self.is_contested = False
+
+    def record(self, author: _Author, written: list[tuple[str, Sequence[str]]]) -> None:
+        """For a step that has only overwritten and appended."""
+        recent = self._recent
+        for at, leaves in written:
+            for leaf in leaves:
+                if (path := at + leaf) in recent:
+                    self.is_contested = True
+                recent[path] = author
+
+    def record_difference(self, author: _Author, before: Json, after: Json) -> None:
+        self.is_contested = True
+        self._plant(before)
+        for operation in diff(before, after):
+            deadline.check()
+            *steps, last = pointer.split(operation["path"])
+            parent, value = self._tree.find(steps, after)
+            if type(value) is not list or operation["op"] == "replace":
+                parent.find([last], value)[0].overwrite(author)
+            elif operation["op"] == "add":
+                parent.items(int(last)).insert(int(last), _Node(None, author))
+            elif parent.items(int(last) + 1).pop(int(last)).original is not None:
+                parent.removed_items.append((last, author))
+
+    def changes(self, final: Json) -> dict[Policy, list[Change]]:
+        entries = [*self._recent.items()]
+        if self.is_contested:
+            self._plant(final)
+            entries = [*self._tree.lasting_changes("", final)]
+        changes: dict[Policy, list[Change]] = {}
+        for path, (policy, step) in entries:
+            changes.setdefault(policy, []).append(Change(step, path))
+        return changes
+
+    def _plant(self, current: Json) -> None:
+        for path, author in self._recent.items():
+            deadline.check()
+            self._tree.find(pointer.split(path), current)[0].author = author
+        self._recent.clear()
+
+
+class _Node:
+    """A place in the object, with what the request had there."""
+
+    __slots__ = ("_items", "_members", "author", "original", "removed_items")
+
+    def __init__(self, original: Json, author: _Author | None = None) -> None:
+        self.original = original
+        self.overwrite(author)
+
+    def overwrite(self, author: _Author | None) -> None:
+        self.author = author
+        #: By the index that each had when it went.
+        self.removed_items: list[tuple[str, _Author]] = []
+        self._members: dict[str, _Node] = {}
+        self._items: list[_Node] | None = None
+
+    def items(self, at_least: int) -> list["_Node"]:
+        if self._items is None:
+            self._items = list(map(_Node, self.original if type(self.original) is list else ()))
+        self._items += [_Node(None) for _ in range(at_least - len(self._items))]
+        return self._items
+
+    def find(self, steps: list[str], value: Json) -> tuple["_Node", Json]:
+        """`value` is what stands here now. It tells an index from a key that is a number."""
+        node = self
+        for step in steps:
+            if type(value) is list and step.isdecimal():
+                node, value = node.items(int(step) + 1)[int(step)], _item(value, int(step))
+            else:
+                if step not in node._members:
+                    node._members[step] = _Node(dig(node.original, step))
+                node, value = node._members[step], dig(value, step)
+        return node, value
+
+    def lasting_changes(self, at: str, final: Json) -> Iterator[tuple[str, _Author]]:
+        if final is self.original:
+            return
+        if self.author and not same(self.original, final):
+            yield at, self.author
+        for place, author in self.removed_items:
+            yield f"{at}/{place}", author
+        for key, node in self._members.items():
+            yield from node.lasting_changes(f"{at}/{pointer.escape(key)}", dig(final, key))
+        for index, node in enumerate(self._items or ()):
+            yield from node.lasting_changes(f"{at}/{index}", _item(final, index))
+
+
+def _item(items: Json, index: int) -> Json:
+    return items[index] if type(items) is list and index < len(items) else None

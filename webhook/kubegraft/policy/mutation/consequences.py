@@ -1,0 +1,66 @@
+"""What must go with a change to a Pod's spec, for the Pod to stay valid."""
+
+from collections.abc import Callable
+
+from kubegraft.core import deadline
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.kube import constraints
+from kubegraft.kube.defaulting.builtin_admission import TOKEN_VOLUME_PREFIX
+from kubegraft.kube.workloads import CONTAINER_LISTS
+
+MOUNT_LISTS = ("volumeMounts", "volumeDevices")
+_AUTOMOUNT = "automountServiceAccountToken"
+
+#: The fields of a Pod's spec that built-in admission has acted on before a webhook is called.
+ADMITTED_FIELDS = (*constraints.DERIVED, _AUTOMOUNT)
+
+
+def undo_builtin_admission(old_pod: JsonObject, pod: JsonObject) -> JsonObject:
+    """Takes out what no longer fits. The API server runs its own admission again after a webhook's change."""
+    before, after = old_pod.get("spec") or {}, pod.get("spec") or {}
+    spec = after
+    for field, derived in constraints.DERIVED.items():
+        stale = [name for name in derived if name in spec and spec[name] == before.get(name)]
+        if stale and after.get(field) != before.get(field):
+            spec = {key: value for key, value in spec.items() if key not in stale}
+    if after.get(_AUTOMOUNT) is False and before.get(_AUTOMOUNT) is not False:
+        volumes = spec.get("volumes") or []
+        if len(kept := [volume for volume in volumes if not _is_token(volume)]) < len(volumes):
+            spec = without_orphaned_mounts(spec, spec | {"volumes": kept})
+    return pod if spec is after else pod | {"spec": spec}
+
+
+def without_orphaned_mounts(before: JsonObject, after: JsonObject) -> JsonObject:
+    """Both are a Pod's spec. Drops the mounts of the volumes that only `before` has."""
+    gone = volume_names(before) - volume_names(after)
+    return without_mounts(after, lambda _, mount: dig(mount, "name") in gone) if gone else after
+
+
+def volume_names(spec: JsonObject) -> set[str]:
+    return {dig(volume, "name") for volume in spec.get("volumes") or ()}
+
+
+def without_mounts(
+    spec: JsonObject,
+    is_unwanted: Callable[[JsonObject, Json], bool],
+    lists: tuple[str, ...] = CONTAINER_LISTS,
+) -> JsonObject:
+    """`is_unwanted` is given a container and one of its mounts or devices."""
+
+    def cleaned(container: JsonObject) -> JsonObject:
+        deadline.check()
+        for field in MOUNT_LISTS:
+            mounts = container.get(field) or []
+            if len(kept := [mount for mount in mounts if not is_unwanted(container, mount)]) < len(mounts):
+                container = container | {field: kept}
+        return container
+
+    for name in lists:
+        containers = spec.get(name) or []
+        if (result := list(map(cleaned, containers))) != containers:
+            spec = spec | {name: result}
+    return spec
+
+
+def _is_token(volume: Json) -> bool:
+    return str(dig(volume, "name")).startswith(TOKEN_VOLUME_PREFIX) and "projected" in volume

@@ -1,0 +1,64 @@
+"""The object while policies work on it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import msgspec
+
+from kubegraft.core.jsonvalues import Json
+from kubegraft.kube.request import Request
+from kubegraft.kube.workloads import pod_spec_path
+from kubegraft.patch import Schema
+from kubegraft.patch.operations import MAX_COPIED_BYTES
+from kubegraft.policy.expressions.context import EvalContext, once
+from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.schemas import ANY_SCHEMA
+
+#: In `Draft.written`: the value at the pointer, as a whole.
+ITSELF = ("",)
+
+
+class StepFailed(Exception):
+    """The text names paths, and never a value from an object."""
+
+
+class Layout(NamedTuple):
+    """What steps are compiled against."""
+
+    schema: Schema = ANY_SCHEMA
+    pod_spec: tuple[str, ...] | None = None
+
+
+class Draft(EvalContext):
+    def __init__(self, request: Request, lookup: Lookup) -> None:
+        super().__init__(request, lookup)
+        #: What the running step has set: a pointer, and the pointers below it that were set.
+        self.written: list[tuple[str, Sequence[str]]] = []
+        #: Whether it has done more than overwrite and append, so that only a diff can tell what.
+        self.is_reshaped = False
+        self.may_be_deeper = False
+        #: What policies have added by copying a value, or by repeating one for each item.
+        self.added_bytes = 0
+
+    @once
+    def layout(self) -> Layout:
+        return Layout(self.lookup.schema(self.request.kind) or ANY_SCHEMA, pod_spec_path(self.request.object))
+
+    def copied(self, value: Json) -> None:
+        self.may_be_deeper |= isinstance(value, dict | list)
+        self.grow(len(value) if type(value) is str else len(msgspec.json.encode(value)))
+
+    def grow(self, size: int) -> None:
+        self.added_bytes += size
+        if self.added_bytes > MAX_COPIED_BYTES:
+            raise StepFailed(TOO_LARGE)
+
+
+TOO_LARGE = f"policies would add more than {MAX_COPIED_BYTES >> 20} MiB to the object"
+
+#: Takes a value (None if absent) and its pointer. Returns the very same value unless it changes something.
+Edit: TypeAlias = Callable[[Json, str, Draft], Json]
+
+
+def no_edit(value: Json, at: str, draft: Draft) -> Json:
+    return value

@@ -1,0 +1,228 @@
+"""Runs policies in rounds, until a round ends as it began."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from kubegraft.core import deadline, internal_errors
+from kubegraft.core.findings import Finding, Outcome
+from kubegraft.core.jsonvalues import MAX_DEPTH, Json, JsonObject, same, too_deep
+from kubegraft.patch import PatchError
+from kubegraft.policy.lookup import LookupFailed
+from kubegraft.policy.mutation import dependencies
+from kubegraft.policy.mutation.attribution import Attribution
+from kubegraft.policy.mutation.draft import Draft, StepFailed
+from kubegraft.policy.mutation.immutability import Restraint
+from kubegraft.policy.mutation.policy import PatchPolicy, Program
+from kubegraft.policy.mutation.steps import Action
+
+MAX_ROUNDS = 5
+
+_TOO_DEEP = f"the object would be nested more than {MAX_DEPTH} levels deep"
+_EVERYTHING = dependencies.writing([dependencies.WHOLE_OBJECT])
+_NOTHING = dependencies.writing([])
+
+
+class Mutation(NamedTuple):
+    #: The request's own object if nothing changed. Otherwise it shares parts with that and with the policies.
+    object: JsonObject | None
+    #: One for each policy that changed the object, would have changed it, or failed.
+    findings: list[Finding]
+
+
+class Lineup(NamedTuple):
+    #: The policies that may match the draft as it is now, in order.
+    candidates: Callable[[Draft], Sequence[PatchPolicy]]
+    #: All of the object that those depend on, if they depend on any of it.
+    basis: Callable[[Json], Json] | None
+
+
+class _StartOver(Exception):
+    """A policy has failed after changing the object, and others may have built on that."""
+
+
+class _Refused(Exception):
+    """A policy has failed under `failurePolicy: Fail`."""
+
+
+def run_to_fixpoint(draft: Draft, lineup: Lineup, restraints: list[Restraint]) -> Mutation:
+    original = draft.request.object
+    failures: dict[PatchPolicy, Finding] = {}
+    while True:
+        draft.object, draft.added_bytes = original, 0
+        attempt = _Attempt(draft, lineup, restraints, failures)
+        try:
+            attempt.run()
+        except _StartOver:
+            continue
+        except _Refused:
+            return Mutation(original, [*failures.values()])
+        journal = attempt.journal
+        if draft.object is original or (journal.is_contested and same(draft.object, original)):
+            return Mutation(original, [*failures.values()])
+        changes = journal.changes(draft.object)
+        findings = [policy.finding(Outcome.PATCHED, "", tuple(each)) for policy, each in changes.items()]
+        return Mutation(draft.object, [*findings, *failures.values()])
+
+
+class _Attempt:
+    """One run from the object as it was received, without the policies that have failed so far."""
+
+    def __init__(
+        self, draft: Draft, lineup: Lineup, restraints: list[Restraint], failures: dict[PatchPolicy, Finding]
+    ) -> None:
+        self.journal = Attribution(draft.object)
+        self._draft = draft
+        self._lineup = lineup
+        self._restraints = restraints
+        self._failures = failures
+        self._candidates = lineup.candidates(draft)
+        self._basis = lineup.basis and lineup.basis(draft.object)
+        # What is known to hold for the whole attempt: None for a policy that is out of it.
+        self._programs: dict[PatchPolicy, Program | None] = {}
+        self._authors: list[PatchPolicy] = []  # of each change so far
+        # Where each step has written in this round, in their order, and where any has.
+        self._turns: dict[Action, frozenset[str]] = {}
+        self._written: set[str] = set()
+
+    def run(self) -> None:
+        for _ in range(MAX_ROUNDS):
+            start, changes = self._draft.object, len(self._authors)
+            self._round()
+            if same(self._draft.object, start):
+                return
+        self._blame(list(dict.fromkeys(self._authors[changes:])))
+
+    def _round(self) -> None:
+        self._finished = self._undisturbed_steps()
+        self._turns, self._written = {}, set()
+        draft, programs, basis_of = self._draft, self._programs, self._lineup.basis
+        waiting: list[tuple[PatchPolicy, list[Action]]] = []
+        queue = list(reversed(self._candidates))
+        while queue:
+            policy = queue.pop()
+            if (program := programs[policy] if policy in programs else self._match(policy)) is None:
+                continue
+            before = draft.object
+            self._perform(policy, program.in_turn)
+            if program.last:
+                waiting.append((policy, program.last))
+            if basis_of and draft.object is not before and self._recruit(basis_of):
+                queue = [each for each in reversed(self._candidates) if each.rank > policy.rank]
+        for policy, actions in waiting:
+            if policy not in self._failures:
+                self._perform(policy, actions)
+        if basis_of and waiting:
+            self._recruit(basis_of)
+
+    def _undisturbed_steps(self) -> set[Action]:
+        """Those of the last round that would do nothing now, since what they read has not changed."""
+        undisturbed = set()
+        later: set[str] = set()
+        for action, writes in reversed(self._turns.items()):
+            disturbs_itself = writes and (action.feeds_itself or writes is _EVERYTHING)
+            if not disturbs_itself and action.reads.isdisjoint(later):
+                undisturbed.add(action)
+            later |= writes
+        return undisturbed
+
+    def _match(self, policy: PatchPolicy) -> Program | None:
+        """None if the policy does not apply to the object as it is now."""
+        if policy in self._failures:
+            return None
+        try:
+            program = policy.program(self._draft) if policy.match.matches(self._draft) else None
+        except Exception as error:
+            self._fail(policy, _describe(error, policy))
+            return None
+        if not policy.match_reads_object:
+            self._programs[policy] = program
+        return program
+
+    def _recruit(self, basis_of: Callable[[Json], Json]) -> bool:
+        """Whether the candidates may have changed."""
+        if (basis := basis_of(self._draft.object)) is self._basis:
+            return False
+        self._basis, self._candidates = basis, self._lineup.candidates(self._draft)
+        return True
+
+    def _perform(self, policy: PatchPolicy, actions: list[Action]) -> None:
+        draft = self._draft
+        for action in actions:
+            self._turns[action] = _NOTHING
+            if action in self._finished and action.reads.isdisjoint(self._written):
+                continue
+            deadline.check()
+            before, added = draft.object, draft.added_bytes
+            draft.written = []
+            draft.is_reshaped = draft.may_be_deeper = False
+            try:
+                after = action.edit(before, "", draft)
+                if after is not before:
+                    self._accept(policy, action, after)
+            except Exception as error:
+                self._fail(policy, f"steps[{action.number}]: {_describe(error, policy)}")
+                return
+            finally:
+                if draft.object is before:  # only what stays in the object counts against the limit
+                    draft.added_bytes = added
+
+    def _accept(self, policy: PatchPolicy, action: Action, after: JsonObject) -> None:
+        draft = self._draft
+        before = draft.object
+        for field, restrain in self._restraints:
+            if after.get(field) is not before.get(field) and (allowed := restrain(after)) is not after:
+                after, draft.is_reshaped = allowed, True
+        if draft.is_reshaped and same(before, after):
+            return
+        if draft.may_be_deeper and too_deep(after):
+            raise StepFailed(_TOO_DEEP)
+        if draft.is_reshaped:
+            self.journal.record_difference((policy, action.number), before, after)
+        else:
+            self.journal.record((policy, action.number), draft.written)
+        self._turns[action] = writes = _EVERYTHING if draft.is_reshaped else action.writes
+        self._written |= writes
+        self._authors.append(policy)
+        draft.object = after
+
+    def _blame(self, restless: list[PatchPolicy]) -> None:
+        """A policy that is never done even by itself is at fault, and those that react to it are not."""
+        culprits = [policy for policy in restless if self._is_restless_alone(policy)] or restless
+        dispensable = [policy for policy in culprits if policy.ignores_failure]
+        for policy in dispensable or culprits:
+            others = ", ".join(each.name for each in culprits if each is not policy)
+            cause = f"it and {others} keep changing" if others else "it keeps changing"
+            message = (
+                f"has not settled in {MAX_ROUNDS} rounds: {cause} the object; "
+                "add a `where` that no longer holds once the change is made"
+            )
+            self._failures[policy] = policy.failure(message)
+        raise _StartOver if dispensable else _Refused
+
+    def _is_restless_alone(self, policy: PatchPolicy) -> bool:
+        draft, reached = self._draft, self._draft.object
+        alone = _Attempt(draft, Lineup(lambda _: [policy], None), self._restraints, {})
+        try:
+            alone._round()
+            once = draft.object
+            alone._round()
+            return not same(draft.object, once)
+        except (_StartOver, _Refused):
+            return True
+        finally:
+            draft.object = reached
+
+    def _fail(self, policy: PatchPolicy, message: str) -> None:
+        self._failures[policy], self._programs[policy] = policy.failure(message), None
+        if not policy.ignores_failure:
+            raise _Refused
+        if policy in self._authors:
+            raise _StartOver
+
+
+def _describe(error: Exception, policy: PatchPolicy) -> str:
+    if isinstance(error, StepFailed | PatchError | LookupFailed):
+        return str(error)
+    return (
+        _TOO_DEEP if isinstance(error, RecursionError) else internal_errors.report(error, policy=policy.name)
+    )

@@ -1,0 +1,220 @@
+"""`ensure` and `default`: one walk over a fragment, in which either the fragment or the object wins.
+
+A fragment is compiled to closures, which copy a map or a list only if they change something in it.
+"""
+
+import functools
+from itertools import compress, count
+
+from kubegraft.core import deadline
+from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.kube import constraints
+from kubegraft.patch.pointer import escape
+from kubegraft.policy.mutation import compatibility
+from kubegraft.policy.mutation.draft import ITSELF, Draft, Edit, no_edit
+from kubegraft.policy.mutation.slots import KeysOf, Slot
+from kubegraft.policy.values import have_distinct_names
+
+
+def compile_fragment(fragment: Json, slot: Slot, *, overwrite: bool) -> Edit:
+    """In the fragment, None deletes. Nothing else in it is a directive."""
+    deadline.check()
+    if fragment is None:
+        return _delete if overwrite else no_edit
+    if type(fragment) is dict:
+        return _compatible_map(fragment, slot, overwrite)
+    if type(fragment) is list and slot.field not in constraints.REPLACED_WHOLE:
+        return _list(fragment, slot, overwrite)
+    return _whole(fragment, slot, overwrite)
+
+
+def _delete(value: Json, at: str, draft: Draft) -> Json:
+    if value is not None:
+        draft.is_reshaped = True
+
+
+def _whole(wanted: Json, slot: Slot, overwrite: bool) -> Edit:
+    is_omitted, is_text = slot.omits(wanted), type(wanted) is str
+
+    def edit(value: Json, at: str, draft: Draft) -> Json:
+        if value is None:
+            if is_omitted:
+                return None
+        elif not overwrite or (is_text and value == wanted) or slot.equal(value, wanted):
+            return value
+        draft.written.append((at, ITSELF))
+        return wanted
+
+    return edit
+
+
+def _creating(fragment: Json, slot: Slot, overwrite: bool) -> Edit:
+    """For where the object has no map or list to merge the fragment into."""
+    fresh = _fresh(fragment, slot)
+    if fresh is None or slot.omits(fresh):
+        return no_edit
+    leaves = _leaves(fresh)
+
+    def edit(value: Json, at: str, draft: Draft) -> Json:
+        if value is not None and not overwrite:
+            return value
+        draft.written.append((at, leaves))
+        return fresh
+
+    return edit
+
+
+def _fresh(fragment: Json, slot: Slot) -> Json:
+    """What the fragment makes where there was nothing: None if it only deletes."""
+    if type(fragment) is list:
+        return [item for each in fragment if (item := _fresh(each, slot.item)) is not None]
+    if type(fragment) is not dict or not fragment:
+        return fragment
+    deadline.check()
+    forbidden = compatibility.forbidden_fields(fragment, {}, slot)
+    members = ((key, _fresh(each, slot.child(key))) for key, each in fragment.items() if key not in forbidden)
+    return {key: member for key, member in members if member is not None} or None
+
+
+def _leaves(value: Json) -> list[str]:
+    if type(value) is dict and value:
+        return [f"/{escape(key)}{rest}" for key, member in value.items() for rest in _leaves(member)]
+    return [f"/{index}" for index in range(len(value))] if type(value) is list and value else [""]
+
+
+def _compatible_map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
+    """Leaves out of the fragment, or takes out of the object, what Kubernetes would refuse."""
+    merge = _map(fragment, slot, overwrite)
+    if to_leave_out := compatibility.omissions(fragment, slot, overwrite=overwrite):
+        whole = merge
+
+        @functools.lru_cache(maxsize=32)
+        def without(paths: compatibility.Omitted) -> Edit:
+            return _map(compatibility.without(fragment, paths), slot, overwrite)
+
+        def merge(value: Json, at: str, draft: Draft) -> Json:
+            paths = to_leave_out(value) if type(value) is dict else ()
+            return (without(paths) if paths else whole)(value, at, draft)
+
+    if not (overwrite and (make_room := compatibility.making_room(fragment, slot))):
+        return merge
+
+    def edit(value: Json, at: str, draft: Draft) -> Json:
+        merged = merge(value, at, draft)
+        if merged is None or (result := make_room(merged)) is merged:
+            return merged
+        draft.is_reshaped = True
+        return result
+
+    return edit
+
+
+def _map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
+    """Each half is compiled when it is first needed: a large copied value mostly needs only one."""
+    create: Edit | None = None
+    created: Json = None
+    members: list[tuple[str, str, Edit]] | None = None
+
+    def edit(value: Json, at: str, draft: Draft) -> Json:
+        nonlocal create, created, members
+        if type(value) is not dict:
+            create = create or _creating(fragment, slot, overwrite)
+            if type(value := create(value, at, draft)) is dict:
+                created = value
+            return value
+        if value is created:
+            return value
+        if members is None:
+            members = [
+                (key, f"/{escape(key)}", compile_fragment(member, slot.child(key), overwrite=overwrite))
+                for key, member in fragment.items()
+            ]
+        result = value
+        for key, pointer, edit_member in members:
+            old = value.get(key)
+            new = edit_member(old, at + pointer, draft)
+            if new is not old:
+                if result is value:
+                    result = value.copy()
+                if new is None:
+                    del result[key]
+                else:
+                    result[key] = new
+        return result
+
+    return edit
+
+
+def _list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
+    if (keys_of := slot.keys_function(fragment)) is None:
+        return _unkeyed_list(fragment, slot, overwrite)
+    keyed = _keyed_list(fragment, slot, keys_of, overwrite)
+    if slot.has_keys:
+        return keyed
+    unkeyed = _unkeyed_list(fragment, slot, overwrite)
+
+    def edit(value: Json, at: str, draft: Draft) -> Json:
+        return (keyed if type(value) is list and have_distinct_names(value) else unkeyed)(value, at, draft)
+
+    return edit
+
+
+def _keyed_list(fragment: list[Json], slot: Slot, keys_of: KeysOf, overwrite: bool) -> Edit:
+    create, item_slot = _creating(fragment, slot, overwrite), slot.item
+    wanted = dict(zip(keys_of(fragment), fragment, strict=True))
+    edits = {key: _compatible_map(item, item_slot, overwrite) for key, item in wanted.items()}
+    fresh = {key: _fresh(item, item_slot) for key, item in wanted.items()}
+    all_fresh = list(fresh.values())
+
+    def edit(value: Json, at: str, draft: Draft) -> Json:
+        if type(value) is not list:
+            return create(value, at, draft)
+        result, keys = value, keys_of(value)
+        if not (present := edits.keys() & keys):
+            return _appended(value, all_fresh, at, draft) if all_fresh else value
+        for index in compress(count(), map(present.__contains__, keys)):
+            old = value[index]
+            # Most often the item is one that this very fragment has put there.
+            if (
+                old is not fresh[keys[index]]
+                and (new := edits[keys[index]](old, f"{at}/{index}", draft)) is not old
+            ):
+                if result is value:
+                    result = value.copy()
+                result[index] = new
+        if len(present) == len(fresh):
+            return result
+        return _appended(result, [item for key, item in fresh.items() if key not in present], at, draft)
+
+    return edit
+
+
+def _unkeyed_list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
+    create, item_slot, wanted = _creating(fragment, slot, overwrite), slot.item, _fresh(fragment, slot)
+
+    def ensure(value: Json, at: str, draft: Draft) -> Json:
+        if type(value) is not list:
+            return create(value, at, draft)
+        missing: list[Json] = []
+        texts = {item for item in value if type(item) is str}
+        for item in wanted:
+            if type(item) is str:
+                if item not in texts:
+                    texts.add(item)
+                    missing.append(item)
+            elif not item_slot.any_contains(value, item) and not item_slot.any_contains(missing, item):
+                missing.append(item)
+                deadline.check()
+        return _appended(value, missing, at, draft) if missing else value
+
+    def default(value: Json, at: str, draft: Draft) -> Json:
+        is_absent = value is None or (value == [] and wanted and slot.omits(value))
+        return create(None, at, draft) if is_absent else value
+
+    return ensure if overwrite else default
+
+
+def _appended(items: list[Json], new: list[Json], at: str, draft: Draft) -> list[Json]:
+    for index in range(len(items), len(items) + len(new)):
+        draft.written.append((f"{at}/{index}", ITSELF))
+    return items + new

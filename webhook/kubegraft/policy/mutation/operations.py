@@ -1,0 +1,185 @@
+"""The `json` verb: a JSON Patch, made safe to apply again and again."""
+
+import re
+from collections import defaultdict
+from functools import reduce
+from itertools import accumulate
+
+from kubegraft.core import deadline
+from kubegraft.core.jsonvalues import MAX_DEPTH, Json, JsonObject
+from kubegraft.core.suggestions import suggest
+from kubegraft.patch import FailedTest, json_patch, pointer
+from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.slots import Slot
+from kubegraft.policy.mutation.typecheck import TypeChecker, TypeMismatch, fail_on
+
+_MEMBERS = {
+    "add": ("path", "value"),
+    "remove": ("path",),
+    "replace": ("path", "value"),
+    "move": ("path", "from"),
+    "copy": ("path", "from"),
+    "test": ("path", "value"),
+}
+_INDEX = re.compile(r"[+-]?[0-9]{1,9}")
+_POINTER = re.compile(rf"(?:/(?:[^~/]|~[01])*){{0,{MAX_DEPTH}}}")
+
+
+def check_operation(operation: JsonObject, diagnostics: Diagnostics) -> None:
+    verb = operation.get("op")
+    if not isinstance(verb, str) or verb not in _MEMBERS:
+        diagnostics.at("op").add(f"is not an operation; {suggest(str(verb), _MEMBERS)}")
+        return
+    for key in operation:
+        if key not in ("op", "path", "value", "from"):
+            diagnostics.at(key).add(f"is not a known field; {suggest(key, _MEMBERS[verb])}")
+    for key in _MEMBERS[verb]:
+        # A test for null asks whether the field is absent, and kubectl apply drops that null.
+        if key not in operation and (verb, key) != ("test", "value"):
+            diagnostics.at(key).add(f"is required for `{verb}`")
+        elif key != "value" and not (isinstance(operation[key], str) and _POINTER.fullmatch(operation[key])):
+            diagnostics.at(key).add(
+                "must be a JSON Pointer such as /spec/replicas, with ~1 for a / inside a key"
+            )
+
+
+def slot_of(path: str, root: Slot) -> Slot:
+    return reduce(_slot_below, pointer.split(path), root)
+
+
+def _slot_below(parent: Slot, step: str) -> Slot:
+    return parent.item if _is_index(step, parent) else parent.child(step)
+
+
+def mismatches_of(operation: JsonObject, number: int, root: Slot) -> list[TypeMismatch]:
+    """Holds a pointer and its value against the schema, as the fragment that they spell."""
+    misfits = []
+    for member in ("path", "from") if operation["op"] in ("move", "copy") else ("path",):
+        steps = pointer.split(operation[member])
+        fragment = operation["value"] if operation["op"] in ("add", "replace") else None
+        parents = list(accumulate(steps, _slot_below, initial=root))
+        for step, parent in reversed(list(zip(steps, parents, strict=False))):
+            fragment = [fragment] if _is_index(step, parent) else {step: fragment}
+        fitting = TypeChecker("json")
+        fitting.fit(fragment, root)
+        for misfit in fitting.misfits:
+            inside = misfit.path[len(steps) :]
+            place = operation[member] + pointer.join(inside)
+            if inside or (len(misfit.path) == len(steps) and not misfit.is_unknown_field):
+                misfits.append(misfit._replace(path=(number, "value", *inside), pointer=place))
+                continue
+            fault, remedy = f"`{misfit.path[-1] if misfit.path else '/'}` {misfit.fault}", misfit.remedy
+            if not misfit.is_unknown_field:
+                remedy = "write ~1 for a / inside a key, and an index or - for an item of a list"
+            misfits.append(misfit._replace(path=(number, member), pointer=place, fault=fault, remedy=remedy))
+    return misfits
+
+
+def untested_removals(operations: list[JsonObject], root: Slot) -> list[int]:
+    """Run again, a removal by index would take the next item too."""
+    untested = []
+    tested: list[str] = []
+    for number, operation in enumerate(operations):
+        deadline.check()
+        path = operation["from" if operation["op"] == "move" else "path"]
+        parent, _, last = path.rpartition("/")
+        if operation["op"] == "test":
+            tested.append(path)
+        elif (
+            operation["op"] in ("remove", "move")
+            and _is_index(last, slot_of(parent, root))
+            and not any(each == parent or f"{each}/".startswith(f"{path}/") for each in tested)
+        ):
+            untested.append(number)
+    return untested
+
+
+def apply_operations(value: Json, operations: list[JsonObject], root: Slot, at: str, draft: Draft) -> Json:
+    present = _present_additions(value, operations, root)
+    result = value
+    for number, operation in enumerate(operations):
+        deadline.check()
+        verb = operation["op"]
+        if number in present:
+            continue
+        if verb in ("remove", "move", "copy"):
+            source = _read(result, operation["path" if verb == "remove" else "from"])
+            if source is None:
+                continue
+            if verb == "copy":
+                draft.copied(source)
+            if verb != "remove":
+                draft.may_be_deeper = True
+                landing = {"op": "add", "path": operation["path"], "value": source}
+                fail_on(mismatches_of(landing, number, root), at)
+        steps = [operation]
+        if verb in ("add", "move", "copy"):
+            steps = [*_missing_parents(result, operation["path"], root), operation]
+        try:
+            result = json_patch(result, steps)
+        except FailedTest:
+            return value
+    return result
+
+
+def _is_index(step: str, parent: Slot) -> bool:
+    return parent.schema.type in ("array", None) and (step == "-" or bool(_INDEX.fullmatch(step)))
+
+
+def _read(value: Json, path: str) -> Json:
+    for step in pointer.split(path):
+        if type(value) is list and _INDEX.fullmatch(step) and -len(value) <= int(step) < len(value):
+            value = value[int(step)]
+        else:
+            value = value.get(step) if type(value) is dict else None
+    return value
+
+
+def _missing_parents(value: Json, path: str, root: Slot) -> list[JsonObject]:
+    """A missing list item is not made up: its index would be a guess."""
+    steps = pointer.split(path)
+    parents: list[JsonObject] = []
+    for length in range(1, len(steps)):
+        above, parent = pointer.join(steps[: length - 1]), pointer.join(steps[:length])
+        if _read(value, parent) is None:
+            if type(parents[-1]["value"] if parents else _read(value, above)) is list:
+                return []
+            empty: Json = [] if _is_index(steps[length], slot_of(parent, root)) else {}
+            parents.append({"op": "add", "path": parent, "value": empty})
+    return parents
+
+
+def _present_additions(value: Json, operations: list[JsonObject], root: Slot) -> set[int]:
+    """The operations that would put into a list what it has already.
+
+    An item with a key is known by that, since other policies may have changed the rest of it. Items without
+    one may belong together, as a flag and its value do, so they are skipped only if all are there.
+    """
+    additions: defaultdict[str, dict[int, Json]] = defaultdict(dict)
+    reset: list[str] = []
+    for number, operation in enumerate(operations):
+        deadline.check()
+        verb, path = operation["op"], operation["path"]
+        parent, _, last = path.rpartition("/")
+        if (
+            verb in ("add", "copy")
+            and type(_read(value, parent)) is list
+            and (last == "-" or _INDEX.fullmatch(last))
+        ):
+            if not any(f"{parent}/".startswith(f"{each}/") for each in reset):
+                additions[parent][number] = (
+                    operation["value"] if verb == "add" else _read(value, operation["from"])
+                )
+        elif verb in ("add", "copy", "replace", "remove"):
+            reset.append(path)  # what follows no longer finds the list as it was
+    present: set[int] = set()
+    for path, items in additions.items():
+        live, slot = _read(value, path), slot_of(path, root)
+        live = [item for index, item in enumerate(live) if f"{path}/{index}" not in reset]
+        if keys_of := slot.keys_function(live, list(items.values())):
+            keys = set(keys_of(live))
+            present.update(number for number, item in items.items() if keys_of([item])[0] in keys)
+        elif all(slot.item.any_contains(live, item) for item in items.values()):
+            present.update(items)
+    return present

@@ -1,0 +1,68 @@
+"""A compiled PatchPolicy."""
+
+import functools
+from typing import NamedTuple
+
+from kubegraft.core.findings import Finding, Outcome, Source
+from kubegraft.manifests import Document
+from kubegraft.policy.base import Policy
+from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.matching.criteria import Match
+from kubegraft.policy.matching.path_checks import PathChecker
+from kubegraft.policy.model_errors import validate
+from kubegraft.policy.models import PatchPolicyModel
+from kubegraft.policy.mutation.checks import check_step
+from kubegraft.policy.mutation.draft import Draft, Layout
+from kubegraft.policy.mutation.steps import Action, Step
+
+_ANY_LAYOUT = Layout()
+
+
+class Program(NamedTuple):
+    """A policy's steps, compiled for one layout."""
+
+    in_turn: list[Action]
+    last: list[Action]  # the `images` steps, which wait for the end of the round
+
+
+class PatchPolicy(Policy):
+    source = Source.PATCH_POLICY
+
+    def __init__(self, document: Document, lookup: Lookup, diagnostics: Diagnostics) -> None:
+        model = validate(PatchPolicyModel, document.value, diagnostics)
+        spec, diagnostics = model.spec, diagnostics.at("spec")
+        match = Match(spec, diagnostics, covers_ephemeral=True)
+        super().__init__(document, model.metadata.name, spec.mode, match, spec.priority)
+        self.ignores_failure = spec.failure_policy == "Ignore"
+        #: Whether a step can change what the policy matches.
+        self.match_reads_object = any(
+            each.where or each.object_selector or each.namespace_selector for each in (match, *match.exclude)
+        )
+        paths = PathChecker(match, lookup)
+        if not diagnostics.problems:
+            paths.check_match(diagnostics)
+        self.steps: list[Step] = []
+        for number, step_model in enumerate(spec.steps):
+            problems = len(diagnostics.problems)
+            with diagnostics.at("steps", number).catching():
+                self.steps.append(Step(number, step_model, diagnostics.at("steps", number)))
+            if len(diagnostics.problems) == problems:
+                check_step(self.steps[-1], paths)
+        self._needs_schema = not all(step.is_about_metadata for step in self.steps)
+        self._programs = functools.lru_cache(maxsize=256)(self._compile)
+
+    def program(self, draft: Draft) -> Program:
+        return self._programs(draft.layout if self._needs_schema else _ANY_LAYOUT)
+
+    def failure(self, message: str) -> Finding:
+        return self.finding(Outcome.IGNORED if self.ignores_failure else Outcome.FAILED, message)
+
+    def _compile(self, layout: Layout) -> Program:
+        # With several kinds, a step that does not fit this one was written for another.
+        strict = len({kind[::2] for kind in self.match.kinds}) == 1 and self.match.kinds[0].kind != "*"
+        program = Program([], [])
+        for step in self.steps:
+            actions = program.last if step.verb.name == "images" else program.in_turn
+            actions.append(step.compile(layout, strict=strict))
+        return program

@@ -1,0 +1,108 @@
+"""Values and list items, compared as the API server stores them."""
+
+import functools
+from collections.abc import Callable, Hashable
+from itertools import repeat
+from operator import itemgetter
+from typing import NamedTuple, TypeAlias
+
+from kubegraft.core.jsonvalues import Json, dig, same
+from kubegraft.kube import constraints, quantities
+from kubegraft.kube.defaulting.zero_values import is_omitted
+from kubegraft.patch import Schema
+from kubegraft.policy.schemas import ANYTHING
+from kubegraft.policy.values import have_distinct_names
+
+KeysOf: TypeAlias = Callable[[list[Json]], list[Hashable]]
+
+
+class Slot(NamedTuple):
+    """A place in an object, by its type. A list's items have the `field` and `owner` of their list."""
+
+    schema: Schema
+    field: str = ""
+    owner: str = ""  # the built-in definition that declares the field, if one does
+
+    @property
+    def definition(self) -> str:
+        if self.schema.name and not self.schema.custom:
+            return self.schema.short_name
+        return "" if self.owner else constraints.DEFINITION_BY_FIELD.get(self.field, "")
+
+    @functools.lru_cache(maxsize=4096)  # noqa: B019 (slots are values, and the cache is bounded)
+    def child(self, key: str) -> "Slot":
+        schema = self.schema
+        is_builtin = key in schema.fields and not schema.custom
+        return Slot(schema.child(key) or ANYTHING, key, self.definition if is_builtin else "")
+
+    @property
+    def item(self) -> "Slot":
+        return Slot(self.schema.items or ANYTHING, self.field, self.owner)
+
+    def omits(self, value: Json) -> bool:
+        """Whether to store this value here is to store nothing."""
+        return bool(self.owner) and is_omitted(value, self.owner, self.field, self.schema)
+
+    def equal(self, live: Json, wanted: Json) -> bool:
+        if live is None:
+            return wanted is None or self.omits(wanted)
+        if same(live, wanted):
+            return True
+        if self.schema.type in ("quantity", "number"):
+            amount = quantities.parse(wanted)
+            return amount is not None and amount == quantities.parse(live)
+        return False
+
+    def any_contains(self, items: list[Json], wanted: Json) -> bool:
+        """Whether one of the items, which stand in this slot, has all that `wanted` has."""
+        return any(map(self._contains, reversed(items), repeat(wanted)))
+
+    def _contains(self, live: Json, wanted: Json) -> bool:
+        if live is wanted:
+            return True
+        if type(wanted) is dict and type(live) is dict:
+            for key, member in wanted.items():
+                value = live.get(key)
+                if (type(member) is not str or value != member) and not self.child(key)._contains(
+                    value, member
+                ):
+                    return False
+            return True
+        # A list of scalars is one value: to select zones [a, b] is not to select [a].
+        if type(wanted) is list and type(live) is list and all(type(each) is dict for each in wanted):
+            return all(self.item.any_contains(live, member) for member in wanted)
+        return self.equal(live, wanted)
+
+    @property
+    def declared_keys(self) -> tuple[str, ...]:
+        return self.schema.list_map_keys or self.schema.merge_keys
+
+    @property
+    def has_keys(self) -> bool:
+        """Whatever the list's items are."""
+        return bool(self.declared_keys) or self.item.definition in constraints.LIST_KEYS
+
+    def keys_function(self, *lists: list[Json]) -> KeysOf | None:
+        """What tells apart the items of these lists, which stand in this slot. None if nothing does."""
+        if len(keys := self.declared_keys) == 1:
+            return _by_field(keys[0])
+        if keys:
+            defaults = [(key, self.item.child(key).schema.default or None) for key in keys]
+            return lambda items: [
+                tuple(dig(item, key) or default for key, default in defaults) for item in items
+            ]
+        if paths := constraints.LIST_KEYS.get(self.item.definition):
+            return lambda items: [tuple(dig(item, *path) or None for path in paths) for item in items]
+        return _by_field("name") if all(map(have_distinct_names, lists)) else None
+
+
+def _by_field(key: str) -> KeysOf:
+    key_of = itemgetter(key)
+
+    def keys_of(items: list[Json]) -> list[Hashable]:
+        try:
+            return list(map(key_of, items))
+        except (KeyError, TypeError):
+            return [dig(item, key) for item in items]
+
+    return keys_of

@@ -1,0 +1,199 @@
+"""A step: its verb, the places that it applies to, and its conditions."""
+
+from collections.abc import Callable, Iterable
+
+from kubegraft.core.jsonvalues import Json
+from kubegraft.kube.workloads import CONTAINER_LISTS
+from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
+from kubegraft.policy.expressions.computed import Copy, copies_in
+from kubegraft.policy.expressions.conditions import Condition, all_hold, compile_conditions, parse_path
+from kubegraft.policy.expressions.paths import EVERY, Path, Segment
+from kubegraft.policy.models import VERBS, StepModel
+from kubegraft.policy.mutation import consequences, dependencies
+from kubegraft.policy.mutation.dependencies import CONTAINERS, WHOLE_OBJECT, Area
+from kubegraft.policy.mutation.draft import Draft, Edit, Layout, no_edit
+from kubegraft.policy.mutation.slots import Slot
+from kubegraft.policy.mutation.traversal import in_containers, in_every, slot_at, under
+from kubegraft.policy.mutation.verbs import Fragment, Images, Remove, Verb, parse_verb
+
+
+class Step:
+    """As it was written. Raises Mistake if it has no single verb."""
+
+    def __init__(self, number: int, model: StepModel, diagnostics: Diagnostics) -> None:
+        self.number = number
+        self.diagnostics = diagnostics
+        self.each: Path | None = None
+        #: From the root of `each` to its list.
+        self.to_list: tuple[Segment, ...] = ()
+        if model.each is not None:
+            with diagnostics.at("each").catching():
+                self.each = _parse_each(model.each)
+                segments = self.each.segments
+                self.to_list = segments[:-1] if segments[-1:] == (EVERY,) else segments
+        self.where = compile_conditions(model.where, diagnostics.at("where"), has_item=model.each is not None)
+        name = _verb_name(model)
+        self.verb: Verb = parse_verb(name, model, diagnostics.at(name))
+        self.sources = copies_in(self.verb.template)
+        argument = getattr(model, name) if name in ("ensure", "default", "merge") else {}
+        if model.each is None and name == "remove":
+            diagnostics.at(name).add(
+                "needs `each`, to name the list; to delete a field, ensure `{$delete: true}`"
+            )
+        elif model.each is None and type(argument) is not dict:
+            diagnostics.at(name).add("must be a map of fields, starting at the top of the object")
+        elif type(argument) is dict and "$delete" in argument:
+            diagnostics.at(name).add("only a field can be deleted; to drop an item, use `remove: true`")
+
+    @property
+    def is_about_metadata(self) -> bool:
+        """Such a step needs no schema, since all kinds have the same metadata."""
+        template = self.verb.template
+        return self.each is None and type(template) is dict and template.keys() <= {"metadata"}
+
+    def lists(self, layout: Layout) -> dict[str, Slot]:
+        """The lists that `each` names, by the list of containers that leads to them, if one does."""
+        root = Slot(layout.schema)
+        if self.each is None or self.each.root == "object":
+            return {"": slot_at(root, self.to_list)}
+        if layout.pod_spec is None:
+            return {}
+        return {name: slot_at(root, [*layout.pod_spec, name, *self.to_list]) for name in CONTAINER_LISTS}
+
+    def compile(self, layout: Layout, *, strict: bool) -> "Action":
+        edit = self._edit_for_items(layout, strict) if self.each else self._edit_for_object(layout, strict)
+        areas = list(self._areas(layout))
+        paths = [*(each.path for each in self.where), *(each.path for each in self.sources)]
+        inputs = [area for path in paths for area in dependencies.areas_of_path(path, self.each)]
+        conditions = [each for each in self.where if each.path.root != "item"]
+        return Action(self.number, _only_if(conditions, edit), areas, inputs)
+
+    def _edit_for_object(self, layout: Layout, strict: bool) -> Edit:
+        if isinstance(self.verb, Images):
+            return (
+                no_edit
+                if layout.pod_spec is None
+                else under(layout.pod_spec, self.verb.compile_for_pod_spec())
+            )
+        edit = self.verb.compile(Slot(layout.schema), strict=strict)
+        if (
+            isinstance(self.verb, Fragment)
+            and Slot(layout.schema).definition == "Pod"
+            and self._sets_admitted()
+        ):
+            return _followed_by(consequences.undo_builtin_admission, edit)
+        return edit
+
+    def _sets_admitted(self) -> bool:
+        spec = self.verb.template
+        if type(spec) is dict:
+            spec = spec.get("spec")
+        return isinstance(spec, Copy) or (
+            type(spec) is dict and not spec.keys().isdisjoint(consequences.ADMITTED_FIELDS)
+        )
+
+    def _edit_for_items(self, layout: Layout, strict: bool) -> Edit:
+        conditions = [each for each in self.where if each.path.root == "item"]
+        reads_item = bool(conditions) or any(source.path.root == "item" for source in self.sources)
+
+        def for_item(slot: Slot) -> Edit:
+            edit = self.verb.compile(slot.item, strict=strict)
+            return _with_item(_only_if(conditions, edit)) if reads_item else edit
+
+        lists, growth = self.lists(layout), len(str(self.verb.template))
+        if "" in lists:
+            *to_owner, field = self.to_list
+            edit = under([field], _if_list(in_every(for_item(lists[""]), growth)))
+            if isinstance(self.verb, Remove) and field == "volumes":
+                edit = _followed_by(consequences.without_orphaned_mounts, edit)
+            return under(to_owner, edit)
+        if layout.pod_spec is None:
+            return no_edit
+        if not self.to_list:
+            return under(layout.pod_spec, in_containers([EVERY], lambda name: for_item(lists[name]), growth))
+        inner = in_containers(self.to_list, lambda name: _if_list(in_every(for_item(lists[name]), growth)))
+        return under(layout.pod_spec, inner)
+
+    def _areas(self, layout: Layout) -> Iterable[Area]:
+        verb, each = self.verb, self.each
+        if isinstance(verb, Images) and each is None:
+            return [(*CONTAINERS, "image"), (*(layout.pod_spec or ()), "volumes")]
+        if not isinstance(verb, Fragment):
+            return [WHOLE_OBJECT]
+        if each is None:
+            return dependencies.areas_of_fragment(verb.template, Slot(layout.schema), WHOLE_OBJECT)
+        if not dependencies.is_all_containers(each):
+            return dependencies.areas_of_path(each, None)
+        slots = [slot.item for slot in self.lists(layout).values()]
+        return [
+            area for slot in slots for area in dependencies.areas_of_fragment(verb.template, slot, CONTAINERS)
+        ]
+
+
+class Action:
+    """A step, compiled for one layout."""
+
+    def __init__(self, number: int, edit: Edit, areas: list[Area], inputs: list[Area]) -> None:
+        self.number = number
+        self.edit = edit
+        self.writes = dependencies.writing(areas)
+        # Whether an init container is a sidecar decides which fields it may have.
+        sidecar = [(*CONTAINERS, "restartPolicy")] if any(area[:1] == CONTAINERS for area in areas) else []
+        self.reads = dependencies.reading([*areas, *inputs, *sidecar])
+        #: Whether running it twice in a row may do more than running it once.
+        self.feeds_itself = not self.writes.isdisjoint(dependencies.reading(inputs))
+
+
+def _verb_name(model: StepModel) -> str:
+    given = [name for name in VERBS if getattr(model, "json_" if name == "json" else name) is not None]
+    if not given:
+        raise InvalidValue(f"has no verb; give it one of {', '.join(VERBS)}")
+    if len(given) > 1:
+        raise InvalidValue(
+            f"has both `{given[0]}` and `{given[1]}`; start a new step, with `- `, for each verb"
+        )
+    return given[0]
+
+
+def _parse_each(text: str) -> Path:
+    path = parse_path(text, has_item=False)
+    if path.root not in ("object", "containers"):
+        raise InvalidValue("only the object can be changed, so start at `object` or `containers`")
+    if path.root == "object" and not isinstance(next(iter(path.segments), None), str):
+        raise InvalidValue("must lead to a list, such as `object.spec.volumes`")
+    if path.root == "containers" and isinstance(next(iter(path.segments), None), str):
+        raise InvalidValue(
+            f"`containers` is a list; did you mean `containers[*]{text.removeprefix('containers')}`?"
+        )
+    return path
+
+
+def _only_if(conditions: list[Condition], edit: Edit) -> Edit:
+    if not conditions:
+        return edit
+    return lambda value, at, draft: edit(value, at, draft) if all_hold(conditions, draft) else value
+
+
+def _if_list(edit: Edit) -> Edit:
+    return lambda value, at, draft: edit(value, at, draft) if type(value) is list else value
+
+
+def _with_item(edit: Edit) -> Edit:
+    def edit_item(value: Json, at: str, draft: Draft) -> Json:
+        draft.item = value
+        return edit(value, at, draft)
+
+    return edit_item
+
+
+def _followed_by(tidy: Callable[[Json, Json], Json], edit: Edit) -> Edit:
+    """`tidy` is given the value before and after a change."""
+
+    def edit_and_tidy(value: Json, at: str, draft: Draft) -> Json:
+        if (result := edit(value, at, draft)) is value:
+            return value
+        if (tidied := tidy(value, result)) is not result:
+            draft.is_reshaped = True
+        return tidied
+
+    return edit_and_tidy

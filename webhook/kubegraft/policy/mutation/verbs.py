@@ -1,0 +1,221 @@
+"""The verbs of a step. Each is parsed once, and then compiled for every type of value that it meets."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from kubegraft.core.jsonvalues import Json, same
+from kubegraft.kube.workloads import CONTAINER_LISTS
+from kubegraft.patch import merge_patch, strategic_merge
+from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.expressions.computed import Parser, Unfilled, copies_in, fill
+from kubegraft.policy.models import StepModel
+from kubegraft.policy.mutation import operations
+from kubegraft.policy.mutation.draft import Draft, Edit, StepFailed, no_edit
+from kubegraft.policy.mutation.fragments import compile_fragment
+from kubegraft.policy.mutation.images import ImageRules
+from kubegraft.policy.mutation.slots import Slot
+from kubegraft.policy.mutation.traversal import in_every, in_fields, under
+from kubegraft.policy.mutation.typecheck import UNFIT, TypeChecker, TypeMismatch, fail_on
+from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING
+
+_SHORT_TEXT = 256
+
+
+class Verb(ABC):
+    template: Json = None
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @abstractmethod
+    def compile(self, slot: Slot, *, strict: bool) -> Edit:
+        """Leaves out what does not fit the slot. With `strict`, a wrong type fails the step instead."""
+
+    def misfits(self, slot: Slot) -> list[TypeMismatch]:
+        return []
+
+
+class Remove(Verb):
+    def compile(self, slot: Slot, *, strict: bool) -> Edit:
+        return lambda value, at, draft: None
+
+
+class Images(Verb):
+    """Takes an image, a container, or anything that holds a Pod's spec."""
+
+    def __init__(self, rules: ImageRules) -> None:
+        super().__init__("images")
+        self.rules = rules
+
+    def compile(self, slot: Slot, *, strict: bool) -> Edit:
+        in_container = under(["image"], self.rules.edit)
+        return lambda value, at, draft: (self.rules.edit if type(value) is str else in_container)(
+            value, at, draft
+        )
+
+    def compile_for_pod_spec(self) -> Edit:
+        edits = dict.fromkeys(CONTAINER_LISTS, in_every(under(["image"], self.rules.edit)))
+        return in_fields(edits | {"volumes": in_every(under(["image", "reference"], self.rules.edit))})
+
+    def misfits(self, slot: Slot) -> list[TypeMismatch]:
+        schema = slot.schema
+        if schema.type == "string" or schema.child("image") or schema.preserves_unknown_fields:
+            return []
+        return [TypeMismatch((), "", "needs items that are images, or that have an `image`")]
+
+
+class Templated(Verb):
+    """A verb whose argument may hold `$from`."""
+
+    def __init__(self, name: str, template: Json) -> None:
+        super().__init__(name)
+        self.template = template
+
+    def misfits(self, slot: Slot) -> list[TypeMismatch]:
+        return self._fit(self.template, slot)[1]
+
+    def compile(self, slot: Slot, *, strict: bool) -> Edit:
+        template, misfits = self._fit(self.template, slot)
+        return _checked(misfits if strict else [], self._compile_fitted(template, slot))
+
+    def _compile_fitted(self, template: Json, slot: Slot) -> Edit:
+        if template is UNFIT:
+            return no_edit
+        if not (sources := copies_in(template)):
+            return self._compile_plain(template, slot)
+
+        def compile_with(*values: Json) -> Edit:
+            found = dict(zip(sources, values, strict=True))
+            try:
+                plain, misfits = self._fit(fill(template, lambda source: self._as_data(found[source])), slot)
+            except Unfilled:
+                return no_edit
+            return _checked(misfits, no_edit if plain is UNFIT else self._compile_plain(plain, slot))
+
+        # Most copied values, such as a namespace's label, come again and again.
+        compile_with_short = functools.lru_cache(maxsize=128)(compile_with)
+
+        def edit(value: Json, at: str, draft: Draft) -> Json:
+            values = [source.read(draft) for source in sources]
+            are_short = all(
+                each is None or (type(each) is str and len(each) < _SHORT_TEXT) for each in values
+            )
+            return (compile_with_short if are_short else compile_with)(*values)(value, at, draft)
+
+        return edit
+
+    def _fit(self, template: Json, slot: Slot) -> tuple[Json, list[TypeMismatch]]:
+        fitting = TypeChecker(self.name)
+        return fitting.fit(template, slot), fitting.misfits
+
+    def _as_data(self, copied: Json) -> Json:
+        return copied
+
+    @abstractmethod
+    def _compile_plain(self, argument: Json, slot: Slot) -> Edit: ...
+
+
+class Fragment(Templated):
+    def _compile_plain(self, argument: Json, slot: Slot) -> Edit:
+        return compile_fragment(argument, slot, overwrite=self.name == "ensure")
+
+
+class Merge(Templated):
+    def _compile_plain(self, argument: Json, slot: Slot) -> Edit:
+        return _as_edit(lambda value, at, draft: merge_patch(value, argument))
+
+
+class Strategic(Templated):
+    def _as_data(self, copied: Json) -> Json:
+        return _rename_keys(copied, lambda key: _ESCAPE + key if key.startswith("$") else key)
+
+    def _compile_plain(self, argument: Json, slot: Slot) -> Edit:
+        def unescaped(value: Json) -> Json:
+            return _rename_keys(value, lambda key: key.removeprefix(_ESCAPE))
+
+        def patch(value: Json, at: str, draft: Draft) -> Json:
+            if lacks_schema:
+                raise StepFailed(
+                    "the kind's CRD is unknown, and so are the keys of its lists; pass --crd, or use `ensure`"
+                )
+            merged = strategic_merge(value, argument, slot.schema)
+            return unescaped(merged) if has_escapes else merged
+
+        lacks_schema = slot.schema in (ANY_SCHEMA, ANYTHING) and _has_list(argument | {"metadata": None})
+        has_escapes = unescaped(argument) != argument
+        return _as_edit(patch)
+
+
+class JsonPatch(Templated):
+    def misfits(self, slot: Slot) -> list[TypeMismatch]:
+        fault = "removes by index, so each time it runs it would take another item"
+        remedy = "put a `test` of that item first, or use `each`, `where` and `remove: true`"
+        untested = operations.untested_removals(self.template, slot)
+        return [*super().misfits(slot), *(TypeMismatch((number,), "", fault, remedy) for number in untested)]
+
+    def _fit(self, template: Json, slot: Slot) -> tuple[Json, list[TypeMismatch]]:
+        """The operations stand or fall together."""
+        misfits = [
+            each
+            for number, operation in enumerate(template)
+            for each in operations.mismatches_of(operation, number, slot)
+        ]
+        return UNFIT if misfits else template, misfits
+
+    def _compile_plain(self, argument: Json, slot: Slot) -> Edit:
+        return _as_edit(
+            lambda value, at, draft: operations.apply_operations(value, argument, slot, at, draft)
+        )
+
+
+def parse_verb(name: str, model: StepModel, diagnostics: Diagnostics) -> Verb:
+    if name == "remove":
+        return Remove(name)
+    if name == "images":
+        return Images(ImageRules(model.images or [], diagnostics))
+    parser = Parser(name, has_item=model.each is not None)
+    if name == "json":
+        steps = model.json_ or []
+        for number, operation in enumerate(steps):
+            operations.check_operation(operation, diagnostics.at(number))
+        values = [
+            parser.parse(each.get("value"), diagnostics.at(number, "value"))
+            for number, each in enumerate(steps)
+        ]
+        return JsonPatch(name, [each | {"value": value} for each, value in zip(steps, values, strict=True)])
+    template = parser.parse(getattr(model, name), diagnostics)
+    return {"merge": Merge, "strategic": Strategic}.get(name, Fragment)(name, template)
+
+
+_ESCAPE = "\0"
+
+
+def _rename_keys(value: Json, rename: Callable[[str], str]) -> Json:
+    if type(value) is dict:
+        return {rename(key): _rename_keys(member, rename) for key, member in value.items()}
+    return [_rename_keys(item, rename) for item in value] if type(value) is list else value
+
+
+def _has_list(value: Json) -> bool:
+    return type(value) is list or (type(value) is dict and any(map(_has_list, value.values())))
+
+
+def _as_edit(patch: Edit) -> Edit:
+    def edit(value: Json, at: str, draft: Draft) -> Json:
+        if same(result := patch(value, at, draft), value):
+            return value
+        draft.is_reshaped = True
+        return result
+
+    return edit
+
+
+def _checked(misfits: list[TypeMismatch], edit: Edit) -> Edit:
+    """A misfit fails the step only where the step really applies."""
+
+    def check_and_edit(value: Json, at: str, draft: Draft) -> Json:
+        fail_on(misfits, at)
+        return edit(value, at, draft)
+
+    return check_and_edit if misfits else edit

@@ -1,0 +1,1 @@
+"""PolicyTest documents: reading, running and updating them."""

@@ -1,0 +1,134 @@
+"""PolicyTest documents: their format, and the files that they name."""
+
+# ruff: noqa: RUF012 (pydantic copies a default for each instance)
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic_core import PydanticCustomError
+
+from kubegraft import manifests
+from kubegraft.cli import inputs
+from kubegraft.core.errors import InputError
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.request import Operation
+from kubegraft.manifests import Document
+from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.loading import TEST_KIND, compile_policies
+from kubegraft.policy.lookup import StaticLookup
+from kubegraft.policy.model_errors import validate
+from kubegraft.policy.models import GROUP, ApiVersion, Model
+from kubegraft.policy.policy_set import PolicySet
+
+UNCHANGED = "unchanged"
+REFUSED = "refused"
+
+
+class Missing(Exception):
+    """A case names a file or a policy that does not exist, which fails that case."""
+
+
+def _object_or_file(value: object) -> object:
+    if not (value and isinstance(value, str | dict)):
+        raise PydanticCustomError("object", "must be an object, or the name of a file that holds one")
+    return value
+
+
+_ObjectOrFile = Annotated[Any, pydantic.AfterValidator(_object_or_file)]
+
+
+class Case(Model):
+    name: str
+    object: _ObjectOrFile
+    old_object: _ObjectOrFile = None
+    operation: Operation | None = None
+    subresource: str = ""
+    body: JsonObject = {}
+    namespace: str = "default"
+    user: str = inputs.DEFAULT_USER
+    groups: list[str] = []
+    expect: _ObjectOrFile = None
+    by: str = ""
+    message: str = ""
+    warnings: list[str] | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if (self.by or self.message) and self.expect != REFUSED:
+            raise PydanticCustomError("case", "`by` and `message` go with `expect: refused`")
+        if self.body and not self.subresource:
+            raise PydanticCustomError("case", "`body` goes with `subresource`")
+        return self
+
+
+class _SuiteFile(Model):
+    api_version: ApiVersion
+    kind: Literal["PolicyTest"]
+    metadata: JsonObject = {}
+    policies: list[str] = []
+    cluster: list[_ObjectOrFile] = []
+    cases: list[Case] = pydantic.Field(min_length=1)
+
+
+class Suite:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.folder = Path(document.source).parent
+        if repeated := list(document.repeated_keys()):  # two cases that run together
+            raise InputError(repeated)
+        self._file = validate(_SuiteFile, document.value, Diagnostics(document))
+        self.cases = self._file.cases
+
+    @cached_property
+    def cluster(self) -> list[Document]:
+        parts = (self.document.part("cluster", index) for index in range(len(self._file.cluster)))
+        return [document for part in parts for document in self._objects(part)]
+
+    @cached_property
+    def policies(self) -> PolicySet:
+        paths = [self._existing(name) for name in self._file.policies]
+        documents = manifests.read_paths(paths or [self.folder], recursive=bool(paths))
+        lookup = StaticLookup([document.value for document in self.cluster], assume_namespaces=True)
+        if not (policies := compile_policies(documents, lookup)):
+            place = ", ".join(map(str, paths or [self.folder]))
+            raise Missing(f"there is no policy in {place}; name the files under `policies`")
+        return PolicySet(policies)
+
+    def object(self, index: int, key: str) -> Document:
+        """What a case gives under `key`, in place or in a file."""
+        part = self.document.part("cases", index, key)
+        try:
+            objects = self._objects(part)
+        except Missing as error:
+            if key != "expect":
+                raise
+            raise Missing(f"{error}; `expect` is a file, an object, `{UNCHANGED}` or `{REFUSED}`") from None
+        if len(objects) != 1:
+            raise InputError(self.document.problem(f"needs one object, not {len(objects)}", *part.path))
+        return objects[0]
+
+    def _objects(self, part: Document) -> list[Document]:
+        in_file = isinstance(part.value, str)
+        return manifests.checked_objects(
+            manifests.read_paths([self._existing(part.value)]) if in_file else [part]
+        )
+
+    def _existing(self, name: str) -> Path:
+        if not (path := self.folder / name).exists():
+            raise Missing(f"{path} does not exist")
+        return path
+
+
+def find_suites(paths: Sequence[str]) -> list[Suite]:
+    documents = manifests.read_paths(paths)
+    return [Suite(document) for document in documents if _is_suite(document.value)]
+
+
+def _is_suite(value: JsonObject) -> bool:
+    """A misspelt or missing `kind` must be an error, or its cases would silently never run."""
+    return value.get("kind") == TEST_KIND or (
+        "cases" in value and str(value.get("apiVersion", GROUP)).startswith(GROUP)
+    )

@@ -1,0 +1,1 @@
+"""What the policies would make of the objects that a cluster already holds."""

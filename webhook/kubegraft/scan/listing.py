@@ -1,0 +1,86 @@
+"""Which resources the policies are about, and their objects, a page at a time."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator
+
+from kubegraft.cluster.client import Client, NotFound, resource_path
+from kubegraft.cluster.webhook_rules import POLICY_PLURALS
+from kubegraft.core.errors import InputError
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.manifests import Document
+from kubegraft.patch.resources import ApiResource
+from kubegraft.policy.base import Policy
+from kubegraft.policy.lookup import Lookup, LookupFailed
+from kubegraft.policy.matching.kinds import ANY, Kind
+from kubegraft.policy.models import API_VERSION, GROUP
+
+
+@dataclasses.dataclass(frozen=True)
+class Selection:
+    namespace: str  # empty for all
+    excluded_namespaces: tuple[str, ...]
+    selector: str
+
+
+def require_namespace(name: str, lookup: Lookup) -> None:
+    """Lists in a misspelt namespace are empty, which would pass for a clean result."""
+    with contextlib.suppress(LookupFailed):  # whoever may list its objects may not always read it
+        if lookup.namespace(name) is None:
+            raise InputError(f"there is no namespace {name}")
+
+
+def stored_policies(client: Client) -> Iterator[Document]:
+    for plural in POLICY_PLURALS.values():
+        try:
+            for item in client.items(resource_path(API_VERSION, plural)):
+                yield Document(item, f"{item['kind']} {item['metadata']['name']}")
+        except NotFound:
+            continue  # kubegraft is not installed
+
+
+def matched_resources(policies: Iterable[Policy], client: Client, lookup: Lookup) -> list[ApiResource]:
+    kinds = {
+        kind
+        for policy in policies
+        if not policy.match.subresources and {"CREATE", "UPDATE"} & {*policy.match.operations}
+        for kind in policy.match.kinds
+    }
+    groups = {kind.group for kind in kinds}
+    if ANY in groups:
+        groups = {"", *(group["name"] for group in client.get("/apis")["groups"])}
+    return [
+        resource
+        for group in sorted(groups - {GROUP})
+        for resource in lookup.resources(group)
+        if {"list", "update"} <= {*resource.verbs} and any(_selects(kind, resource) for kind in kinds)
+    ]
+
+
+def _selects(kind: Kind, resource: ApiResource) -> bool:
+    if kind.kind == ANY and resource.kind == "Event":  # countless, and gone within the hour
+        return False
+    return kind.covers(*resource[:3]) and (resource.preferred or kind.version != ANY)
+
+
+def live_objects(
+    resource: ApiResource, selection: Selection, client: Client, on_page: Callable[[int, int | None], None]
+) -> Iterator[JsonObject]:
+    """`on_page` hears how many objects have been read, and how many are left if the API server knows."""
+    query = {"labelSelector": selection.selector} if selection.selector else {}
+    is_namespace = (resource.group, resource.kind) == ("", "Namespace")
+    if selection.namespace and is_namespace:
+        query["fieldSelector"] = f"metadata.name={selection.namespace}"
+    elif selection.namespace and not resource.namespaced:
+        return
+    path = resource_path(
+        resource.api_version, resource.plural, selection.namespace if resource.namespaced else ""
+    )
+    skipped = () if selection.namespace else selection.excluded_namespaces
+    count = 0
+    for page in client.pages(path, query):
+        for item in page.get("items") or ():
+            count += 1
+            if item["metadata"].get("name" if is_namespace else "namespace") not in skipped:
+                yield {"apiVersion": resource.api_version, "kind": resource.kind} | item
+        on_page(count, page["metadata"].get("remainingItemCount"))

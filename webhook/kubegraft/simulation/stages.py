@@ -1,0 +1,87 @@
+"""One write, in the API server's order: defaults, mutation, defaults again, and the checks."""
+
+import dataclasses
+
+import msgspec
+
+from kubegraft.admission.decision import Decision, Snapshot, Stage, decide
+from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.kube.defaulting.decoding import Undecodable, as_received
+from kubegraft.kube.request import Request, UserInfo
+from kubegraft.policy.lookup import Lookup
+from kubegraft.simulation.as_written import as_written, without_overruled_text
+from kubegraft.simulation.requests import request_for
+
+
+@dataclasses.dataclass(eq=False)
+class Simulation:
+    request: Request  # as the mutating webhook receives it, with the API server's defaults
+    decision: Decision  # of all the stages together
+    patched: JsonObject | None  # what the mutating webhook made of it, even if a check then refused that
+    written: JsonObject | None  # as the client wrote it
+    _sent: Request
+    _snapshot: Snapshot
+    _lookup: Lookup
+    admitted: JsonObject | None = None  # patched, and with defaults on what the policies added
+
+    @property
+    def object(self) -> Json:
+        """The client's own object with the policies' changes, and without the API server's defaults."""
+        if not self.decision.allowed:
+            return self.written
+        asked_for = decide(self._sent, self._snapshot, self._lookup, [Stage.MUTATE]).object
+        return self._as_written(self._sent.object, asked_for)
+
+    def before_and_after(self) -> tuple[Json, Json]:
+        """For a diff: in the client's own terms, unless all that changes is a default of the API server."""
+        changed = self._as_written(None, None)
+        return (self.request.object, self.patched) if changed is self.written else (self.written, changed)
+
+    def _as_written(self, sent: Json, asked_for: Json) -> Json:
+        received, kind = self.request.object, self.request.kind
+        result = as_written(self.written, received, self.patched, sent, asked_for)
+        if received and self.patched and (kind.group, kind.kind) == ("", "Secret"):
+            return without_overruled_text(result, received, self.patched)
+        return result
+
+
+def simulate(
+    obj: JsonObject,
+    snapshot: Snapshot,
+    lookup: Lookup,
+    *,
+    user: UserInfo,
+    namespace: str,
+    old: JsonObject | None = None,
+) -> Simulation:
+    """A CREATE or, given `old`, an UPDATE. Raises Undecodable."""
+    sent = request_for(obj, lookup, user=user, namespace=namespace, old=old)
+    return dataclasses.replace(simulate_request(sent, snapshot, lookup), written=obj)
+
+
+def simulate_request(sent: Request, snapshot: Snapshot, lookup: Lookup) -> Simulation:
+    schema = lookup.schema(sent.kind)
+
+    def prepared(obj: JsonObject | None) -> JsonObject | None:
+        return obj and as_received(obj, schema, sent.operation)
+
+    request = msgspec.structs.replace(
+        sent, object=prepared(sent.object), old_object=prepared(sent.old_object)
+    )
+    decision = decide(request, snapshot, lookup, [Stage.MUTATE])
+    simulation = Simulation(request, decision, decision.object, sent.object, sent, snapshot, lookup)
+    if decision.patch:
+        try:
+            request = msgspec.structs.replace(request, object=prepared(decision.object))
+        except Undecodable as error:
+            decision.code, decision.message = 500, f"The patched object cannot be decoded: {error}"
+    if decision.allowed:
+        checks = decide(request, snapshot, lookup, [Stage.VALIDATE, Stage.AUTHORIZE])
+        decision.code, decision.message = checks.code, checks.message
+        decision.findings += checks.findings
+        decision.warnings += checks.warnings
+    if decision.allowed:
+        simulation.admitted = request.object
+    else:
+        decision.object, decision.patch = simulation.request.object, []
+    return simulation
