@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo test lint format lock clean
+.PHONY: help install demo test test-slow lint format lock clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,9 +21,17 @@ demo: $(INSTALLED) ## Patch and refuse a real `kubectl apply` on a local control
 	@exec $(BIN)/python -m scripts.demo $(if $(KEEP),--keep)
 
 # With the files in their own order, a worker starts a folder's shared control plane only once.
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+# Under PYTHONDONTWRITEBYTECODE, every server would otherwise compile the source anew.
+BYTECODE := $(BIN)/python -m compileall -q webhook
+
 test: $(INSTALLED) ## Run the tests, with a real API server; ARGS go to pytest
-	@$(BIN)/python -m compileall -q webhook # or, under PYTHONDONTWRITEBYTECODE, every server would compile it anew
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	@$(BYTECODE)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(INSTALLED) ## Run the tests that wait for restarts, controllers or heavy load
+	@$(BYTECODE)
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the layer order
 	$(BIN)/ruff check .
