@@ -15,9 +15,9 @@ from kubegraft.convert.logic import (
     quoted,
 )
 from kubegraft.convert.steps import Choice, Copy
+from kubegraft.kube.images import DOCKER_HUB
 from kubegraft.policy.expressions.paths import EVERY
 
-_HUB = "docker.io"
 _HOST = "[^/]*[.:A-Z][^/]*|localhost"
 _PARTS = ("registry", "path", "name", "tag", "digest")
 
@@ -29,9 +29,9 @@ def part_is(image: Location, part: str, value: str) -> Formula:
     if part == "tag":
         untagged = [matches("([^@]*/)?[^:@/]+")] if value == "latest" else []
         return any_of(matches(f"[^@]*:{quoted(value)}(@.*)?"), *untagged)
-    if part == "registry" and value == _HUB and EVERY not in image:
+    if part == "registry" and value == DOCKER_HUB and EVERY not in image:
         return any_of(matches(f"{quoted(value)}/.*"), negation(matches(f"({_HOST})/.*")))
-    if part == "registry" and value != _HUB and ("." in value or ":" in value or value == "localhost"):
+    if part == "registry" and value != DOCKER_HUB and ("." in value or ":" in value or value == "localhost"):
         return matches(f"{quoted(value)}/.*")
     raise Declined(f"a condition cannot say that an image's `{part}` is `{value}`")
 
@@ -51,7 +51,7 @@ def rebuilt(image: Location, used: Collection[str], spell: Callable[[Mapping[str
     )
     path = group("path", f"(?:[^:@]*/)?{group('name', '[^:@/]+')}" if "name" in used else "[^:@]+")
     digest = digest if "digest" in used else f"(?:{digest})?"
-    starts = [(host, {}), ("", {"registry": _HUB})] if "registry" in used else [(f"(?:{host})?", {})]
+    starts = [(host, {}), ("", {"registry": DOCKER_HUB})] if "registry" in used else [(f"(?:{host})?", {})]
     ends: list[tuple[str, dict[str, str]]] = [(f"(?:{tag})?{digest}", {})]
     if "tag" in used:
         ends = [(tag + digest, {}), *([] if "digest" in used else [("", {"tag": "latest"})])]

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Callable
 
 from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube import images
 from kubegraft.policy.lookup import NAME_LABEL
 
 _CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
@@ -69,8 +70,7 @@ def declared_containers(pod_spec: JsonObject) -> list[JsonObject]:
 
 
 def _container(container: JsonObject) -> None:
-    name, _, digest = container.get("image", "").partition("@")
-    tag = name.rpartition("/")[2].partition(":")[2]
+    name, tag, digest = images.split(container.get("image", ""))
     is_latest = tag == "latest" or (name and not tag and not digest)
     container.setdefault("imagePullPolicy", "Always" if is_latest else "IfNotPresent")
 

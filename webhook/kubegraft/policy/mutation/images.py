@@ -5,12 +5,11 @@ import re
 from collections.abc import Sequence
 
 from kubegraft.core.jsonvalues import Json
+from kubegraft.kube.images import DOCKER_HUB, full_name, is_registry, split
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.models import ImageRuleModel
 from kubegraft.policy.mutation.draft import ITSELF, Draft
 
-_HUB = "docker.io"
-_HUB_ALIASES = frozenset({"index.docker.io", "registry-1.docker.io"})
 _ANY_REGISTRY = "*"
 _PREFIX = re.compile(r"(?:[A-Za-z0-9._-]+|\[[0-9A-Fa-f:]+\])(?::[0-9]+)?(?:/[a-z0-9._-]+)*")
 _LONGEST_NAME = 255  # a container runtime refuses a longer one
@@ -24,7 +23,8 @@ class ImageRules:
         for index, rule in enumerate(rules):
             to = rule.to.rstrip("/")
             with diagnostics.at(index, "to").catching():
-                self._destinations.update(_readings(to), [] if _is_registry(to) else [f"{_HUB}/{to}"])
+                on_hub = [] if is_registry(to.partition("/")[0]) else [f"{DOCKER_HUB}/{to}"]
+                self._destinations.update(_readings(to), on_hub)
             with diagnostics.at(index, "from").catching():
                 prefixes = (
                     [_ANY_REGISTRY] if rule.from_ == _ANY_REGISTRY else _readings(rule.from_.rstrip("/"))
@@ -44,10 +44,8 @@ class ImageRules:
         return rewritten
 
     def rewrite(self, image: str) -> str:
-        name = image.partition("@")[0]
-        if name.rfind(":") > name.rfind("/"):
-            name = name.rpartition(":")[0]
-        segments = _normalised(name[: _LONGEST_NAME * 2])
+        name = split(image)[0]
+        segments = full_name(name[: _LONGEST_NAME * 2])
         prefixes = ["/".join(segments[:length]) for length in range(len(segments), 0, -1)]
         if len(name) > _LONGEST_NAME * 2 or not self._destinations.isdisjoint(prefixes):
             return image
@@ -59,31 +57,15 @@ class ImageRules:
         return image
 
 
-def _is_registry(text: str) -> bool:
-    first = text.partition("/")[0]
-    return "." in first or ":" in first or first == "localhost" or first != first.lower()
-
-
-def _registry(host: str) -> str:
-    return _HUB if host.lower() in _HUB_ALIASES else host.lower()
-
-
-def _normalised(name: str) -> list[str]:
-    """The segments of a repository's full name."""
-    segments = name.split("/")
-    registry, *path = segments if len(segments) > 1 and _is_registry(name) else [_HUB, *segments]
-    registry = _registry(registry)
-    return [registry, "library", *path] if registry == _HUB and len(path) == 1 else [registry, *path]
-
-
 def _readings(prefix: str) -> list[str]:
-    """`docker.io/x` may be an account or an official image."""
+    """The full names that a prefix may mean: `docker.io/x` is an account, or an official image."""
     if not _PREFIX.fullmatch(prefix):
         raise InvalidValue(
             "must be a registry and any leading path segments, such as `docker.io/bitnami`, "
             "with no scheme, `*`, tag or digest"
         )
-    first, *path = prefix.split("/")
-    if not _is_registry(prefix):
-        return ["/".join(_normalised(prefix))]
-    return ["/".join([_registry(first), *path]), *(["/".join(_normalised(prefix))] if path else [])]
+    host, *path = prefix.split("/")
+    as_image = "/".join(full_name(prefix))
+    if not is_registry(host):
+        return [as_image]
+    return ["/".join([full_name(f"{host}/")[0], *path]), *([as_image] if path else [])]
