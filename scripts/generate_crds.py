@@ -7,14 +7,12 @@ reaches kubegraft, whose message names the remedy.
 from pathlib import Path
 
 from kubegraft import manifests
-from kubegraft.cluster.webhook_rules import POLICY_PLURALS
-from kubegraft.policy.access.models import AccessPolicyModel
-from kubegraft.policy.models import API_VERSION, GROUP, PatchPolicyModel
+from kubegraft.policy.models import API_VERSION, GROUP
+from kubegraft.policy.registry import KINDS
 
 FOLDER = Path(__file__).parents[1] / "charts" / "kubegraft" / "crds"
 
 _HEADER = "# Made by `make crds`. Do not edit.\n"
-_KINDS = {"PatchPolicy": (PatchPolicyModel, "ppol"), "AccessPolicy": (AccessPolicyModel, "apol")}
 _KEEP_UNKNOWN = {"x-kubernetes-preserve-unknown-fields": True}
 # Stored, so that `kubectl get` can show them.
 _DEFAULTED = ("mode", "priority")
@@ -64,13 +62,11 @@ _STATUS = {
 
 
 def files():
-    return {
-        f"{plural}.yaml": _HEADER + manifests.to_yaml(_crd(kind)) for kind, plural in POLICY_PLURALS.items()
-    }
+    return {f"{kind.plural}.yaml": _HEADER + manifests.to_yaml(_crd(name)) for name, kind in KINDS.items()}
 
 
 def _crd(kind):
-    model, short_name = _KINDS[kind]
+    model = KINDS[kind].model
     schema = model.model_json_schema(by_alias=True)
     spec = _structural(schema["properties"]["spec"], schema["$defs"])
     defaulted = [name for name in _DEFAULTED if name in spec["properties"]]
@@ -103,9 +99,9 @@ def _crd(kind):
     }
     names = {
         "kind": kind,
-        "plural": POLICY_PLURALS[kind],
+        "plural": KINDS[kind].plural,
         "singular": kind.lower(),
-        "shortNames": [short_name],
+        "shortNames": [KINDS[kind].short_name],
         "categories": ["kubegraft"],
     }
     return {

@@ -5,12 +5,9 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from kubegraft.policy.access.models import AccessPolicyModel
-from kubegraft.policy.models import PatchPolicyModel
+from kubegraft.policy.registry import KINDS
 
 FILE = Path(__file__).parents[1] / "docs" / "policy.schema.json"
-
-_MODELS = {"PatchPolicy": PatchPolicyModel, "AccessPolicy": AccessPolicyModel}
 
 
 class _ForEditors(GenerateJsonSchema):
@@ -27,14 +24,14 @@ class _ForEditors(GenerateJsonSchema):
 
 
 def text():
-    keys = {kind: (model, "validation") for kind, model in _MODELS.items()}
+    keys = {name: (kind.model, "validation") for name, kind in KINDS.items()}
     references, definitions = models_json_schema(list(keys.values()), schema_generator=_ForEditors)
     schema = {
         "$schema": _ForEditors.schema_dialect,
         "title": "kubegraft policy",
         "type": "object",
         "required": ["kind"],
-        "properties": {"kind": {"enum": list(_MODELS)}},
+        "properties": {"kind": {"enum": list(KINDS)}},
         # Chosen by kind, so that an editor reports the faults against one model only.
         "allOf": [
             {"if": {"properties": {"kind": {"const": kind}}}, "then": references[key]}

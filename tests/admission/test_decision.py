@@ -1,12 +1,14 @@
 import json
 
+import msgspec
 import pytest
 
 from kubegraft import manifests
-from kubegraft.admission.decision import Snapshot, Stage, decide
+from kubegraft.admission.decision import Snapshot, decide
 from kubegraft.authz.authorizer import AuthorizationMode, Authorizer
 from kubegraft.authz.guards import Guards
 from kubegraft.core.findings import Mode
+from kubegraft.policy.base import Stage
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
@@ -103,3 +105,37 @@ def test_a_warning_is_one_short_line_so_that_the_api_server_passes_it_on():
     [warning] = decide(request(pod()), rules(wordy), LOOKUP).warnings
     assert "First line. Second line." in warning
     assert len(warning) == 256
+
+
+def namesakes(in_a_file, stored):
+    """As the server holds them. A stored policy's document names no file."""
+    documents = [*manifests.read(in_a_file.encode(), "file.yaml"), *manifests.read(stored.encode(), "")]
+    return Snapshot(PolicySet(compile_policies([each], LOOKUP)[0] for each in documents))
+
+
+@pytest.mark.parametrize("modes", [("Audit", "Enforce"), ("Enforce", "Audit"), ("Warn", "Enforce")])
+@pytest.mark.parametrize(
+    ("kind", "spec", "code"), [("AccessPolicy", {}, 403), ("PatchPolicy", {"steps": FAILING_STEPS}, 500)]
+)
+def test_a_policy_on_trial_does_not_switch_off_its_enforced_namesake(kind, spec, code, modes):
+    head = {"apiVersion": "kubegraft.io/v1alpha1", "kind": kind, "metadata": {"name": "no-latest"}}
+    texts = [
+        json.dumps(head | {"spec": {"mode": mode, "match": {"kinds": ["Pod"]}} | spec}) for mode in modes
+    ]
+    assert decide(request(pod()), namesakes(*texts), LOOKUP).code == code
+
+
+def test_a_trial_is_not_credited_with_its_namesakes_patch():
+    snapshot = namesakes(label_policy("a", "trial", mode="Audit"), label_policy("a", "kept"))
+    decision = decide(request(pod()), snapshot, LOOKUP)
+    assert decision.object["metadata"]["labels"]["a"] == "kept"
+    assert [finding.mode for finding in decision.findings] == [Mode.ENFORCE]
+
+
+def test_namesakes_both_patch_and_the_annotation_does_not_tell_them_apart():
+    texts = [policy("p", steps=[{"ensure": {"metadata": {"labels": {key: "x"}}}}]) for key in "ab"]
+    decision = decide(request(pod()), namesakes(*texts), LOOKUP)
+    assert {"a", "b"} <= decision.object["metadata"]["labels"].keys()
+    assert [list(each) for each in msgspec.to_builtins(decision.findings)] == [
+        ["author", "name", "mode", "outcome", "changes"]
+    ] * 2

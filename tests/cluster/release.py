@@ -10,7 +10,8 @@ import signal
 from kubegraft.cluster.client import APPLY_PATCH, resource_path
 from kubegraft.cluster.registration import PLURALS, Configuration
 from kubegraft.cluster.status import ready_condition
-from kubegraft.cluster.webhook_rules import POLICY_CHECK_ENTRY, POLICY_PLURALS
+from kubegraft.cluster.webhook_rules import POLICY_CHECK_ENTRY
+from kubegraft.policy.registry import KINDS
 from tests.harness.helm import CHART, helm
 from tests.harness.processes import wait_until
 from tests.harness.webhook import Webhook
@@ -23,7 +24,7 @@ _FOR_PODS_ONLY = re.compile(r"serve|--(in-cluster|service|address|shutdown-delay
 
 
 def path_of(obj, *, named=True):
-    plural = POLICY_PLURALS.get(obj["kind"], f"{obj['kind'].lower()}s")
+    plural = KINDS[obj["kind"]].plural if obj["kind"] in KINDS else f"{obj['kind'].lower()}s"
     metadata = obj["metadata"]
     return resource_path(obj["apiVersion"], plural, metadata.get("namespace", ""), metadata["name"] * named)
 
@@ -133,7 +134,7 @@ class Release(Api):
         wait_until(lambda: list(self.rules()) == ["policies.validate"], "the rules to be taken out", 30)
 
     def delete_policies(self):
-        for plural in POLICY_PLURALS.values():
+        for plural in (kind.plural for kind in KINDS.values()):
             self.write("DELETE", f"/apis/kubegraft.io/v1alpha1/{plural}", None)
 
     def store_unchecked(self, policy):

@@ -9,13 +9,13 @@ from kubegraft.cluster import events
 from kubegraft.cluster.client import Client
 from kubegraft.cluster.options import ClusterConfig, Installation
 from kubegraft.cluster.stored_policies import Stored
-from kubegraft.core.findings import Finding, Mode, Outcome, Source
+from kubegraft.core.findings import Finding, Mode, Outcome, Source, StoredFinding
 from tests.cluster.objects import config_map, named
 from tests.harness.processes import wait_until
 from tests.harness.reviews import request
 
 EVENTS = "/api/v1/namespaces/default/events"
-REFUSAL = Finding(Source.ACCESS_POLICY, "noisy", Mode.ENFORCE, Outcome.REFUSED)
+REFUSAL = StoredFinding(Source.ACCESS_POLICY, "noisy", Mode.ENFORCE, Outcome.REFUSED)
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_an_event_that_has_expired_is_made_again(installed, recorder):
 def test_our_own_events_and_policies_from_files_make_none(installed, recorder):
     recorder.record(request(named("v1", "Event", reportingComponent="kubegraft")), [REFUSAL])
     recorder.record(
-        request(config_map()), [Finding(Source.ACCESS_POLICY, "file", Mode.ENFORCE, Outcome.REFUSED)]
+        request(config_map()), [Finding(Source.ACCESS_POLICY, "noisy", Mode.ENFORCE, Outcome.REFUSED)]
     )
     recorder.record(request(config_map()), [REFUSAL])
     wait_until(lambda: counts(installed), "the Event")

@@ -5,7 +5,8 @@ import json
 
 import pytest
 
-from kubegraft.admission.decision import Stage, decide
+from kubegraft.admission.decision import decide
+from kubegraft.policy.base import Stage
 from tests.harness.objects import pod
 from tests.harness.reviews import request
 from tests.reliability.fuzzing.deciding import LOOKUP, RULES

@@ -5,7 +5,7 @@ import msgspec
 from kubegraft import manifests
 from kubegraft.kube.request import GroupVersionResource
 from kubegraft.patch import merge_patch, strategic_merge
-from kubegraft.policy.access.review import review_access_policies
+from kubegraft.policy.access.review import AccessEvaluator
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
@@ -42,7 +42,7 @@ def policy_set(access, patch=None):
 
 
 def findings(spec, attempt, lookup=CLUSTER, patch=None):
-    return review_access_policies(policy_set(spec, patch), attempt, lookup)
+    return AccessEvaluator(policy_set(spec, patch))(attempt, lookup).findings
 
 
 def outcome(*arguments, **options):

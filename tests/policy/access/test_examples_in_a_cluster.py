@@ -67,7 +67,7 @@ def narrow_rules():
             for subresource in match.subresources or [""]
             for operation in match.operations
         ]
-        for group, kind, subresource, operation in (*named, *policy.subresource_rules):
+        for group, kind, subresource, operation in (*named, *policy.extra_requests):
             plural = next((r.plural for r in builtin_resources() if (r.group, r.kind) == (group, kind)), "*")
             resource = f"{plural}/{subresource}".rstrip("/")
             rules.append(

@@ -238,4 +238,4 @@ def test_a_kubelet_may_finish_a_deletion_but_not_begin_one():
 )
 def test_a_policy_asks_only_for_the_doors_that_reach_what_it_watches(spec, subresource_rules):
     (policy,) = policy_set(spec).policies
-    assert {f"{rule.kind}/{rule.subresource}" for rule in policy.subresource_rules} == subresource_rules
+    assert {f"{rule.kind}/{rule.subresource}" for rule in policy.extra_requests} == subresource_rules

@@ -12,11 +12,12 @@ import jsonpatch
 import msgspec
 
 from kubegraft import manifests
-from kubegraft.admission.decision import Snapshot, Stage, decide
+from kubegraft.admission.decision import Snapshot, decide
 from kubegraft.admission.review import Review, check_types, encode_answer, parse_body, parse_review
 from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.authorizer import AuthorizationMode, Authorizer
 from kubegraft.authz.guards import Guards
+from kubegraft.policy.base import Stage
 from kubegraft.policy.linting.traps import find_traps
 from kubegraft.policy.loading import compile_policies, is_meant_as_policy
 from kubegraft.policy.lookup import StaticLookup

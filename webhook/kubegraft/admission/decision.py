@@ -1,7 +1,6 @@
 """The one function that decides a request, for the server and for every command."""
 
 from collections.abc import Callable, Collection, Iterable
-from enum import StrEnum
 from functools import partial
 
 import msgspec
@@ -14,7 +13,7 @@ from kubegraft.core.findings import Finding, Mode, Outcome, Source
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import Request
 from kubegraft.patch import diff
-from kubegraft.policy.access.review import review_access_policies
+from kubegraft.policy.base import Stage as Stage
 from kubegraft.policy.linting.traps import traps_in_request
 from kubegraft.policy.loading import check_policy_request
 from kubegraft.policy.lookup import Lookup, LookupFailed
@@ -22,16 +21,6 @@ from kubegraft.policy.models import GROUP
 from kubegraft.policy.policy_set import PolicySet
 
 _CODES = {Outcome.REFUSED: 403, Outcome.FAILED: 500}
-
-
-class Stage(StrEnum):
-    """Each is one webhook, served at the path of its name."""
-
-    MUTATE = "mutate"
-    VALIDATE = "validate"
-    AUTHORIZE = "authorize"
-
-
 ALL_STAGES = frozenset(Stage)
 
 
@@ -83,9 +72,8 @@ def decide(
         findings += _contained(
             Source.GUARD, lambda: snapshot.guards.review(request, partial(_stored, lookup))
         )
-        findings += _contained(
-            Source.ACCESS_POLICY, lambda: review_access_policies(snapshot.policies, request, lookup)
-        )
+        for source, evaluate in snapshot.policies.evaluators[Stage.VALIDATE].items():
+            findings += _contained(source, lambda: evaluate(request, lookup).findings)  # noqa: B023
 
     decision = Decision(object=received, findings=findings)
     reports = decision.reports

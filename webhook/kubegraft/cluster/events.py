@@ -14,7 +14,7 @@ from kubegraft.cluster.client import ApiError, Client, NotFound, resource_path
 from kubegraft.cluster.loops import Loop
 from kubegraft.cluster.options import Installation
 from kubegraft.cluster.stored_policies import StoredPolicies
-from kubegraft.core.findings import Finding, Mode, Outcome
+from kubegraft.core.findings import Finding, Mode, Outcome, StoredFinding
 from kubegraft.kube.request import Request
 from kubegraft.policy.models import API_VERSION
 
@@ -70,7 +70,7 @@ class EventRecorder:
             return
         for finding in findings:
             stored = (self._policies.current or {}).get((finding.source, finding.name))
-            if stored and (reason := _reason(finding)):
+            if stored and isinstance(finding, StoredFinding) and (reason := _reason(finding)):
                 topic = _Topic(stored.obj["metadata"]["uid"], reason, request.kind.kind, request.namespace)
                 self._count(topic, finding, _target(request))
 

@@ -88,7 +88,7 @@ class Manager:
             with contextlib.suppress(ClusterError):  # then the Lease runs out by itself
                 self._replicas.leave()
 
-    def rules_changed(self, rules: Snapshot) -> None:
+    def snapshot_changed(self, rules: Snapshot) -> None:
         self._rules = rules
         self._reconciling.wake()
 

@@ -14,7 +14,6 @@ from kubegraft.cluster.client import Client, resource_path
 from kubegraft.cluster.informer import Informer
 from kubegraft.cluster.lookup import ClusterLookup
 from kubegraft.cluster.loops import Loop
-from kubegraft.cluster.webhook_rules import POLICY_PLURALS
 from kubegraft.core import internal_errors
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject
@@ -25,6 +24,7 @@ from kubegraft.policy.base import Policy
 from kubegraft.policy.loading import check_policy_request, compile_policy
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.models import API_VERSION
+from kubegraft.policy.registry import KINDS
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Stored(NamedTuple):
 
     @property
     def path(self) -> str:
-        return resource_path(API_VERSION, POLICY_PLURALS[self.obj["kind"]], name=self.obj["metadata"]["name"])
+        return resource_path(API_VERSION, KINDS[self.obj["kind"]].plural, name=self.obj["metadata"]["name"])
 
     @property
     def mark(self) -> str:
@@ -62,8 +62,10 @@ class StoredPolicies:
         self.current: dict[tuple[str, str], Stored] | None = None
         self.compiling = Loop("compile policies", self._compile)
         self.watches = [
-            Informer(client, resource_path(API_VERSION, plural), _without_managed_fields, self.compiling.wake)
-            for plural in POLICY_PLURALS.values()
+            Informer(
+                client, resource_path(API_VERSION, kind.plural), _without_managed_fields, self.compiling.wake
+            )
+            for kind in KINDS.values()
         ]
         self._lookup = lookup
         self._on_policies = on_policies
@@ -111,7 +113,7 @@ class StoredPolicies:
         if "null" in obj["metadata"].get("annotations", {}).get(LAST_APPLIED, ""):
             kind = GroupVersionKind.of(obj)
             resource = GroupVersionResource(
-                group=kind.group, version=kind.version, resource=POLICY_PLURALS[kind.kind]
+                group=kind.group, version=kind.version, resource=KINDS[kind.kind].plural
             )
             creation = Request(uid="", kind=kind, resource=resource, operation="CREATE", object=obj)
             if problems := check_policy_request(creation, self._lookup):

@@ -9,8 +9,8 @@ from kubegraft.cluster.client import Client, ClusterError, Conflict, resource_pa
 from kubegraft.cluster.options import Installation
 from kubegraft.cluster.registration import PLURALS, Registration
 from kubegraft.cluster.replicas import Replicas
-from kubegraft.cluster.webhook_rules import POLICY_PLURALS
 from kubegraft.policy.models import API_VERSION
+from kubegraft.policy.registry import KINDS
 
 _POLL = 0.25
 
@@ -63,7 +63,7 @@ def _routing_obstacle(
 def _policy_obstacle(client: Client, policies: Sequence[tuple[str, str]]) -> str | None:
     for kind, name in policies:
         condition = status.ready_condition(
-            client.get(resource_path(API_VERSION, POLICY_PLURALS[kind], name=name))
+            client.get(resource_path(API_VERSION, KINDS[kind].plural, name=name))
         )
         if condition.get("reason") == status.INVALID:
             raise InvalidPolicy(f"{kind} {name} does not load: {condition['message']}")

@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from kubegraft.admission.decision import Snapshot, Stage
+from kubegraft.admission.decision import Snapshot
 from kubegraft.cluster.discovery import Discovery
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import OPERATIONS
-from kubegraft.policy.access.policy import AccessPolicy
-from kubegraft.policy.base import Policy
+from kubegraft.policy.base import Policy, Stage
 from kubegraft.policy.matching.kinds import ANY, Kind
 from kubegraft.policy.models import GROUP
+from kubegraft.policy.registry import KINDS
 
 POLICY_CHECK_ENTRY = "policies.validate.kubegraft.io"
-POLICY_PLURALS = {"PatchPolicy": "patchpolicies", "AccessPolicy": "accesspolicies"}
+POLICY_PLURALS = {name: kind.plural for name, kind in KINDS.items()}
 
 _NAMESPACED, _CLUSTER = "Namespaced", "Cluster"
 _WRITES = ("CREATE", "UPDATE")
@@ -56,8 +56,9 @@ def routes_of_settings(rules: Snapshot) -> frozenset[WebhookRule]:
 
 
 def routes_of(policy: Policy, discovery: Discovery) -> frozenset[WebhookRule]:
-    match = policy.match
-    stage = Stage.VALIDATE if isinstance(policy, AccessPolicy) else Stage.MUTATE
+    match, stage = policy.match, KINDS[policy.source].stage
+    if stage is None:
+        return frozenset()
     operations = [each for each in match.operations if stage is Stage.VALIDATE or each in _WRITES]
     targets = [
         (kind, subresource, operation)
@@ -67,11 +68,7 @@ def routes_of(policy: Policy, discovery: Discovery) -> frozenset[WebhookRule]:
     ]
     if match.covers_ephemeral_containers:
         targets.append((Kind("", ANY, "Pod"), "ephemeralcontainers", "UPDATE"))
-    if isinstance(policy, AccessPolicy):
-        targets += [
-            (Kind(rule.group, ANY, rule.kind), rule.subresource, rule.operation)
-            for rule in policy.subresource_rules
-        ]
+    targets += [(Kind(group, ANY, kind), sub, verb) for group, kind, sub, verb in policy.extra_requests]
     return frozenset(
         WebhookRule(stage, kind.group, version, resource, scope, operation)
         for kind, subresource, operation in targets
@@ -103,7 +100,7 @@ def _resolve(
 def rules_for(entry: str, routes: Iterable[WebhookRule]) -> list[JsonObject]:
     """In a fixed order and with no default left out, so that they equal what the API server gives back."""
     if entry == POLICY_CHECK_ENTRY:
-        return [_rule(GROUP, [ANY], plural, _CLUSTER, _WRITES) for plural in POLICY_PLURALS.values()]
+        return [_rule(GROUP, [ANY], kind.plural, _CLUSTER, _WRITES) for kind in KINDS.values()]
     if entry == _POLICY_AUTHORIZATION_ENTRY:
         gated = any(route.stage == Stage.AUTHORIZE for route in routes)
         return [_rule(GROUP, [ANY], "*/*", _CLUSTER, OPERATIONS)] if gated else []

@@ -46,6 +46,11 @@ class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     code: int = 0  # the status of a refusal, where clients need another than the usual one
 
     @property
+    def key(self) -> tuple[Source, bool, str]:
+        """Equals the `key` of the policy that made it: kind, whether it is stored, and name."""
+        return self.source, isinstance(self, StoredFinding), self.name
+
+    @property
     def is_applied(self) -> bool:
         """Whether it is a patch that was really made."""
         return self.outcome is Outcome.PATCHED and self.mode is Mode.ENFORCE
@@ -57,3 +62,7 @@ class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def refuses(self) -> bool:
         return self.mode is Mode.ENFORCE and self.outcome in (Outcome.REFUSED, Outcome.FAILED)
+
+
+class StoredFinding(Finding, frozen=True):
+    """From a policy that is stored in the cluster. Not a field, which would show in the audit annotation."""

@@ -1,27 +1,64 @@
-"""What PatchPolicies and AccessPolicies have in common."""
+"""What every kind of policy provides, and what it may ask of the other kinds."""
 
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from typing import ClassVar, NamedTuple, Protocol, TypeAlias, TypeVar
 
-from kubegraft.core.findings import Change, Finding, Mode, Outcome, Source
+from kubegraft.core.findings import Change, Finding, Mode, Outcome, Source, StoredFinding
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.request import Request
 from kubegraft.manifests import Document
+from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
 
 
+class Stage(StrEnum):
+    """Each is one webhook, served at the path of its name."""
+
+    MUTATE = "mutate"
+    VALIDATE = "validate"
+    AUTHORIZE = "authorize"
+
+
 class Policy:
-    """Compiled once, and never changed afterwards."""
+    """Compiled once, and never changed. A file's policy and a stored one may share a kind and a name."""
 
     source: ClassVar[Source]
+    #: The group, kind, subresource and operation of each request that it must be sent beside its `match`.
+    extra_requests: Sequence[tuple[str, str, str, str]] = ()
 
     def __init__(self, document: Document, name: str, mode: str, match: Match, priority: int = 0) -> None:
         self.document = document
         self.name = name
         self.mode = Mode(mode)
         self.match = match
-        #: Policies run in this order.
-        self.rank = (priority, name)
+        self.is_stored = not document.source  # in the cluster, and so in no file
+        self.key = (self.source, self.is_stored, name)
+        #: Policies run in this order. No two of one kind have the same rank.
+        self.rank = (priority, name, self.is_stored)
 
     def finding(self, outcome: Outcome, message: str = "", changes: tuple[Change, ...] = ()) -> Finding:
-        return Finding(self.source, self.name, self.mode, outcome, message, changes)
+        make = StoredFinding if self.is_stored else Finding
+        return make(self.source, self.name, self.mode, outcome, message, changes)
 
     def __repr__(self) -> str:
         return f"<{self.source} {self.name}>"
+
+
+class Evaluation(NamedTuple):
+    #: The request's own object if nothing changed. Otherwise it shares parts with that and with the policies.
+    object: JsonObject | None
+    findings: list[Finding]
+
+
+#: Applies all the policies of one kind to a request.
+Evaluator: TypeAlias = Callable[[Request, Lookup], Evaluation]
+AnyPolicy = TypeVar("AnyPolicy", bound=Policy)
+
+
+class InForce(Protocol):
+    """All the policies, as an evaluator sees them. It may call `mutate` only once it is evaluating."""
+
+    def of_kind(self, kind: type[AnyPolicy]) -> list[AnyPolicy]: ...
+
+    def mutate(self, request: Request, lookup: Lookup) -> Evaluation: ...

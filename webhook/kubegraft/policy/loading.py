@@ -1,7 +1,7 @@
 """Turns documents into policies, or says all that is wrong with them."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -12,18 +12,13 @@ from kubegraft.core.suggestions import closest, suggest
 from kubegraft.kube.request import Request
 from kubegraft.manifests import Document
 from kubegraft.patch.last_applied import LAST_APPLIED
-from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.models import GROUP
-from kubegraft.policy.mutation.policy import PatchPolicy
+from kubegraft.policy.registry import KINDS
 from kubegraft.policy.values import fingerprint
 
-_KINDS: dict[str, Callable[[Document, Lookup, Diagnostics], Policy]] = {
-    "PatchPolicy": PatchPolicy,
-    "AccessPolicy": AccessPolicy,
-}
 TEST_KIND = "PolicyTest"
 _NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 
@@ -34,10 +29,10 @@ def compile_policy(document: Document, lookup: Lookup) -> Policy:
     kind = dig(document.value, "kind")
     if too_deep(document.value):
         diagnostics.add(f"is {TOO_DEEP}")
-    elif not isinstance(kind, str) or kind not in _KINDS:
-        diagnostics.at("kind").add(f"is not a kind of policy; {suggest(str(kind), _KINDS)}")
+    elif not isinstance(kind, str) or kind not in KINDS:
+        diagnostics.at("kind").add(f"is not a kind of policy; {suggest(str(kind), KINDS)}")
     diagnostics.raise_problems()
-    policy = _KINDS[kind](document, lookup, diagnostics)
+    policy = KINDS[kind].compiler(document, lookup, diagnostics)
     if not _NAME.fullmatch(policy.name):
         diagnostics.at("metadata", "name").add(
             "is not a name; use up to 253 lower-case letters, digits, `-` and `.`"
@@ -71,8 +66,8 @@ def is_meant_as_policy(document: Document) -> bool:
     if kind == TEST_KIND:
         return False
     if not kind or not api_version:
-        return kind in _KINDS or GROUP in api_version or dig(document.value, "spec", "match") is not None
-    return kind in _KINDS or closest(api_version.partition("/")[0], [GROUP], cutoff=0.85) is not None
+        return kind in KINDS or GROUP in api_version or dig(document.value, "spec", "match") is not None
+    return kind in KINDS or closest(api_version.partition("/")[0], [GROUP], cutoff=0.85) is not None
 
 
 def check_policy_request(request: Request, lookup: Lookup) -> list[Problem]:

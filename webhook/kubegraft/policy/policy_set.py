@@ -1,18 +1,12 @@
-"""All the policies in force."""
+"""All the policies in force, with an evaluator for each kind that has any."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from kubegraft.core.findings import Finding, Mode, Outcome, Source
-from kubegraft.core.jsonvalues import same
+from kubegraft.core.findings import Source
 from kubegraft.kube.request import Request
-from kubegraft.policy.base import Policy
-from kubegraft.policy.index import Bucket, Index
-from kubegraft.policy.lookup import Lookup, LookupFailed
-from kubegraft.policy.matching.kinds import ANY
-from kubegraft.policy.mutation.draft import Draft
-from kubegraft.policy.mutation.fixpoint import Lineup, Mutation, run_to_fixpoint
-from kubegraft.policy.mutation.immutability import Restraint, is_off_limits, restraints_for
-from kubegraft.policy.mutation.policy import PatchPolicy
+from kubegraft.policy.base import AnyPolicy, Evaluation, Evaluator, Policy, Stage
+from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.registry import KINDS
 
 
 class PolicySet:
@@ -20,71 +14,17 @@ class PolicySet:
 
     def __init__(self, policies: Iterable[Policy] = ()) -> None:
         self.policies = tuple(policies)
-        patching = [each for each in self.policies if isinstance(each, PatchPolicy)]
-        self._enforced = Index(each for each in patching if each.mode is Mode.ENFORCE)
-        self._on_trial = Index(each for each in patching if each.mode is not Mode.ENFORCE)
-        self._for_subresources = [each for each in patching if each.match.subresources]
-        self.access = Index(each for each in self.policies if each.source is Source.ACCESS_POLICY)
+        used = {policy.source for policy in self.policies}
+        self.evaluators: dict[Stage, dict[Source, Evaluator]] = {stage: {} for stage in Stage}
+        for name, kind in KINDS.items():
+            if name in used and kind.stage and kind.evaluator:
+                self.evaluators[kind.stage][Source(name)] = kind.evaluator(self)
 
-    def mutate(self, request: Request, lookup: Lookup) -> Mutation:
-        if request.object is None or request.operation == "DELETE" or is_off_limits(request):
-            return Mutation(request.object, [])
-        draft = Draft(request, lookup)
-        if draft.is_detached and not self._for_subresources:
-            return Mutation(request.object, [])
-        try:
-            enforced = self._enforced.bucket(draft.target)
-        except LookupFailed as failure:
-            return Mutation(request.object, self._fail_for_subresource(request, str(failure)))
-        if not enforced.policies and not self._on_trial.policies:
-            return Mutation(request.object, [])
-        restraints = restraints_for(draft)
-        mutation = run_to_fixpoint(draft, Lineup(enforced.candidates, enforced.basis), restraints)
-        if self._on_trial.policies and not any(finding.refuses for finding in mutation.findings):
-            for policy in self._matching_trials(draft, mutation):
-                mutation.findings.extend(_try_out(policy, draft, enforced, restraints, mutation))
-        return mutation
+    def of_kind(self, kind: type[AnyPolicy]) -> list[AnyPolicy]:
+        return [policy for policy in self.policies if isinstance(policy, kind)]
 
-    def _matching_trials(self, draft: Draft, enforced: Mutation) -> list[PatchPolicy]:
-        """The Warn and Audit policies that match the object as it came, or as it leaves."""
-        matching: dict[PatchPolicy, None] = {}
-        for obj in (draft.request.object, enforced.object):
-            draft.object = obj
-            for policy in self._on_trial.candidates(draft):
-                try:
-                    if policy in matching or not policy.match.matches(draft):
-                        continue
-                except Exception:
-                    pass  # trying it out will report the failure
-                matching[policy] = None
-        return list(matching)
-
-    def _fail_for_subresource(self, request: Request, message: str) -> list[Finding]:
-        """The kind that a subresource belongs to is unknown, so any policy for one in its group may apply."""
-        return [
-            policy.failure(message)
-            for policy in self._for_subresources
-            if {request.sub_resource, ANY}.intersection(policy.match.subresources)
-            and any(kind.group in (request.resource.group, ANY) for kind in policy.match.kinds)
-        ]
-
-
-def _try_out(
-    policy: PatchPolicy,
-    draft: Draft,
-    enforced: Bucket[PatchPolicy],
-    restraints: list[Restraint],
-    without_it: Mutation,
-) -> list[Finding]:
-    """What this one policy would do if it were enforced, in its place among those that are."""
-
-    def candidates(draft: Draft) -> Sequence[PatchPolicy]:
-        return sorted([*enforced.candidates(draft), policy], key=lambda each: each.rank)
-
-    with_it = run_to_fixpoint(draft, Lineup(candidates, enforced.basis), restraints)
-    own = [finding for finding in with_it.findings if finding.name == policy.name]
-    failed = [finding for finding in with_it.findings if finding.refuses]
-    if failed and not own:
-        return [policy.finding(Outcome.FAILED, f"would make {failed[0].name} fail: {failed[0].message}")]
-    makes_no_difference = same(with_it.object, without_it.object)
-    return [finding for finding in own if finding.outcome is not Outcome.PATCHED or not makes_no_difference]
+    def mutate(self, request: Request, lookup: Lookup) -> Evaluation:
+        """One kind mutates: its fixpoint has to take in every change, so a second could not run beside it."""
+        for evaluate in self.evaluators[Stage.MUTATE].values():
+            return evaluate(request, lookup)
+        return Evaluation(request.object, [])

@@ -12,8 +12,8 @@ from werkzeug.exceptions import HTTPException, InternalServerError, ServiceUnava
 from werkzeug.routing import MapAdapter
 
 from kubegraft import __version__
-from kubegraft.admission.decision import Stage
 from kubegraft.core.errors import InputError
+from kubegraft.policy.base import Stage
 from kubegraft.server import api, credentials, responses, reviews
 from kubegraft.server.runtime import Runtime
 

@@ -7,6 +7,7 @@ import prometheus_client
 from prometheus_client import Counter, Gauge, Histogram
 
 from kubegraft.core.findings import Finding, Mode, Outcome, Source
+from kubegraft.policy.registry import KINDS
 
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -43,7 +44,7 @@ def keep_policies(in_force: Collection[tuple[Source, str]]) -> None:
     for family in _OUTCOMES.collect():
         for sample in family.samples:
             source, name = Source(sample.labels["kind"]), sample.labels["policy"]
-            if source in (Source.PATCH_POLICY, Source.ACCESS_POLICY) and (source, name) not in in_force:
+            if source in KINDS and (source, name) not in in_force:
                 _OUTCOMES.remove(*sample.labels.values())
     _outcome_series.cache_clear()
 

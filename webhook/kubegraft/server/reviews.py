@@ -6,13 +6,14 @@ from time import perf_counter
 import msgspec
 
 from kubegraft.admission import wording
-from kubegraft.admission.decision import Decision, Stage, decide
+from kubegraft.admission.decision import Decision, decide
 from kubegraft.admission.review import check_types, encode_answer, parse_body, parse_review
 from kubegraft.cluster.options import PROBE_ANSWER
 from kubegraft.core import deadline, internal_errors
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import dig
 from kubegraft.kube.request import Request
+from kubegraft.policy.base import Stage
 from kubegraft.policy.models import GROUP
 from kubegraft.server import metrics
 from kubegraft.server.decisions import describe

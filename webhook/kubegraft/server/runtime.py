@@ -14,13 +14,13 @@ from kubegraft.admission.decision import Snapshot
 from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.tokens import Tokens, parse_tokens
 from kubegraft.core.errors import InputError, Problem
-from kubegraft.core.findings import Source
 from kubegraft.core.reloading import Contents
 from kubegraft.kube.certificates import KeyPair
 from kubegraft.policy.base import Policy
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policy.policy_set import PolicySet
+from kubegraft.policy.registry import KINDS, NO_POLICY
 from kubegraft.server import metrics, tls
 from kubegraft.server.decisions import Decisions
 from kubegraft.server.files import WatchedFiles
@@ -72,7 +72,7 @@ class Runtime:
                 on_key_pair=self.tls.use_key_pair,
             )
             self.lookup = self.cluster.lookup
-            self._change_rules()
+            self._change_snapshot()
             self.cluster.start()
         where = {"address": self.settings.address, "port": self.settings.secure_port}
         logger.info("serving", extra={**where, "filePolicies": len(self._file_policies)})
@@ -129,7 +129,7 @@ class Runtime:
             self._combine_policies()
 
     def _use_abac(self, data: bytes, source: str) -> None:
-        self._change_rules(
+        self._change_snapshot(
             authorizer=msgspec.structs.replace(self.snapshot.authorizer, abac=parse_abac(data, source))
         )
 
@@ -138,16 +138,16 @@ class Runtime:
 
     def _combine_policies(self) -> None:
         policies = [*self._file_policies, *self._cluster_policies]
-        self._change_rules(policies=PolicySet(policies))
+        self._change_snapshot(policies=PolicySet(policies))
         metrics.keep_policies({(policy.source, policy.name) for policy in policies})
-        for source in (Source.PATCH_POLICY, Source.ACCESS_POLICY):
-            metrics.POLICIES.labels(source).set(sum(policy.source is source for policy in policies))
+        for kind in KINDS:
+            metrics.POLICIES.labels(kind).set(sum(policy.source == kind for policy in policies))
 
-    def _change_rules(self, **changes: Any) -> None:
+    def _change_snapshot(self, **changes: Any) -> None:
         with self._changing:
             self.snapshot = msgspec.structs.replace(self.snapshot, **changes)
             if self.cluster:
-                self.cluster.rules_changed(self.snapshot)
+                self.cluster.snapshot_changed(self.snapshot)
 
 
 def _refuse_wrong_file(documents: Iterable[manifests.Document], policy_paths: Iterable[Path]) -> None:
@@ -156,4 +156,4 @@ def _refuse_wrong_file(documents: Iterable[manifests.Document], policy_paths: It
     for document in documents:
         is_context = document.value.get("kind") in ("Namespace", "CustomResourceDefinition")
         if document.source in named and not is_context:
-            raise InputError(Problem("holds no PatchPolicy or AccessPolicy", document.source))
+            raise InputError(Problem(NO_POLICY, document.source))

@@ -12,7 +12,6 @@ from kubegraft.policy.access.subresources import (
     SUBRESOURCES,
     WHOLE_OBJECT,
     Place,
-    SubresourceRule,
     places_of,
     subresources_reaching,
 )
@@ -90,14 +89,10 @@ class AccessPolicy(Policy):
         checker.check_match(diagnostics)
         for index, field in enumerate(self.fields):
             checker.check(field, diagnostics.at("fields", index))
+        self.extra_requests = self.match.subresource_rules
         self.message = spec.message.strip()
         allow = spec.allow or AllowModel()
         self._allowed_users, self._allowed_groups = Globs(allow.users), Globs(allow.groups)
-
-    @property
-    def subresource_rules(self) -> tuple[SubresourceRule, ...]:
-        """What the webhook has to be registered for, beside `match`."""
-        return self.match.subresource_rules
 
     def allows(self, user: UserInfo) -> bool:
         return user.username in self._allowed_users or any(

@@ -15,36 +15,41 @@ from kubegraft.policy.access.attempt import Attempt, ParentMissing, attempts_of
 from kubegraft.policy.access.changes import with_additions_as_stored
 from kubegraft.policy.access.control_plane import completes_deletion, is_routine
 from kubegraft.policy.access.policy import AccessPolicy
+from kubegraft.policy.base import Evaluation, InForce
 from kubegraft.policy.expressions.conditions import Condition
 from kubegraft.policy.expressions.paths import with_value
+from kubegraft.policy.index import Index
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.criteria import Criteria
-from kubegraft.policy.policy_set import PolicySet
 
 _Check = Callable[[], bool]
 
 
-def review_access_policies(policies: PolicySet, request: Request, lookup: Lookup) -> list[Finding]:
-    """One finding for each policy that refuses the request, or cannot tell."""
-    if not policies.access.policies or completes_deletion(request):
-        return []
-    findings: dict[str, Finding] = {}
-    for attempt in attempts_of(request, lookup):
-        candidates = policies.access.candidates(attempt)
-        if attempt.name_prefix:
-            candidates = [*dict.fromkeys((*candidates, *policies.access.candidates(attempt.name_prefix)))]
-        for policy in candidates:
-            assert isinstance(policy, AccessPolicy)
-            deadline.check()
-            if not policy.allows(request.user_info) and (finding := _Trial(policy, attempt, policies).run()):
-                findings.setdefault(policy.name, finding)
-    return list(findings.values())
+class AccessEvaluator:
+    def __init__(self, in_force: InForce) -> None:
+        self._in_force = in_force
+        self._index = Index(in_force.of_kind(AccessPolicy))
+
+    def __call__(self, request: Request, lookup: Lookup) -> Evaluation:
+        """One finding for each policy that refuses the request, or cannot tell."""
+        findings: dict[AccessPolicy, Finding] = {}
+        for attempt in () if completes_deletion(request) else attempts_of(request, lookup):
+            candidates = self._index.candidates(attempt)
+            if attempt.name_prefix:
+                candidates = [*dict.fromkeys((*candidates, *self._index.candidates(attempt.name_prefix)))]
+            for policy in candidates:
+                deadline.check()
+                if not policy.allows(request.user_info) and (
+                    finding := _Trial(policy, attempt, self._in_force).run()
+                ):
+                    findings.setdefault(policy, finding)
+        return Evaluation(request.object, list(findings.values()))
 
 
 class _Trial:
     """One attempt before one policy that selects its target."""
 
-    def __init__(self, policy: AccessPolicy, attempt: Attempt, policies: PolicySet) -> None:
+    def __init__(self, policy: AccessPolicy, attempt: Attempt, policies: InForce) -> None:
         self._policy = policy
         self._match = policy.match
         if policy.match.subresources:

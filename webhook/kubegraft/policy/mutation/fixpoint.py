@@ -7,6 +7,7 @@ from kubegraft.core import deadline, internal_errors
 from kubegraft.core.findings import Finding, Outcome
 from kubegraft.core.jsonvalues import MAX_DEPTH, Json, JsonObject, same, too_deep
 from kubegraft.patch import PatchError
+from kubegraft.policy.base import Evaluation
 from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.mutation import dependencies
 from kubegraft.policy.mutation.attribution import Attribution
@@ -20,13 +21,6 @@ MAX_ROUNDS = 5
 _TOO_DEEP = f"the object would be nested more than {MAX_DEPTH} levels deep"
 _EVERYTHING = dependencies.writing([dependencies.WHOLE_OBJECT])
 _NOTHING = dependencies.writing([])
-
-
-class Mutation(NamedTuple):
-    #: The request's own object if nothing changed. Otherwise it shares parts with that and with the policies.
-    object: JsonObject | None
-    #: One for each policy that changed the object, would have changed it, or failed.
-    findings: list[Finding]
 
 
 class Lineup(NamedTuple):
@@ -44,7 +38,7 @@ class _Refused(Exception):
     """A policy has failed under `failurePolicy: Fail`."""
 
 
-def run_to_fixpoint(draft: Draft, lineup: Lineup, restraints: list[Restraint]) -> Mutation:
+def run_to_fixpoint(draft: Draft, lineup: Lineup, restraints: list[Restraint]) -> Evaluation:
     original = draft.request.object
     failures: dict[PatchPolicy, Finding] = {}
     while True:
@@ -55,13 +49,13 @@ def run_to_fixpoint(draft: Draft, lineup: Lineup, restraints: list[Restraint]) -
         except _StartOver:
             continue
         except _Refused:
-            return Mutation(original, [*failures.values()])
+            return Evaluation(original, [*failures.values()])
         journal = attempt.journal
         if draft.object is original or (journal.is_contested and same(draft.object, original)):
-            return Mutation(original, [*failures.values()])
+            return Evaluation(original, [*failures.values()])
         changes = journal.changes(draft.object)
         findings = [policy.finding(Outcome.PATCHED, "", tuple(each)) for policy, each in changes.items()]
-        return Mutation(draft.object, [*findings, *failures.values()])
+        return Evaluation(draft.object, [*findings, *failures.values()])
 
 
 class _Attempt:

@@ -1,0 +1,86 @@
+"""Runs the enforced PatchPolicies together, and then tries each Warn or Audit policy among them."""
+
+from collections.abc import Sequence
+
+from kubegraft.core.findings import Finding, Mode, Outcome
+from kubegraft.core.jsonvalues import same
+from kubegraft.kube.request import Request
+from kubegraft.policy.base import Evaluation, InForce
+from kubegraft.policy.index import Bucket, Index
+from kubegraft.policy.lookup import Lookup, LookupFailed
+from kubegraft.policy.matching.kinds import ANY
+from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.fixpoint import Lineup, run_to_fixpoint
+from kubegraft.policy.mutation.immutability import Restraint, is_off_limits, restraints_for
+from kubegraft.policy.mutation.policy import PatchPolicy
+
+
+class PatchEvaluator:
+    def __init__(self, in_force: InForce) -> None:
+        patching = in_force.of_kind(PatchPolicy)
+        self._enforced = Index(each for each in patching if each.mode is Mode.ENFORCE)
+        self._on_trial = Index(each for each in patching if each.mode is not Mode.ENFORCE)
+        self._for_subresources = [each for each in patching if each.match.subresources]
+
+    def __call__(self, request: Request, lookup: Lookup) -> Evaluation:
+        if request.object is None or request.operation == "DELETE" or is_off_limits(request):
+            return Evaluation(request.object, [])
+        draft = Draft(request, lookup)
+        if draft.is_detached and not self._for_subresources:
+            return Evaluation(request.object, [])
+        try:
+            enforced = self._enforced.bucket(draft.target)
+        except LookupFailed as failure:
+            return Evaluation(request.object, self._fail_for_subresource(request, str(failure)))
+        if not enforced.policies and not self._on_trial.policies:
+            return Evaluation(request.object, [])
+        restraints = restraints_for(draft)
+        mutation = run_to_fixpoint(draft, Lineup(enforced.candidates, enforced.basis), restraints)
+        if self._on_trial.policies and not any(finding.refuses for finding in mutation.findings):
+            for policy in self._matching_trials(draft, mutation):
+                mutation.findings.extend(_try_out(policy, draft, enforced, restraints, mutation))
+        return mutation
+
+    def _matching_trials(self, draft: Draft, enforced: Evaluation) -> list[PatchPolicy]:
+        """The Warn and Audit policies that match the object as it came, or as it leaves."""
+        matching: dict[PatchPolicy, None] = {}
+        for obj in (draft.request.object, enforced.object):
+            draft.object = obj
+            for policy in self._on_trial.candidates(draft):
+                try:
+                    if policy in matching or not policy.match.matches(draft):
+                        continue
+                except Exception:
+                    pass  # trying it out will report the failure
+                matching[policy] = None
+        return list(matching)
+
+    def _fail_for_subresource(self, request: Request, message: str) -> list[Finding]:
+        """The kind that a subresource belongs to is unknown, so any policy for one in its group may apply."""
+        return [
+            policy.failure(message)
+            for policy in self._for_subresources
+            if {request.sub_resource, ANY}.intersection(policy.match.subresources)
+            and any(kind.group in (request.resource.group, ANY) for kind in policy.match.kinds)
+        ]
+
+
+def _try_out(
+    policy: PatchPolicy,
+    draft: Draft,
+    enforced: Bucket[PatchPolicy],
+    restraints: list[Restraint],
+    without_it: Evaluation,
+) -> list[Finding]:
+    """What this one policy would do if it were enforced, in its place among those that are."""
+
+    def candidates(draft: Draft) -> Sequence[PatchPolicy]:
+        return sorted([*enforced.candidates(draft), policy], key=lambda each: each.rank)
+
+    with_it = run_to_fixpoint(draft, Lineup(candidates, enforced.basis), restraints)
+    own = [finding for finding in with_it.findings if finding.key == policy.key]
+    failed = [finding for finding in with_it.findings if finding.refuses]
+    if failed and not own:
+        return [policy.finding(Outcome.FAILED, f"would make {failed[0].name} fail: {failed[0].message}")]
+    makes_no_difference = same(with_it.object, without_it.object)
+    return [finding for finding in own if finding.outcome is not Outcome.PATCHED or not makes_no_difference]
