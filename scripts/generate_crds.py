@@ -1,16 +1,21 @@
-"""Writes the chart's CRDs from the policy models. Run it with `make crds`.
+"""Writes the chart's CRDs, and the lists that its templates share with the server.
+
+Run it with `make crds`.
 
 The CRDs describe and do not judge. They require nothing and prune nothing, nulls included, so that a mistake
 reaches kubegraft, whose message names the remedy.
 """
 
+import json
 from pathlib import Path
 
 from kubegraft import manifests
+from kubegraft.authz.authorizer import ADMIN_GROUPS, EXEMPT_GROUPS, EXEMPT_USERS
 from kubegraft.policy.models import API_VERSION, GROUP
 from kubegraft.policy.registry import KINDS
 
 FOLDER = Path(__file__).parents[1] / "charts" / "kubegraft" / "crds"
+LISTS = FOLDER.parent / "templates" / "_generated.tpl"
 
 _HEADER = "# Made by `make crds`. Do not edit.\n"
 _KEEP_UNKNOWN = {"x-kubernetes-preserve-unknown-fields": True}
@@ -63,6 +68,22 @@ _STATUS = {
 
 def files():
     return {f"{kind.plural}.yaml": _HEADER + manifests.to_yaml(_crd(name)) for name, kind in KINDS.items()}
+
+
+def lists():
+    """Named templates, each of which gives a JSON list."""
+    plurals = [kind.plural for kind in KINDS.values()]
+    named = {
+        "controlPlaneUsers": sorted(EXEMPT_USERS),
+        "controlPlaneGroups": sorted(EXEMPT_GROUPS - ADMIN_GROUPS),
+        "adminGroups": sorted(ADMIN_GROUPS),
+        "policyResources": plurals,
+        "policyStatuses": [f"{plural}/status" for plural in plurals],
+    }
+    return "{{/* Made by `make crds`. Do not edit. */}}\n" + "".join(
+        '{{- define "kubegraft.' + name + '" }}' + json.dumps(items) + "{{ end }}\n"
+        for name, items in named.items()
+    )
 
 
 def _crd(kind):
@@ -138,5 +159,6 @@ def _structural(node, definitions):
 
 
 if __name__ == "__main__":
+    LISTS.write_text(lists())
     for name, text in files().items():
         (FOLDER / name).write_text(text)

@@ -20,7 +20,7 @@ LOOKUP = StaticLookup(assume_namespaces=True)
 FAILING_STEPS = [{"json": [{"op": "add", "path": "/spec/containers/7/image", "value": "redis"}]}]
 
 
-def rules(*policies, **others):
+def snapshot_of(*policies, **others):
     documents = manifests.read("".join(policies).encode(), "test")
     return Snapshot(PolicySet(compile_policies(documents, LOOKUP)), **others)
 
@@ -33,27 +33,42 @@ def deny(enforcement):
     ("in_force", "code", "message", "warning"),
     [
         (
-            rules(label_policy("a", "b", mode="Warn")),
+            snapshot_of(label_policy("a", "b", mode="Warn")),
             200,
             "",
             'PatchPolicy "a" would change /metadata/labels',
         ),
-        (rules(label_policy("a", "b", mode="Audit")), 200, "", ""),
-        (rules(policy("p", steps=FAILING_STEPS)), 500, 'PatchPolicy "p" failed: ', ""),
-        (rules(policy("p", steps=FAILING_STEPS, mode="Warn")), 200, "", 'PatchPolicy "p" would fail: '),
-        (rules(policy("p", steps=FAILING_STEPS, mode="Audit")), 200, "", ""),
+        (snapshot_of(label_policy("a", "b", mode="Audit")), 200, "", ""),
+        (snapshot_of(policy("p", steps=FAILING_STEPS)), 500, 'PatchPolicy "p" failed: ', ""),
+        (snapshot_of(policy("p", steps=FAILING_STEPS, mode="Warn")), 200, "", 'PatchPolicy "p" would fail: '),
+        (snapshot_of(policy("p", steps=FAILING_STEPS, mode="Audit")), 200, "", ""),
         (
-            rules(policy("p", steps=FAILING_STEPS, failurePolicy="Ignore")),
+            snapshot_of(policy("p", steps=FAILING_STEPS, failurePolicy="Ignore")),
             200,
             "",
             'PatchPolicy "p" failed and',
         ),
-        (rules(policy("p", "AccessPolicy", message="No.")), 403, 'AccessPolicy "p" refuses this: No.', ""),
-        (rules(policy("p", "AccessPolicy", mode="Warn")), 200, "", 'AccessPolicy "p" would refuse this'),
-        (rules(authorizer=deny(Mode.ENFORCE)), 403, 'User "dev" cannot create', ""),
-        (rules(authorizer=deny(Mode.WARN)), 200, "", 'AlwaysDeny would refuse this: User "dev"'),
-        (rules(authorizer=deny(Mode.AUDIT)), 200, "", ""),
-        (rules(label_policy("a", "b"), authorizer=deny(Mode.ENFORCE)), 403, 'User "dev" cannot create', ""),
+        (
+            snapshot_of(policy("p", "AccessPolicy", message="No.")),
+            403,
+            'AccessPolicy "p" refuses this: No.',
+            "",
+        ),
+        (
+            snapshot_of(policy("p", "AccessPolicy", mode="Warn")),
+            200,
+            "",
+            'AccessPolicy "p" would refuse this',
+        ),
+        (snapshot_of(authorizer=deny(Mode.ENFORCE)), 403, 'User "dev" cannot create', ""),
+        (snapshot_of(authorizer=deny(Mode.WARN)), 200, "", 'AlwaysDeny would refuse this: User "dev"'),
+        (snapshot_of(authorizer=deny(Mode.AUDIT)), 200, "", ""),
+        (
+            snapshot_of(label_policy("a", "b"), authorizer=deny(Mode.ENFORCE)),
+            403,
+            'User "dev" cannot create',
+            "",
+        ),
     ],
 )
 def test_only_enforce_refuses_and_only_audit_is_silent(in_force, code, message, warning):
@@ -69,13 +84,15 @@ def test_the_checks_see_the_patched_object():
     privileged = policy(
         "p", steps=[{"each": "containers", "ensure": {"securityContext": {"privileged": True}}}]
     )
-    assert decide(request(pod()), rules(privileged), LOOKUP, [Stage.MUTATE]).allowed
-    assert "--allow-privileged" in decide(request(pod()), rules(privileged), LOOKUP).message
+    assert decide(request(pod()), snapshot_of(privileged), LOOKUP, [Stage.MUTATE]).allowed
+    assert "--allow-privileged" in decide(request(pod()), snapshot_of(privileged), LOOKUP).message
 
 
 def test_no_policy_applies_to_a_policy_but_its_own_mistakes_refuse_it():
     everything = {"kinds": ["*"]}
-    in_force = rules(label_policy("a", "b", match=everything), policy("p", "AccessPolicy", match=everything))
+    in_force = snapshot_of(
+        label_policy("a", "b", match=everything), policy("p", "AccessPolicy", match=everything)
+    )
     good = decide(request(json.loads(label_policy("c", "d"))), in_force, LOOKUP)
     assert (good.allowed, good.patch) == (True, [])
     bad = decide(request(json.loads(label_policy("c", "d", exlude=[]))), in_force, LOOKUP)
@@ -85,10 +102,10 @@ def test_no_policy_applies_to_a_policy_but_its_own_mistakes_refuse_it():
 
 def test_a_policy_with_a_trap_is_admitted_with_a_warning_when_its_spec_changes():
     trapped = json.loads(label_policy("c", "d", exclude=[{}]))
-    created = decide(request(trapped), rules(), LOOKUP)
+    created = decide(request(trapped), snapshot_of(), LOOKUP)
     assert created.allowed
     assert [warning.partition(":")[0] for warning in created.warnings] == ["spec.exclude[0]"]
-    assert decide(request(trapped, old=trapped), rules(), LOOKUP).warnings == []
+    assert decide(request(trapped, old=trapped), snapshot_of(), LOOKUP).warnings == []
 
 
 def test_an_error_in_a_check_is_a_refusal_that_does_not_quote_it():
@@ -96,13 +113,13 @@ def test_an_error_in_a_check_is_a_refusal_that_does_not_quote_it():
         def review(self, request, read):
             raise KeyError("a secret value")
 
-    decision = decide(request(pod()), rules(guards=Broken()), LOOKUP)
+    decision = decide(request(pod()), snapshot_of(guards=Broken()), LOOKUP)
     assert (decision.code, "KeyError" in decision.message, "secret" in decision.message) == (500, True, False)
 
 
 def test_a_warning_is_one_short_line_so_that_the_api_server_passes_it_on():
     wordy = policy("p", "AccessPolicy", mode="Warn", message="First line.\nSecond line." + " More." * 60)
-    [warning] = decide(request(pod()), rules(wordy), LOOKUP).warnings
+    [warning] = decide(request(pod()), snapshot_of(wordy), LOOKUP).warnings
     assert "First line. Second line." in warning
     assert len(warning) == 256
 

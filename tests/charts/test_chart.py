@@ -147,6 +147,7 @@ def test_the_crds_are_up_to_date():
     assert {
         path.name: path.read_text() for path in generate_crds.FOLDER.iterdir()
     } == generate_crds.files(), "run `make crds`"
+    assert generate_crds.LISTS.read_text() == generate_crds.lists(), "run `make crds`"
 
 
 def test_the_chart_has_the_packages_version():

@@ -6,7 +6,7 @@ import pytest
 
 from kubegraft.cluster import client as client_module
 from kubegraft.cluster.client import ApiError, Client, NotFound, Unreachable
-from kubegraft.cluster.lookup import ClusterLookup, WatchingLookup
+from kubegraft.cluster.lookup import ClusterLookup, InformerLookup
 from kubegraft.cluster.options import ClusterConfig, Installation, server_url
 from kubegraft.core.errors import InputError
 from kubegraft.kube.request import GroupVersionKind
@@ -139,7 +139,7 @@ def test_a_namespace_has_only_the_metadata_that_a_policy_can_use(installed, clie
 
 def test_a_namespace_is_read_afresh_while_its_watch_lags(installed, client, monkeypatch):
     installed.apply(namespace("relabelled", team="old"))
-    lookup, held, may_go_on = WatchingLookup(client), threading.Event(), threading.Event()
+    lookup, held, may_go_on = InformerLookup(client), threading.Event(), threading.Event()
     lookup.namespaces.start()
     try:
         wait_until(lambda: lookup.namespaces.is_current, "the watch")

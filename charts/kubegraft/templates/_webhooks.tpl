@@ -33,8 +33,8 @@ namespaceSelector:
 
 {{/* CEL for "the user is the control plane, or among these". Takes users and groups. */}}
 {{- define "kubegraft.isControlPlane" -}}
-{{- $users := concat (list "system:apiserver" "system:kube-controller-manager" "system:kube-scheduler" "system:kube-proxy") (.users | default list) }}
-{{- $groups := concat (list "system:nodes" "system:bootstrappers" "system:serviceaccounts:kube-system") (.groups | default list) -}}
+{{- $users := concat (include "kubegraft.controlPlaneUsers" . | fromJsonArray) (.users | default list) }}
+{{- $groups := concat (include "kubegraft.controlPlaneGroups" . | fromJsonArray) (.groups | default list) -}}
 (request.userInfo.?username.orValue("") in {{ toJson $users }} || request.userInfo.?groups.orValue([]).exists(group, group in {{ toJson $groups }}))
 {{- end }}
 

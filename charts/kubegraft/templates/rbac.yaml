@@ -12,10 +12,10 @@ metadata:
     {{- include "kubegraft.labels" . | nindent 4 }}
 rules:
   - apiGroups: [kubegraft.io]
-    resources: [patchpolicies, accesspolicies]
+    resources: {{ include "kubegraft.policyResources" . }}
     verbs: [get, list, watch]
   - apiGroups: [kubegraft.io]
-    resources: [patchpolicies/status, accesspolicies/status]
+    resources: {{ include "kubegraft.policyStatuses" . }}
     verbs: [patch]
   - apiGroups: [""]
     resources: [namespaces]

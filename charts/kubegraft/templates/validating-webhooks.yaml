@@ -1,5 +1,5 @@
 {{- $users := append (.Values.authorization.exemptUsers | default list) (printf "system:serviceaccount:%s:%s" .Release.Namespace (include "kubegraft.name" .)) }}
-{{- $groups := concat (list "system:masters" "kubeadm:cluster-admins") (.Values.authorization.exemptGroups | default list) }}
+{{- $groups := concat (include "kubegraft.adminGroups" . | fromJsonArray) (.Values.authorization.exemptGroups | default list) }}
 {{- $notExempt := print "!" (include "kubegraft.isControlPlane" (dict "users" $users "groups" $groups)) -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

@@ -65,15 +65,15 @@ def decide(
         if mutation.object is not received:
             request = msgspec.structs.replace(request, object=mutation.object)
     if Stage.AUTHORIZE in stages:
-        findings += _contained(
+        findings += _fail_closed(
             Source.AUTHORIZATION_MODE, lambda: filter(None, [snapshot.authorizer.review(request)])
         )
     if Stage.VALIDATE in stages and not is_policy_object:
-        findings += _contained(
-            Source.GUARD, lambda: snapshot.guards.review(request, partial(_stored, lookup))
+        findings += _fail_closed(
+            Source.GUARD, lambda: snapshot.guards.review(request, partial(_parent_if_readable, lookup))
         )
         for source, evaluate in snapshot.policies.evaluators[Stage.VALIDATE].items():
-            findings += _contained(source, lambda: evaluate(request, lookup).findings)  # noqa: B023
+            findings += _fail_closed(source, lambda: evaluate(request, lookup).findings)  # noqa: B023
 
     decision = Decision(object=received, findings=findings)
     reports = decision.reports
@@ -93,14 +93,14 @@ def decide(
     return decision
 
 
-def _stored(lookup: Lookup, request: Request) -> JsonObject | None:
+def _parent_if_readable(lookup: Lookup, request: Request) -> JsonObject | None:
     try:
         return lookup.parent(request)
     except LookupFailed:
         return None
 
 
-def _contained(source: Source, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
+def _fail_closed(source: Source, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
     """An error while deciding is a refusal."""
     try:
         return list(check())

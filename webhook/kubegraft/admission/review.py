@@ -52,7 +52,7 @@ def parse_review(body: bytes) -> Review:
 
 
 def check_types(request: Request) -> None:
-    """Raises InputError for an object that no API server would send. Too slow to ask before a failure."""
+    """Raises InputError for an object that no API server would send. Slow: call it only after a failure."""
     kind, resource = (request.kind.api_version, request.kind.kind), request.resource
     # Policies go by the kind, and the guards by the resource.
     kinds = [kind] + [

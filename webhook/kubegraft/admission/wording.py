@@ -41,7 +41,7 @@ def trap_warnings(traps: Sequence[Problem]) -> list[str]:
 def sentence(finding: Finding) -> str:
     if finding.source is Source.AUTHORIZATION_MODE and finding.refuses and finding.outcome is Outcome.REFUSED:
         return finding.message  # worded as kube-apiserver words its own
-    said = f"{_speaker(finding)} {_VERBS[finding.outcome, finding.mode is Mode.ENFORCE]}"
+    said = f"{_subject(finding)} {_VERBS[finding.outcome, finding.mode is Mode.ENFORCE]}"
     if finding.outcome is not Outcome.PATCHED:
         return f"{said}: {finding.message}" if finding.message else said
     paths = finding.changed_paths
@@ -49,7 +49,7 @@ def sentence(finding: Finding) -> str:
     return f"{said} {', '.join(paths[:_MAX_PATHS])}{others}"
 
 
-def _speaker(finding: Finding) -> str:
+def _subject(finding: Finding) -> str:
     if not finding.name:
         return f"The {finding.source} check"
     if finding.source is Source.GUARD:

@@ -17,7 +17,7 @@ from kubegraft.patch import Schema, schema_for
 from kubegraft.patch.resources import ApiResource
 
 _READ_TIME = 5.0
-# The CRD may be installed at any moment. The API server holds back its first objects for longer than this.
+# Seconds to remember that a kind has no schema. The API server delays a new CRD's first objects for longer.
 _TRUST_ABSENCE = 1.0
 # 503 is the answer for an aggregated API whose own server is down.
 _ABSENT = (404, 503)
@@ -44,7 +44,7 @@ class Discovery:
         self._schemas: dict[GroupVersionKind, _Known] = {}
         self._definitions: JsonObject = {}
         self._index: dict[str, str] = {}
-        self._unsettled_groups: set[str] = set()
+        self._groups_to_recheck: set[str] = set()
         self._has_failed = False
         self._reading_schema = threading.Lock()
 
@@ -60,14 +60,14 @@ class Discovery:
             raise
         if resources or len(self._resources) < _MAX_KINDS:
             self._resources[group] = resources
-            self._unsettled_groups.add(group)
+            self._groups_to_recheck.add(group)
         return resources
 
     def schema(self, kind: GroupVersionKind) -> Schema | None:
         if known := self._known(kind):
             return known.schema
         try:
-            with self._turn():
+            with self._one_at_a_time():
                 known = self._known(kind) or self._read_schema(kind, self._read_index())
                 return self._remember(kind, known).schema
         except ClusterError:
@@ -85,13 +85,13 @@ class Discovery:
             self._has_failed = False
             self.revision += 1
         changed_groups = {_group_of(path) for path, _ in index.items() ^ self._index.items()}
-        for group in (changed_groups | self._unsettled_groups) & self._resources.copy().keys():
+        for group in (changed_groups | self._groups_to_recheck) & self._resources.copy().keys():
             if (resources := self._discover(group)) != self._resources[group]:
                 self._resources[group] = resources
                 self.revision += 1
-            self._unsettled_groups.discard(group)
+            self._groups_to_recheck.discard(group)
         # Discovery and OpenAPI are not updated together, so each change gets a second look.
-        self._unsettled_groups |= changed_groups & self._resources.copy().keys()
+        self._groups_to_recheck |= changed_groups & self._resources.copy().keys()
         self._index = index
         for kind, known in self._schemas.copy().items():
             if known.url != index.get(_path_of(kind)):
@@ -112,7 +112,7 @@ class Discovery:
         return known
 
     @contextlib.contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _one_at_a_time(self) -> Iterator[None]:
         """A burst of reviews for a new kind must not download its document once each."""
         if not self._reading_schema.acquire(timeout=_seconds()):
             raise Unreachable("the API server is slow to send its OpenAPI")

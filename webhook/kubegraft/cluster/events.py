@@ -31,8 +31,8 @@ _SERIES_PER_POLICY = 10
 _MAX_MESSAGE = 1024
 
 
-class _Topic(NamedTuple):
-    """Findings on one topic are counted in one Event, which shows the latest."""
+class _SeriesKey(NamedTuple):
+    """Findings with one key are counted in one Event, which shows the latest."""
 
     uid: str
     reason: str
@@ -56,7 +56,7 @@ class EventRecorder:
         self._client = client
         self._installation = installation
         self._policies = policies
-        self._series: dict[_Topic, _Series] = {}
+        self._series: dict[_SeriesKey, _Series] = {}
         self._series_counts: Counter[str] = Counter()
         self._lock = threading.Lock()
 
@@ -71,18 +71,18 @@ class EventRecorder:
         for finding in findings:
             stored = (self._policies.current or {}).get((finding.source, finding.name))
             if stored and isinstance(finding, StoredFinding) and (reason := _reason(finding)):
-                topic = _Topic(stored.obj["metadata"]["uid"], reason, request.kind.kind, request.namespace)
-                self._count(topic, finding, _target(request))
+                key = _SeriesKey(stored.obj["metadata"]["uid"], reason, request.kind.kind, request.namespace)
+                self._count(key, finding, _target(request))
 
-    def _count(self, topic: _Topic, finding: Finding, target: str) -> None:
+    def _count(self, key: _SeriesKey, finding: Finding, target: str) -> None:
         with self._lock:
-            if topic not in self._series and self._series_counts[topic.uid] >= _SERIES_PER_POLICY:
-                topic = _Topic(topic.uid, topic.reason)
-            if topic not in self._series:
+            if key not in self._series and self._series_counts[key.uid] >= _SERIES_PER_POLICY:
+                key = _SeriesKey(key.uid, key.reason)
+            if key not in self._series:
                 name = f"{finding.name[:200].rstrip('.-')}.{secrets.token_hex(8)}"
-                self._series[topic] = _Series(name, finding, target)
-                self._series_counts[topic.uid] += 1
-            series = self._series[topic]
+                self._series[key] = _Series(name, finding, target)
+                self._series_counts[key.uid] += 1
+            series = self._series[key]
             series.finding, series.target = finding, target
             series.count += 1
 
@@ -90,46 +90,46 @@ class EventRecorder:
         now = monotonic()
         due = []
         with self._lock:
-            for topic, series in list(self._series.items()):
+            for key, series in list(self._series.items()):
                 if series.count > series.written_count:
                     if now - series.written_at >= _SERIES_PAUSE:
-                        due.append((topic, series))
+                        due.append((key, series))
                 elif now - series.written_at > _SERIES_LIFETIME:
-                    del self._series[topic]
-                    self._series_counts -= Counter([topic.uid])
-        for topic, series in sorted(due, key=lambda each: each[1].written_at)[:_WRITES_PER_ROUND]:
+                    del self._series[key]
+                    self._series_counts -= Counter([key.uid])
+        for key, series in sorted(due, key=lambda each: each[1].written_at)[:_WRITES_PER_ROUND]:
             count, series.written_at = series.count, now
             try:
-                self._write(topic, series, count)
+                self._write(key, series, count)
             except ApiError:
                 series.written_count = count  # asking again would be refused again
                 raise
             series.written_count = count
         return _ROUND
 
-    def _write(self, topic: _Topic, series: _Series, count: int) -> None:
+    def _write(self, key: _SeriesKey, series: _Series, count: int) -> None:
         finding, now = series.finding, f"{datetime.now(UTC):%FT%TZ}"
         message = f"{series.target}: {wording.sentence(finding)}"[:_MAX_MESSAGE]
-        news = {"message": message, "count": count, "lastTimestamp": now}
+        update = {"message": message, "count": count, "lastTimestamp": now}
         if series.written_count:
             try:
-                self._client.patch(f"{_EVENTS}/{series.event}", news)
+                self._client.patch(f"{_EVENTS}/{series.event}", update)
             except NotFound:
                 pass  # it has expired
             else:
                 return
-        policy = {"apiVersion": API_VERSION, "kind": finding.source, "name": finding.name, "uid": topic.uid}
+        policy = {"apiVersion": API_VERSION, "kind": finding.source, "name": finding.name, "uid": key.uid}
         event = {
             "metadata": {"name": series.event},
             "involvedObject": policy,
             "type": "Normal" if finding.outcome is Outcome.PATCHED else "Warning",
-            "reason": topic.reason,
+            "reason": key.reason,
             "firstTimestamp": now,
             "source": {"component": _COMPONENT},
             "reportingComponent": _COMPONENT,
             "reportingInstance": self._installation.pod_name,
         }
-        self._client.create(_EVENTS, event | news)
+        self._client.create(_EVENTS, event | update)
 
 
 def _reason(finding: Finding) -> str | None:

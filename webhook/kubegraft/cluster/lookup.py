@@ -1,6 +1,7 @@
 """Answers the policies' questions about Namespaces, parents and schemas from a live cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from time import monotonic
 
 from kubegraft.cluster.client import ApiError, Client, ClusterError, NotFound, resource_path
@@ -16,7 +17,7 @@ from kubegraft.policy.lookup import LookupFailed
 
 _NAMESPACES = "/api/v1/namespaces"
 _READ_TIME = 5.0
-# While the watch lags, cached Namespaces are read again; but a stalled API server must not slow us much.
+# While the informer lags, cached Namespaces are read again; but a stalled API server must not slow us much.
 _RECHECK_TIME = 0.5
 _RECHECK_PAUSE = 1.0
 
@@ -40,36 +41,26 @@ class ClusterLookup:
         if not request.name:
             return None
         path = resource_path(f"{group}/{version}" if group else version, plural, namespace, request.name)
-        try:
+        with _reading(f"{plural}.{group}".rstrip(".")), suppress(NotFound):
             return self._client.get(path, timeout=deadline.seconds_to_wait(_READ_TIME))
-        except NotFound:
-            return None
-        except ClusterError as error:
-            raise _failure(f"{plural}.{group}".rstrip("."), error) from error
+        return None
 
     def schema(self, kind: GroupVersionKind) -> Schema | None:
-        try:
+        with _reading(f"the schema of {kind.kind}"):
             return self.discovery.schema(kind)
-        except ClusterError as error:
-            raise _failure(f"the schema of {kind.kind}", error) from error
 
     def resources(self, group: str) -> Sequence[ApiResource]:
-        try:
+        with _reading(f"the resources of {group or 'the core group'}"):
             return self.discovery.resources(group)
-        except ClusterError as error:
-            raise _failure(f"the resources of {group or 'the core group'}", error) from error
 
     def _read_namespace(self, name: str, seconds: float) -> JsonObject | None:
         path, timeout = resource_path("v1", "namespaces", name=name), deadline.seconds_to_wait(seconds)
-        try:
+        with _reading(f"namespace {name}"), suppress(NotFound):
             return _readable_part(self._client.get(path, metadata_only=True, timeout=timeout))
-        except NotFound:
-            return None
-        except ClusterError as error:
-            raise _failure(f"namespace {name}", error) from error
+        return None
 
 
-class WatchingLookup(ClusterLookup):
+class InformerLookup(ClusterLookup):
     """For the server. The caller starts and stops `namespaces`."""
 
     def __init__(self, client: Client) -> None:
@@ -78,10 +69,10 @@ class WatchingLookup(ClusterLookup):
         self._next_recheck = 0.0
 
     def namespace(self, name: str) -> JsonObject | None:
-        is_current = self.namespaces.is_current  # first, since the watch may catch up meanwhile
+        is_current = self.namespaces.is_current  # first, since the informer may catch up meanwhile
         cached = self.namespaces.objects.get(name)
         if cached is None:
-            # It may be a moment old. Only the watch adds to the cache, since only it will see the deletion.
+            # It may have just been made. The answer is not cached: only the informer would see it deleted.
             return self._read_namespace(name, _READ_TIME)
         if is_current or monotonic() < self._next_recheck:
             return cached
@@ -100,11 +91,14 @@ def _readable_part(namespace: JsonObject) -> JsonObject:
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
 
 
-def _failure(what: str, error: ClusterError) -> LookupFailed:
-    if not isinstance(error, ApiError):
-        return LookupFailed(f"cannot read {what}: the API server did not answer")
-    if error.code == 403:
-        return LookupFailed(
-            f"may not read {what}: allow kubegraft to `get` it, as in the chart's rbac.extraRules"
-        )
-    return LookupFailed(f"cannot read {what}: the API server answered {error.code}")
+@contextmanager
+def _reading(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ClusterError as error:
+        code = error.code if isinstance(error, ApiError) else None
+        if code == 403:
+            remedy = "allow kubegraft to `get` it, as in the chart's rbac.extraRules"
+            raise LookupFailed(f"may not read {what}: {remedy}") from error
+        answer = f"answered {code}" if code else "did not answer"
+        raise LookupFailed(f"cannot read {what}: the API server {answer}") from error

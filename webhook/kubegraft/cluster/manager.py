@@ -8,21 +8,21 @@ from kubegraft.admission.decision import Snapshot
 from kubegraft.cluster.client import Client, ClusterError
 from kubegraft.cluster.events import EventRecorder
 from kubegraft.cluster.informer import Informer
-from kubegraft.cluster.lookup import WatchingLookup
+from kubegraft.cluster.lookup import InformerLookup
 from kubegraft.cluster.loops import Loop
 from kubegraft.cluster.options import ClusterConfig, Installation
-from kubegraft.cluster.registration import Registration, Routing
+from kubegraft.cluster.registration import Registration, WebhookState
 from kubegraft.cluster.replicas import HEARTBEAT, Replica, Replicas, state_of
 from kubegraft.cluster.shared_key_pair import SharedKeyPair
 from kubegraft.cluster.status import StatusWriter
 from kubegraft.cluster.stored_policies import StoredPolicies
-from kubegraft.cluster.webhook_rules import WebhookRule, routes_of, routes_of_settings
+from kubegraft.cluster.webhook_rules import WebhookRule, rules_of_policy, rules_of_settings
 from kubegraft.core.findings import Finding
 from kubegraft.kube.certificates import KeyPair
 from kubegraft.kube.request import Request
 from kubegraft.policy.base import Policy
 
-_CATALOG_POLL = 2.0
+_DISCOVERY_POLL = 2.0
 _SOON = 0.2
 
 
@@ -31,7 +31,7 @@ class Manager:
 
     def __init__(
         self,
-        connection: ClusterConfig,
+        config: ClusterConfig,
         installation: Installation,
         *,
         host: str,
@@ -41,19 +41,19 @@ class Manager:
     ) -> None:
         #: Whether this replica knows all it needs to answer reviews. Once true, it stays so.
         self.synced = False
-        client = Client(connection)
-        self.lookup = WatchingLookup(client)
+        client = Client(config)
+        self.lookup = InformerLookup(client)
         self._installation = installation
-        self._rules: Snapshot | None = None
-        self._routes: dict[Policy, frozenset[WebhookRule]] = {}
-        self._routes_revision = 0
+        self._snapshot: Snapshot | None = None
+        self._webhook_rules: dict[Policy, frozenset[WebhookRule]] = {}
+        self._webhook_rules_revision = 0
 
         self._reconciling = Loop("reconcile", self._reconcile)
         wake = self._reconciling.wake
         self._policies = StoredPolicies(client, self.lookup, on_policies, wake)
         self._events = EventRecorder(client, installation, self._policies)
         self._status = StatusWriter(client, installation)
-        self._watches: list[Informer[Any]] = [self.lookup.namespaces, *self._policies.watches]
+        self._informers: list[Informer[Any]] = [self.lookup.namespaces, *self._policies.informers]
         self._replicas = self._key_pair = self._registration = None
         self._url = ""
         if installation.service:
@@ -62,18 +62,18 @@ class Manager:
             self._url = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
         if installation.namespace:
             self._replicas = Replicas(client, installation)
-            self._watches.append(
+            self._informers.append(
                 Informer(client, self._replicas.path, state_of, wake, query=self._replicas.selector)
             )
         if installation.tls_secret:
             self._key_pair = SharedKeyPair(client, installation, host, on_key_pair, wake)
-            self._watches.append(self._key_pair.watch)
+            self._informers.append(self._key_pair.informer)
         if self._replicas and installation.webhook_configuration:
             self._registration = Registration(client, installation, self._replicas)
-            self._watches += self._registration.watches(wake)
-        refreshing = Loop("refresh schemas", self._refresh_catalog)
+            self._informers += self._registration.informers(wake)
+        refreshing = Loop("refresh schemas", self._refresh_discovery)
         loops = [self._reconciling, self._policies.compiling, self._events.writing, refreshing]
-        self._tasks: list[Loop | Informer[Any]] = [*loops, *self._watches]
+        self._tasks: list[Loop | Informer[Any]] = [*loops, *self._informers]
 
     def start(self) -> None:
         for task in self._tasks:
@@ -88,60 +88,60 @@ class Manager:
             with contextlib.suppress(ClusterError):  # then the Lease runs out by itself
                 self._replicas.leave()
 
-    def snapshot_changed(self, rules: Snapshot) -> None:
-        self._rules = rules
+    def snapshot_changed(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
         self._reconciling.wake()
 
     def record(self, request: Request, findings: Iterable[Finding]) -> None:
         self._events.record(request, findings)
 
-    def _refresh_catalog(self) -> float:
+    def _refresh_discovery(self) -> float:
         self.lookup.discovery.refresh()
         self._policies.recheck()
-        return _CATALOG_POLL
+        return _DISCOVERY_POLL
 
     def _reconcile(self) -> float:
         """Says what this replica enforces, and then brings the webhooks and the statuses in line."""
-        # In this order, the rules are at least as new as the stored policies that we claim to enforce.
-        stored, rules = self._policies.current, self._rules
-        if stored is None or rules is None or not all(watch.synced for watch in self._watches):
+        # In this order, the snapshot is at least as new as the stored policies that we claim to enforce.
+        stored, snapshot = self._policies.current, self._snapshot
+        if stored is None or snapshot is None or not all(informer.synced for informer in self._informers):
             return _SOON / 4
         if self._key_pair:
             self._key_pair.maintain()
             if not self._key_pair.is_serving:
                 return HEARTBEAT
-        self._find_routes(rules)
+        self._find_webhook_rules(snapshot)
         replica = Replica(
             revision=self._installation.revision,
-            policies=frozenset(each.mark for each in stored.values() if not each.problems),
-            routes=routes_of_settings(rules).union(*self._routes.values()),
+            policies=frozenset(each.digest for each in stored.values() if not each.problems),
+            webhook_rules=rules_of_settings(snapshot).union(*self._webhook_rules.values()),
             authorities=self._key_pair.authorities if self._key_pair else frozenset(),
             url=self._url,
         )
-        routing = self._route(replica)
+        state = self._register(replica)
         if self._key_pair:
-            self._key_pair.switch_when(trusted=routing.settled)
+            self._key_pair.switch_when(trusted=state.settled)
         self.synced = True
-        is_written = self._status.update(stored.values(), self._routes, routing)
-        if routing.failure:
+        is_written = self._status.update(stored.values(), self._webhook_rules, state)
+        if state.failure:
             return HEARTBEAT / 2
         is_changing = self._key_pair and self._key_pair.is_changing
-        return HEARTBEAT if routing.settled and is_written and not is_changing else _SOON
+        return HEARTBEAT if state.settled and is_written and not is_changing else _SOON
 
-    def _find_routes(self, rules: Snapshot) -> None:
+    def _find_webhook_rules(self, snapshot: Snapshot) -> None:
         discovery = self.lookup.discovery
         revision = discovery.revision
-        known = self._routes if revision == self._routes_revision else {}
-        self._routes = {
-            policy: known[policy] if policy in known else routes_of(policy, discovery)
-            for policy in rules.policies.policies
+        known = self._webhook_rules if revision == self._webhook_rules_revision else {}
+        self._webhook_rules = {
+            policy: known[policy] if policy in known else rules_of_policy(policy, discovery)
+            for policy in snapshot.policies.policies
         }
-        self._routes_revision = revision
+        self._webhook_rules_revision = revision
 
-    def _route(self, replica: Replica) -> Routing:
+    def _register(self, replica: Replica) -> WebhookState:
         if not self._replicas:
-            return Routing([replica])
+            return WebhookState([replica])
         self._replicas.announce(replica)
         if not self._registration:
-            return Routing(self._replicas.serving())
+            return WebhookState(self._replicas.serving())
         return self._registration.reconcile()

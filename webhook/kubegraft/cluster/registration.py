@@ -3,7 +3,7 @@
 A write returns before the API server acts on it. So each change also gives the `probe` entry a rule, for dry
 runs of a Lease that is labelled with the configuration's new generation. Once such a dry run comes back with
 our warning, the API server has that generation, trusts our certificate and can reach us; the rule is then
-taken out again. No new kind of request is routed to us before a probe has got through.
+taken out again. No new kind of request is sent to us before a probe has got through.
 """
 
 import base64
@@ -60,9 +60,10 @@ class Configuration:
     def is_proven(self) -> bool:
         return self.is_marked and not (self.probe or {}).get("rules")
 
-    def sends(self, routes: Collection[WebhookRule]) -> bool:
+    def sends(self, needed: Collection[WebhookRule]) -> bool:
         return all(
-            _reach(rules_for(entry["name"], routes)) <= _reach(entry.get("rules")) for entry in self.entries
+            _covered(rules_for(entry["name"], needed)) <= _covered(entry.get("rules"))
+            for entry in self.entries
         )
 
     def changed(self, webhooks: list[JsonObject], *, probing: bool) -> JsonObject:
@@ -75,8 +76,8 @@ class Configuration:
         return {"matchLabels": {self.probe_label: str(generation)}}
 
 
-class Routing(NamedTuple):
-    """What the API server does with the requests that the replicas need to see."""
+class WebhookState(NamedTuple):
+    """How far the webhook configurations have caught up with what the replicas need."""
 
     replicas: list[Replica]
     configurations: Sequence[Configuration] = ()
@@ -87,8 +88,8 @@ class Routing(NamedTuple):
     #: Why the API server could not call us.
     failure: str = ""
 
-    def sends(self, routes: Collection[WebhookRule]) -> bool:
-        return not self.missing and all(each.sends(routes) for each in self.configurations)
+    def sends(self, needed: Collection[WebhookRule]) -> bool:
+        return not self.missing and all(each.sends(needed) for each in self.configurations)
 
 
 class Registration:
@@ -99,7 +100,7 @@ class Registration:
         self._failing_since: float | None = None
         self._reported = False
 
-    def watches(self, on_change: Callable[[], None]) -> list[Informer[int]]:
+    def informers(self, on_change: Callable[[], None]) -> list[Informer[int]]:
         ours = {"fieldSelector": f"metadata.name={self._installation.webhook_configuration}"}
         return [
             Informer(
@@ -109,7 +110,7 @@ class Registration:
         ]
 
     def read(self) -> list[Configuration]:
-        """Those of the two that exist. A deleted one is left so: that is the way out of a lock-out."""
+        """Those of the two that exist. A deleted one is not restored: deleting it ends a lock-out."""
         found = []
         for plural in PLURALS:
             try:
@@ -119,25 +120,25 @@ class Registration:
             found.append(Configuration(plural, obj))
         return [configuration for configuration in found if configuration.probe]
 
-    def reconcile(self) -> Routing:
+    def reconcile(self) -> WebhookState:
         """Takes each configuration one step towards what the replicas need, old and new ones together."""
-        # In this order: a replica announces what it needs before it writes, so we never undo its write.
+        # Leases are read last: a replica updates its own before it writes rules, so we never undo them.
         configurations = self.read()
         replicas = self._replicas.serving()
-        routing = Routing(replicas, configurations, missing=len(configurations) < len(PLURALS))
+        state = WebhookState(replicas, configurations, missing=len(configurations) < len(PLURALS))
         for configuration in configurations:
             wanted = _wanted(configuration, replicas)
             if configuration.is_proven and _same(wanted, configuration.obj["webhooks"]):
                 continue
             failure = self._advance(configuration, wanted)
-            routing = routing._replace(settled=False, failure=failure or routing.failure)
-        return routing._replace(failure=self._if_lasting(routing.failure))
+            state = state._replace(settled=False, failure=failure or state.failure)
+        return state._replace(failure=self._lasting_failure(state.failure))
 
     def ask_for_proof(self, configuration: Configuration) -> None:
         """Makes the replicas probe again."""
         self._write(configuration, configuration.obj["webhooks"], probing=True)
 
-    def _if_lasting(self, failure: str) -> str:
+    def _lasting_failure(self, failure: str) -> str:
         if not failure:
             self._failing_since, self._reported = None, False
             return ""
@@ -179,7 +180,7 @@ class Registration:
 
 
 def _wanted(configuration: Configuration, replicas: list[Replica]) -> list[JsonObject]:
-    routes = {route for replica in replicas for route in replica.routes}
+    needed = {rule for replica in replicas for rule in replica.webhook_rules}
     authorities = "".join(sorted({authority for replica in replicas for authority in replica.authorities}))
     url = min((replica.url for replica in replicas if replica.url), default="")
     wanted = []
@@ -190,14 +191,14 @@ def _wanted(configuration: Configuration, replicas: list[Replica]) -> list[JsonO
         if url:
             path = client_config.pop("service", {}).get("path") or client_config["url"]
             client_config["url"] = f"{url}/{path.rpartition('/')[2]}"
-        rules = entry.get("rules", []) if entry["name"] == _PROBE_ENTRY else rules_for(entry["name"], routes)
+        rules = entry.get("rules", []) if entry["name"] == _PROBE_ENTRY else rules_for(entry["name"], needed)
         wanted.append(entry | {"clientConfig": client_config, "rules": rules})
     return wanted
 
 
 def _without_widening(wanted: JsonObject, current: JsonObject) -> JsonObject:
     """New rules wait for the probe, since they would block writes if the API server cannot call us."""
-    if wanted["name"] == POLICY_CHECK_ENTRY or _reach(wanted["rules"]) <= _reach(current.get("rules")):
+    if wanted["name"] == POLICY_CHECK_ENTRY or _covered(wanted["rules"]) <= _covered(current.get("rules")):
         return wanted
     return wanted | {"rules": current.get("rules", [])}
 
@@ -210,7 +211,7 @@ def _same(wanted: list[JsonObject], current: list[JsonObject]) -> bool:
     return wanted == [{"rules": []} | entry for entry in current]
 
 
-def _reach(rules: Iterable[JsonObject] | None) -> set[tuple[str, str, str]]:
+def _covered(rules: Iterable[JsonObject] | None) -> set[tuple[str, str, str]]:
     return {
         (group, resource, operation)
         for rule in rules or ()

@@ -26,9 +26,9 @@ class Replica(msgspec.Struct, frozen=True, kw_only=True):
     """Replicas of two versions read each other during an upgrade: add fields only with a default."""
 
     revision: str = ""
-    #: The mark of each stored policy whose present spec it enforces.
+    #: The digest of each stored policy whose present spec it enforces.
     policies: frozenset[str] = frozenset()
-    routes: frozenset[WebhookRule] = frozenset()
+    webhook_rules: frozenset[WebhookRule] = msgspec.field(default=frozenset(), name="routes")  # as in 0.1.0
     #: In PEM: the authorities of the certificate that it serves, and of the one that it is about to.
     authorities: frozenset[str] = frozenset()
     #: Where it listens, if there is no Service.
@@ -103,6 +103,6 @@ class Replicas:
 
 
 def state_of(lease: JsonObject) -> str:
-    """All that a heartbeat leaves unchanged."""
+    """The Replica as JSON, without the renewal time, so that a heartbeat is not seen as a change."""
     state: str = lease["metadata"].get("annotations", {}).get(_ANNOTATION, "{}")
     return state

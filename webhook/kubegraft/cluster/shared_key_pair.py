@@ -49,7 +49,7 @@ class SharedKeyPair:
         self._serve = serve
         self._path = resource_path("v1", "secrets", installation.namespace)
         selector = {"fieldSelector": f"metadata.name={installation.tls_secret}"}
-        self.watch: Informer[JsonObject] = Informer(
+        self.informer: Informer[JsonObject] = Informer(
             client, self._path, lambda obj: obj, on_change, query=selector
         )
         self._secret: JsonObject | None = {}
@@ -73,7 +73,7 @@ class SharedKeyPair:
 
     def maintain(self) -> None:
         """Takes up a new certificate in the Secret, and puts one there when that is due."""
-        secret = self.watch.objects.get(self._installation.tls_secret)
+        secret = self.informer.objects.get(self._installation.tls_secret)
         if secret is not self._secret:
             self._secret = secret
             self._notice(secret)

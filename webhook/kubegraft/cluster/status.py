@@ -1,7 +1,8 @@
 """A stored policy's Ready condition.
 
 Every replica works it out and may write it. They differ in what they have seen, and during an upgrade in how
-they word it, so each writes only what is news for certain: otherwise two would overwrite each other for ever.
+they word it, so each writes only when it is sure that the reason has changed. Otherwise two would overwrite
+each other for ever.
 """
 
 import contextlib
@@ -15,7 +16,7 @@ import msgspec
 
 from kubegraft.cluster.client import Client, Conflict, NotFound
 from kubegraft.cluster.options import Installation
-from kubegraft.cluster.registration import Routing
+from kubegraft.cluster.registration import WebhookState
 from kubegraft.cluster.stored_policies import Stored
 from kubegraft.cluster.webhook_rules import WebhookRule
 from kubegraft.core.jsonvalues import JsonObject
@@ -26,12 +27,12 @@ _PENDING, _UNREACHABLE, _NOT_REGISTERED = "Pending", "Unreachable", "NotRegister
 
 # Most policies are in force sooner than this, and so need one write and not two.
 _PENDING_AFTER = 2.0
-# Then the Lease and the webhook configurations have their turn again.
+# Seconds for one batch of statuses, so that renewing the Lease is never held up for long.
 _WRITING_TIME = 1.0
 _MAX_MESSAGE = 4000
 
 
-class Verdict(NamedTuple):
+class Readiness(NamedTuple):
     reason: str
     message: str
 
@@ -48,76 +49,79 @@ class StatusWriter:
         self._client = client
         self._installation = installation
         self._pending_since: dict[str, float] = {}
-        self._written_over: set[str] = set()  # resourceVersions that the watch has yet to replace
+        self._written_over: set[str] = set()  # resourceVersions that the informer has yet to replace
 
     def update(
-        self, policies: Collection[Stored], routes: Mapping[Policy, frozenset[WebhookRule]], routing: Routing
+        self,
+        policies: Collection[Stored],
+        rules: Mapping[Policy, frozenset[WebhookRule]],
+        state: WebhookState,
     ) -> bool:
         """Returns whether there is nothing left to write."""
         now = monotonic()
-        is_sent = {each: routing.sends(each) for each in set(routes.values())}
-        news, pending_since = [], {}
+        is_sent = {each: state.sends(each) for each in set(rules.values())}
+        due, pending_since = [], {}
         self._written_over &= {stored.obj["metadata"]["resourceVersion"] for stored in policies}
         for stored in policies:
-            is_outdated = stored.policy and stored.policy not in routes
+            is_outdated = stored.policy and stored.policy not in rules
             if is_outdated or stored.obj["metadata"]["resourceVersion"] in self._written_over:
                 continue
-            verdict = self._news(
-                stored, routing, stored.policy is not None and is_sent[routes[stored.policy]]
+            readiness = self._next_readiness(
+                stored, state, stored.policy is not None and is_sent[rules[stored.policy]]
             )
-            if verdict and verdict.reason == _PENDING and not ready_condition(stored.obj):
-                pending_since[stored.mark] = self._pending_since.get(stored.mark, now)
-                if now - pending_since[stored.mark] < _PENDING_AFTER:
+            if readiness and readiness.reason == _PENDING and not ready_condition(stored.obj):
+                pending_since[stored.digest] = self._pending_since.get(stored.digest, now)
+                if now - pending_since[stored.digest] < _PENDING_AFTER:
                     continue
-            if verdict:
-                news.append((stored, verdict))
+            if readiness:
+                due.append((stored, readiness))
         self._pending_since = pending_since
-        random.shuffle(news)  # so that replicas share the work
-        while news and monotonic() < now + _WRITING_TIME:
-            self._write(*news.pop())
-        return not news and not pending_since
+        random.shuffle(due)  # so that replicas share the work
+        while due and monotonic() < now + _WRITING_TIME:
+            self._write(*due.pop())
+        return not due and not pending_since
 
-    def _news(self, stored: Stored, routing: Routing, is_sent: bool) -> Verdict | None:
-        said = ready_condition(stored.obj).get("reason")
+    def _next_readiness(self, stored: Stored, state: WebhookState, is_sent: bool) -> Readiness | None:
+        reported = ready_condition(stored.obj).get("reason")
         if stored.problems:
             left = "Its last good version stays in force." if stored.policy else "It is not in force."
-            verdict = Verdict(INVALID, f"{stored.problems[:_MAX_MESSAGE]}\n{left}")
-        elif routing.missing and said != INVALID:
-            verdict = Verdict(
+            readiness = Readiness(INVALID, f"{stored.problems[:_MAX_MESSAGE]}\n{left}")
+        elif state.missing and reported != INVALID:
+            readiness = Readiness(
                 _NOT_REGISTERED, "A webhook configuration is missing; `helm upgrade` restores it."
             )
         elif (
-            routing.settled
-            and not routing.missing
-            and all(stored.mark in replica.policies for replica in routing.replicas)
+            state.settled
+            and not state.missing
+            and all(stored.digest in replica.policies for replica in state.replicas)
         ):
             assert stored.policy
             warnings = self._installation.warnings_for(stored.policy.match.namespaces)
-            verdict = Verdict(IN_FORCE, "; but ".join(["In force on every replica", *warnings]) + ".")
-        elif routing.failure and said != INVALID and (said != IN_FORCE or not is_sent):
-            verdict = Verdict(_UNREACHABLE, f"The API server cannot call kubegraft: {routing.failure}")
-        elif said is None or (said == IN_FORCE and not is_sent):
-            verdict = Verdict(_PENDING, "Waiting for every replica and the API server to take it up.")
+            readiness = Readiness(IN_FORCE, "; but ".join(["In force on every replica", *warnings]) + ".")
+        elif state.failure and reported != INVALID and (reported != IN_FORCE or not is_sent):
+            readiness = Readiness(_UNREACHABLE, f"The API server cannot call kubegraft: {state.failure}")
+        elif reported is None or (reported == IN_FORCE and not is_sent):
+            readiness = Readiness(_PENDING, "Waiting for every replica and the API server to take it up.")
         else:
             return None
-        return None if verdict.reason == said else verdict
+        return None if readiness.reason == reported else readiness
 
-    def _write(self, stored: Stored, verdict: Verdict) -> None:
+    def _write(self, stored: Stored, readiness: Readiness) -> None:
         metadata = stored.obj["metadata"]
         earlier: JsonObject = next(iter(stored.obj.get("status", {}).get("conditions") or ()), {})
         condition = {
             "type": "Ready",
-            "status": str(verdict.reason == IN_FORCE),
+            "status": str(readiness.reason == IN_FORCE),
             "observedGeneration": metadata["generation"],
             "lastTransitionTime": f"{datetime.now(UTC):%FT%TZ}",
-            **verdict._asdict(),
+            **readiness._asdict(),
         }
         if earlier.get("status") == condition["status"] and "lastTransitionTime" in earlier:
             condition["lastTransitionTime"] = earlier["lastTransitionTime"]
         status: JsonObject = {"conditions": [condition]}
-        if verdict.reason == INVALID:  # tells Helm 4 and Flux that waiting will not help
+        if readiness.reason == INVALID:  # tells Helm 4 and Flux that waiting will not help
             status["conditions"].append(condition | {"type": "Stalled", "status": "True"})
-        if verdict.reason == IN_FORCE:
+        if readiness.reason == IN_FORCE:
             # As text, because a merge patch would drop the nulls in it.
             last_good = msgspec.json.encode(stored.obj["spec"]).decode()
             status |= {"observedGeneration": metadata["generation"], "lastGoodSpec": last_good}

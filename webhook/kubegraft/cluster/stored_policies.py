@@ -17,11 +17,10 @@ from kubegraft.cluster.loops import Loop
 from kubegraft.core import internal_errors
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject
-from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Request
 from kubegraft.manifests import Document
 from kubegraft.patch.last_applied import LAST_APPLIED
 from kubegraft.policy.base import Policy
-from kubegraft.policy.loading import check_policy_request, compile_policy
+from kubegraft.policy.loading import compile_policy, problems_in
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.models import API_VERSION
 from kubegraft.policy.registry import KINDS
@@ -44,10 +43,10 @@ class Stored(NamedTuple):
         return resource_path(API_VERSION, KINDS[self.obj["kind"]].plural, name=self.obj["metadata"]["name"])
 
     @property
-    def mark(self) -> str:
+    def digest(self) -> str:
         """Stands for this generation of this object. Short, since every Lease lists them all."""
-        digest = hashlib.blake2b(repr(_version(self.obj)).encode(), digest_size=6).digest()
-        return base64.b64encode(digest).decode()
+        hashed = hashlib.blake2b(repr(_version(self.obj)).encode(), digest_size=6).digest()
+        return base64.b64encode(hashed).decode()
 
 
 class StoredPolicies:
@@ -61,7 +60,7 @@ class StoredPolicies:
         #: By kind and name, and replaced whole, after `on_policies` has had them. None until the first sync.
         self.current: dict[tuple[str, str], Stored] | None = None
         self.compiling = Loop("compile policies", self._compile)
-        self.watches = [
+        self.informers = [
             Informer(
                 client, resource_path(API_VERSION, kind.plural), _without_managed_fields, self.compiling.wake
             )
@@ -70,28 +69,28 @@ class StoredPolicies:
         self._lookup = lookup
         self._on_policies = on_policies
         self._on_change = on_change
-        self._catalog_revision = lookup.discovery.revision
+        self._discovery_revision = lookup.discovery.revision
 
     def recheck(self) -> None:
         """Compiles them again if a schema has changed, as when a CRD is installed after its policy."""
-        if self._lookup.discovery.revision != self._catalog_revision:
+        if self._lookup.discovery.revision != self._discovery_revision:
             self.compiling.wake()
 
     def _compile(self) -> float:
-        if not all(watch.synced for watch in self.watches):
+        if not all(informer.synced for informer in self.informers):
             return _IDLE
         revision = self._lookup.discovery.revision
         before, after = self.current or {}, {}
-        for obj in [obj for watch in self.watches for obj in watch.objects.copy().values()]:
+        for obj in [obj for informer in self.informers for obj in informer.objects.copy().values()]:
             key = obj["kind"], obj["metadata"]["name"]
             earlier = before.get(key)
-            if earlier and _version(earlier.obj) == _version(obj) and revision == self._catalog_revision:
+            if earlier and _version(earlier.obj) == _version(obj) and revision == self._discovery_revision:
                 after[key] = earlier._replace(obj=obj)
             else:
                 after[key] = self._load(obj, earlier)
         if self.current is None or _in_force(after) != _in_force(before):
             self._on_policies(list(_in_force(after).values()))
-        self.current, self._catalog_revision = after, revision
+        self.current, self._discovery_revision = after, revision
         INVALID_POLICIES.set(sum(bool(stored.problems) for stored in after.values()))
         self._on_change()
         return _IDLE
@@ -99,7 +98,10 @@ class StoredPolicies:
     def _load(self, obj: JsonObject, earlier: Stored | None) -> Stored:
         fields = {"kind": obj["kind"], "policy": obj["metadata"]["name"]}
         try:
-            self._check_for_lost_nulls(obj)
+            # `kubectl apply` drops nulls, and may have done so while no replica was up to refuse the policy.
+            applied = obj["metadata"].get("annotations", {}).get(LAST_APPLIED, "")
+            if "null" in applied and (found := problems_in(obj, self._lookup)):
+                raise InputError(found)
             return Stored(obj, compile_policy(_document(obj, obj.get("spec")), self._lookup))
         except InputError as error:
             problems = str(error)
@@ -108,20 +110,9 @@ class StoredPolicies:
             problems = internal_errors.report(error, **fields)
         return Stored(obj, _last_good(obj, earlier), problems)
 
-    def _check_for_lost_nulls(self, obj: JsonObject) -> None:
-        """It may have been applied while no replica was up to refuse it."""
-        if "null" in obj["metadata"].get("annotations", {}).get(LAST_APPLIED, ""):
-            kind = GroupVersionKind.of(obj)
-            resource = GroupVersionResource(
-                group=kind.group, version=kind.version, resource=KINDS[kind.kind].plural
-            )
-            creation = Request(uid="", kind=kind, resource=resource, operation="CREATE", object=obj)
-            if problems := check_policy_request(creation, self._lookup):
-                raise InputError(problems)
-
 
 def _last_good(obj: JsonObject, earlier: Stored | None) -> Policy | None:
-    """The status comes first, so that a replica that has just started agrees with the others."""
+    """Prefers `status.lastGoodSpec` to memory, so that a new replica agrees with the others."""
     if text := obj.get("status", {}).get("lastGoodSpec"):
         # Not held to the cluster's schemas again: it may be a changed CRD that made the policy turn bad.
         with contextlib.suppress(InputError, msgspec.DecodeError, RecursionError):

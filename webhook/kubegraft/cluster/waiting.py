@@ -28,7 +28,7 @@ def obstacles(
     asked: set[str] = set()
     while True:
         try:
-            obstacle = _routing_obstacle(installation, replicas, registration, asked)
+            obstacle = _webhook_obstacle(installation, replicas, registration, asked)
             obstacle = obstacle or _policy_obstacle(client, policies)
         except ClusterError as error:
             obstacle = str(error)
@@ -38,7 +38,7 @@ def obstacles(
         time.sleep(_POLL)
 
 
-def _routing_obstacle(
+def _webhook_obstacle(
     installation: Installation, replicas: Replicas, registration: Registration, asked: set[str]
 ) -> str | None:
     configurations, serving = registration.read(), replicas.serving()
@@ -48,13 +48,13 @@ def _routing_obstacle(
         return "no replica with these settings has started; see its log"
     if any(replica.revision != installation.revision for replica in serving):
         return "replicas with earlier settings are still serving"
-    routes = {route for replica in serving for route in replica.routes}
+    webhook_rules = {rule for replica in serving for rule in replica.webhook_rules}
     for configuration in configurations:
         if configuration.path not in asked:  # an old proof says nothing about now
             with contextlib.suppress(Conflict):
                 registration.ask_for_proof(configuration)
                 asked.add(configuration.path)
-        elif configuration.is_proven and configuration.sends(routes):
+        elif configuration.is_proven and configuration.sends(webhook_rules):
             continue
         return "the API server has not yet reached kubegraft; if this lasts, see the replicas' log"
     return None

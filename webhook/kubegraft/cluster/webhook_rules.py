@@ -19,7 +19,7 @@ POLICY_PLURALS = {name: kind.plural for name, kind in KINDS.items()}
 _NAMESPACED, _CLUSTER = "Namespaced", "Cluster"
 _WRITES = ("CREATE", "UPDATE")
 
-# The chart's entries, by name: the path that each calls, and the scope that it takes.
+# The webhooks in the chart's configurations, by name: the path that each calls, and the scope that it takes.
 _ENTRIES = {
     "mutate.kubegraft.io": (Stage.MUTATE, _NAMESPACED),
     "cluster.mutate.kubegraft.io": (Stage.MUTATE, _CLUSTER),
@@ -43,19 +43,19 @@ class WebhookRule(NamedTuple):
     operation: str
 
 
-def routes_of_settings(rules: Snapshot) -> frozenset[WebhookRule]:
+def rules_of_settings(snapshot: Snapshot) -> frozenset[WebhookRule]:
     """What the guards and the authorization mode need."""
-    routes = {
+    rules = {
         WebhookRule(Stage.VALIDATE, group, ANY, resource, _NAMESPACED, operation)
-        for group, resource in rules.guards.resources
+        for group, resource in snapshot.guards.resources
         for operation in _WRITES
     }
-    if rules.authorizer.can_refuse:
-        routes |= {WebhookRule(Stage.AUTHORIZE, ANY, ANY, "*/*", ANY, operation) for operation in OPERATIONS}
-    return frozenset(routes)
+    if snapshot.authorizer.can_refuse:
+        rules |= {WebhookRule(Stage.AUTHORIZE, ANY, ANY, "*/*", ANY, operation) for operation in OPERATIONS}
+    return frozenset(rules)
 
 
-def routes_of(policy: Policy, discovery: Discovery) -> frozenset[WebhookRule]:
+def rules_of_policy(policy: Policy, discovery: Discovery) -> frozenset[WebhookRule]:
     match, stage = policy.match, KINDS[policy.source].stage
     if stage is None:
         return frozenset()
@@ -91,36 +91,36 @@ def _resolve(
         yield kind.version, ANY + suffix, ANY
     for resource in served:
         if kind.version == resource.version or (kind.version == ANY and resource.preferred):
-            # An old version may lack a protected field, so refusals always see the one that has them all.
+            # An old version may lack a field that a policy checks, so /validate asks for the preferred one.
             version = resource.version if stage is Stage.VALIDATE else kind.version
             if subresource in ("", ANY, *resource.subresources):
                 yield version, resource.plural + suffix, _NAMESPACED if resource.namespaced else _CLUSTER
 
 
-def rules_for(entry: str, routes: Iterable[WebhookRule]) -> list[JsonObject]:
+def rules_for(entry: str, rules: Iterable[WebhookRule]) -> list[JsonObject]:
     """In a fixed order and with no default left out, so that they equal what the API server gives back."""
     if entry == POLICY_CHECK_ENTRY:
-        return [_rule(GROUP, [ANY], kind.plural, _CLUSTER, _WRITES) for kind in KINDS.values()]
+        return [_render(GROUP, [ANY], kind.plural, _CLUSTER, _WRITES) for kind in KINDS.values()]
     if entry == _POLICY_AUTHORIZATION_ENTRY:
-        gated = any(route.stage == Stage.AUTHORIZE for route in routes)
-        return [_rule(GROUP, [ANY], "*/*", _CLUSTER, OPERATIONS)] if gated else []
+        is_needed = any(rule.stage == Stage.AUTHORIZE for rule in rules)
+        return [_render(GROUP, [ANY], "*/*", _CLUSTER, OPERATIONS)] if is_needed else []
     stage, scope = _ENTRIES.get(entry, ("", ""))
     by_resource: defaultdict[tuple[str, str], list[WebhookRule]] = defaultdict(list)
-    for route in routes:
-        if route.stage == stage and route.scope in (scope, ANY):
-            by_resource[route.group, route.resource].append(route)
-    rules = []
+    for rule in rules:
+        if rule.stage == stage and rule.scope in (scope, ANY):
+            by_resource[rule.group, rule.resource].append(rule)
+    rendered = []
     for (group, resource), alike in sorted(by_resource.items()):
         # The API server converts any other version to a named one, which `*` beside it would prevent.
-        named = {route.version for route in alike} - {ANY}
-        whole_group = resource.partition("/")[0] == ANY and any(route.version == ANY for route in alike)
+        named = {rule.version for rule in alike} - {ANY}
+        whole_group = resource.partition("/")[0] == ANY and any(rule.version == ANY for rule in alike)
         versions = sorted(named) if named and not whole_group else [ANY]
-        operations = [each for each in OPERATIONS if any(route.operation == each for route in alike)]
-        rules.append(_rule(group, versions, resource, scope, operations))
-    return rules
+        operations = [each for each in OPERATIONS if any(rule.operation == each for rule in alike)]
+        rendered.append(_render(group, versions, resource, scope, operations))
+    return rendered
 
 
-def _rule(
+def _render(
     group: str, versions: list[str], resource: str, scope: str, operations: Sequence[str]
 ) -> JsonObject:
     return {

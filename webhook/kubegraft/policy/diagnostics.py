@@ -7,7 +7,7 @@ from kubegraft.core import deadline
 from kubegraft.core.errors import InputError, Problem
 from kubegraft.manifests import Document
 
-# The same problem comes up again for each kind, and so in close succession.
+# A problem repeats once for each kind in `match.kinds`, so only the latest problems are searched for it.
 _REPEATS_LOOKED_FOR = 100
 
 
@@ -36,7 +36,7 @@ class Diagnostics:
 
     @contextmanager
     def catching(self) -> Iterator[None]:
-        """Records a Mistake at this place, and carries on after the block."""
+        """Records an InvalidValue at this place, and carries on after the block."""
         deadline.check()
         try:
             yield

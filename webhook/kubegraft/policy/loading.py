@@ -74,22 +74,26 @@ def check_policy_request(request: Request, lookup: Lookup) -> list[Problem]:
     """The load checks, for a policy that is being created or updated."""
     new, old = request.object, request.old_object
     # A faulty policy that is stored already can still be labelled, given a status and deleted.
-    if new is None or request.sub_resource or (old and _intent(old) == _intent(new)):
+    if new is None or request.sub_resource or (old and _as_written(old) == _as_written(new)):
         return []
     deadline.leave_event_loop()
-    document = Document(new, "")
+    return problems_in(new, lookup)
+
+
+def problems_in(obj: Json, lookup: Lookup) -> list[Problem]:
+    """What is wrong with a policy as the API server has it."""
+    document = Document(obj, "")
+    message = "kubectl apply dropped the null that you wrote here; write `{$delete: true}` in its place"
+    lost = _lost_nulls(_applied_steps(obj), dig(obj, "spec", "steps"), ("spec", "steps"))
+    problems = [document.problem(message, *path) for path in lost]
     try:
         compile_policy(document, lookup)
     except InputError as error:
-        problems = error.problems
-    else:
-        problems = []
-    message = "kubectl apply dropped the null that you wrote here; write `{$delete: true}` in its place"
-    lost = _lost_nulls(_applied_steps(new), dig(new, "spec", "steps"), ("spec", "steps"))
-    return [*(document.problem(message, *path) for path in lost), *problems]
+        problems += error.problems
+    return problems
 
 
-def _intent(policy: Json) -> tuple[Json, Json]:
+def _as_written(policy: Json) -> tuple[Json, Json]:
     return fingerprint(policy.get("spec")), _applied_steps(policy)
 
 
