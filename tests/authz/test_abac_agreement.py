@@ -65,7 +65,7 @@ def test_generated_questions_get_the_api_servers_answer(seed, policy_file, abac_
         review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec}
         theirs = abac_plane.api("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
         answers.append(theirs.json()["status"]["allowed"])
-        assert authorizer.review_access(review)["status"]["allowed"] == answers[-1], json.dumps(spec)
+        assert authorizer.answer_access_review(review)["status"]["allowed"] == answers[-1], json.dumps(spec)
     print(f"file {seed}: {answers.count(True)} allowed, {answers.count(False)} not")
     assert set(answers) == {True, False}
 

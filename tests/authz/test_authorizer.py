@@ -93,7 +93,7 @@ def test_having_no_namespace_of_our_own_does_not_exempt_the_cluster_scope():
     ],
 )
 def test_an_access_review_gets_a_grant_or_no_opinion_in_its_own_version(authorizer, review, allowed):
-    answer = authorizer.review_access(review)
+    answer = authorizer.answer_access_review(review)
     assert answer["apiVersion"] == review["apiVersion"]
     assert answer["status"].keys() == {"allowed", "reason"}
     assert answer["status"]["allowed"] is allowed
@@ -111,7 +111,7 @@ def test_an_access_review_gets_a_grant_or_no_opinion_in_its_own_version(authoriz
 )
 def test_a_malformed_access_review_is_an_error_that_quotes_nothing(review):
     with pytest.raises(InputError, match="SubjectAccessReview") as raised:
-        ABAC.review_access(review)
+        ABAC.answer_access_review(review)
     assert "s3cret" not in str(raised.value)
 
 

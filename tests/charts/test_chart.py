@@ -132,7 +132,7 @@ def test_impossible_values_are_refused(values, message):
 
 
 def test_the_dashboard_and_the_alerts_use_only_metrics_that_exist(full):
-    from kubegraft.cluster import link  # noqa: F401  (defines the cluster's metrics)
+    from kubegraft.cluster import manager  # noqa: F401  (defines the cluster's metrics)
     from kubegraft.server import metrics  # noqa: F401
 
     defined = {family.name for family in REGISTRY.collect()}

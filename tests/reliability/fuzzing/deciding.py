@@ -54,7 +54,7 @@ def policy_seeds():
 
 def check_review(data):
     with own_errors():
-        RULES.authorizer.review_access(parse_body(data, dict, "SubjectAccessReview"))
+        RULES.authorizer.answer_access_review(parse_body(data, dict, "SubjectAccessReview"))
     with own_errors():
         review = parse_review(data)
         try:

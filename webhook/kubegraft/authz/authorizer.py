@@ -69,7 +69,7 @@ class Authorizer(msgspec.Struct, frozen=True, kw_only=True):
         message = self.why_not(action)
         return Finding(Source.AUTHORIZATION_MODE, str(self.mode), self.enforcement, Outcome.REFUSED, message)
 
-    def review_access(self, review: JsonObject) -> JsonObject:
+    def answer_access_review(self, review: JsonObject) -> JsonObject:
         """Answers a SubjectAccessReview. It grants or has no opinion; an exemption is not a grant."""
         action = access_review_action(review)
         allowed, line = self.answer(action)

@@ -53,7 +53,7 @@ def answer_probe(body: bytes) -> bytes:
 
 
 def _answer_access_review(body: bytes, runtime: Runtime, started_at: float) -> bytes:
-    reply = runtime.snapshot.authorizer.review_access(parse_body(body, dict, "SubjectAccessReview"))
+    reply = runtime.snapshot.authorizer.answer_access_review(parse_body(body, dict, "SubjectAccessReview"))
     result = "allowed" if reply["status"]["allowed"] else "refused"
     metrics.count_review("/authorize", result, perf_counter() - started_at)
     return msgspec.json.encode(reply)
