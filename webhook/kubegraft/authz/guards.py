@@ -1,4 +1,4 @@
-"""`--allow-privileged` and `--portal-net`. A guard refuses a new offence, never one that was there before."""
+"""`--allow-privileged` and `--portal-net`. A guard refuses a new violation, never one that was there before."""
 
 import ipaddress
 import re
@@ -11,33 +11,14 @@ from kubegraft.core.findings import Finding, Mode, Outcome, Source
 from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.kube.identities import CONTROLLER_MANAGER, NODES, controller_account
 from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Request
-from kubegraft.kube.workloads import (
-    CONTAINER_LISTS,
-    IN_JOB_TEMPLATE,
-    IN_POD,
-    IN_POD_TEMPLATE,
-    IN_TEMPLATE,
-    controller_of,
-    is_mirror,
-)
+from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPEC_OF, controller_of, is_mirror
 
 Network: TypeAlias = ipaddress.IPv4Network | ipaddress.IPv6Network
 #: Gives the stored object that a request names, or None if that cannot be had.
 Reader: TypeAlias = Callable[[Request], JsonObject | None]
 # What is wrong, in terms that survive a reordering, and the words for it.
-_Offences: TypeAlias = dict[Hashable, str]
+_Violations: TypeAlias = dict[Hashable, str]
 
-_POD_SPECS = {
-    ("", "pods"): IN_POD,
-    ("", "podtemplates"): IN_POD_TEMPLATE,
-    ("", "replicationcontrollers"): IN_TEMPLATE,
-    ("apps", "daemonsets"): IN_TEMPLATE,
-    ("apps", "deployments"): IN_TEMPLATE,
-    ("apps", "replicasets"): IN_TEMPLATE,
-    ("apps", "statefulsets"): IN_TEMPLATE,
-    ("batch", "cronjobs"): IN_JOB_TEMPLATE,
-    ("batch", "jobs"): IN_TEMPLATE,
-}
 _SERVICES = ("", "services")
 _CONTROLLERS = frozenset(
     {CONTROLLER_MANAGER}
@@ -56,41 +37,41 @@ class Guards(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def resources(self) -> list[tuple[str, str]]:
         """The (API group, resource) pairs whose CREATE and UPDATE the guards have to see."""
-        privileged = [] if self.allow_privileged else [*_POD_SPECS, ("", "pods/ephemeralcontainers")]
+        privileged = [] if self.allow_privileged else [*POD_SPEC_OF, ("", "pods/ephemeralcontainers")]
         return privileged + ([_SERVICES] if self.portal_nets else [])
 
     def review(self, request: Request, read: Reader) -> list[Finding]:
         if request.object is None or request.operation not in ("CREATE", "UPDATE"):
             return []
         resource = (request.resource.group, request.resource.resource)
-        if resource in _POD_SPECS and not self.allow_privileged:
-            path = _POD_SPECS[resource]
-            if offences := _privileged(request.object, path):
+        if resource in POD_SPEC_OF and not self.allow_privileged:
+            path = POD_SPEC_OF[resource]
+            if violations := _privileged(request.object, path):
                 earlier = _already_privileged(request, path, read)
                 return _refusal(
-                    "allow-privileged", "privileged containers are not allowed", offences, earlier
+                    "allow-privileged", "privileged containers are not allowed", violations, earlier
                 )
         elif resource == _SERVICES and self.portal_nets:
-            offences, earlier = self._misplaced(request.object), self._misplaced(request.old_object)
+            violations, earlier = self._misplaced(request.object), self._misplaced(request.old_object)
             rule = f"the range for cluster IPs is {', '.join(map(str, self.portal_nets))}"
-            return _refusal("portal-net", rule, offences, earlier)
+            return _refusal("portal-net", rule, violations, earlier)
         return []
 
-    def _misplaced(self, service: JsonObject | None) -> _Offences:
-        offences: _Offences = {}
+    def _misplaced(self, service: JsonObject | None) -> _Violations:
+        violations: _Violations = {}
         for field, text in _addresses(dig(service, "spec") or {}):
             is_external = field.startswith("spec.external")
             address = _parse_address(text)
             if address is None:
-                offences.setdefault((is_external, text), f"{field} is not an IP address")
+                violations.setdefault((is_external, text), f"{field} is not an IP address")
             elif any(address in network for network in self.portal_nets) == is_external:
                 side = "inside" if is_external else "outside"
-                offences.setdefault((is_external, address), f"{field} is {side} it")
-        return offences
+                violations.setdefault((is_external, address), f"{field} is {side} it")
+        return violations
 
 
-def _refusal(guard: str, rule: str, offences: _Offences, earlier: _Offences) -> list[Finding]:
-    new = [words for offence, words in offences.items() if offence not in earlier]
+def _refusal(guard: str, rule: str, violations: _Violations, earlier: _Violations) -> list[Finding]:
+    new = [words for violation, words in violations.items() if violation not in earlier]
     if not new:
         return []
     if len(new) > _MAX_NAMED:
@@ -98,22 +79,22 @@ def _refusal(guard: str, rule: str, offences: _Offences, earlier: _Offences) -> 
     return [Finding(Source.GUARD, guard, Mode.ENFORCE, Outcome.REFUSED, f"{rule}: {', '.join(new)}")]
 
 
-def _privileged(workload: JsonObject | None, path: tuple[str, ...]) -> _Offences:
+def _privileged(workload: JsonObject | None, path: tuple[str, ...]) -> _Violations:
     """A Windows host process counts, as it does for kube-apiserver's flag of the same name."""
     pod, place = dig(workload, *path), ".".join(path)
     host_process = ("securityContext", "windowsOptions", "hostProcess")
-    offences: _Offences = {}
+    violations: _Violations = {}
     for field in CONTAINER_LISTS:
         for index, container in enumerate(dig(pod, field) or ()):
             for switch in (("securityContext", "privileged"), host_process):
                 if dig(container, *switch):
-                    offences[container.get("name"), switch] = f"{place}.{field}[{index}].{'.'.join(switch)}"
+                    violations[container.get("name"), switch] = f"{place}.{field}[{index}].{'.'.join(switch)}"
             if dig(pod, *host_process):
-                offences[container.get("name"), host_process] = f"{place}.{field}[{index}] as a hostProcess"
-    return offences
+                violations[container.get("name"), host_process] = f"{place}.{field}[{index}] as a hostProcess"
+    return violations
 
 
-def _already_privileged(request: Request, path: tuple[str, ...], read: Reader) -> _Offences:
+def _already_privileged(request: Request, path: tuple[str, ...], read: Reader) -> _Violations:
     """What the object had before, or what the control plane is only copying.
 
     To refuse a controller's copy of its template would take an older workload down at its next rollout.
@@ -126,11 +107,11 @@ def _already_privileged(request: Request, path: tuple[str, ...], read: Reader) -
         return _privileged(request.old_object, path)
     kind = GroupVersionKind.parse(str(owner.get("apiVersion")), str(owner.get("kind")))
     group, plural = kind.group, f"{kind.kind.lower()}s"
-    if (group, plural) not in _POD_SPECS:
+    if (group, plural) not in POD_SPEC_OF:
         return {}
     resource = GroupVersionResource(group=group, version=kind.version, resource=plural)
     about_owner = msgspec.structs.replace(request, resource=resource, name=str(owner.get("name")))
-    return _privileged(read(about_owner), _POD_SPECS[group, plural])
+    return _privileged(read(about_owner), POD_SPEC_OF[group, plural])
 
 
 def _addresses(spec: JsonObject) -> Iterator[tuple[str, str]]:

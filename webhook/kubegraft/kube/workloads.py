@@ -1,15 +1,22 @@
-"""Where an object keeps its Pod, where a Pod keeps its containers, and who looks after them."""
+"""Where an object keeps its Pod, where a Pod keeps its containers, and which controller owns it."""
 
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
 
 CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
 
-IN_POD = ("spec",)
-IN_TEMPLATE = ("spec", "template", "spec")
-IN_JOB_TEMPLATE = ("spec", "jobTemplate", *IN_TEMPLATE)
-IN_POD_TEMPLATE = ("template", "spec")
-# Told by shape and not by kind, so that custom workloads such as an Argo Rollout count too.
-POD_SPECS = (IN_POD, IN_TEMPLATE, IN_JOB_TEMPLATE, IN_POD_TEMPLATE)
+_IN_TEMPLATE = ("spec", "template", "spec")
+
+#: By API group and resource: where a built-in kind keeps a Pod's spec.
+POD_SPEC_OF: dict[tuple[str, str], tuple[str, ...]] = {
+    ("", "pods"): ("spec",),
+    ("", "replicationcontrollers"): _IN_TEMPLATE,
+    **{("apps", name): _IN_TEMPLATE for name in ("daemonsets", "deployments", "replicasets", "statefulsets")},
+    ("batch", "cronjobs"): ("spec", "jobTemplate", *_IN_TEMPLATE),
+    ("batch", "jobs"): _IN_TEMPLATE,
+    ("", "podtemplates"): ("template", "spec"),
+}
+#: Policies look in all of them, whatever the kind, so that custom workloads such as Argo's Rollout count too.
+POD_SPECS = tuple(dict.fromkeys(POD_SPEC_OF.values()))
 
 
 def pod_spec_path(obj: Json) -> tuple[str, ...] | None:
