@@ -7,8 +7,7 @@ from kubegraft.patch import schema_for
 from kubegraft.patch.resources import builtin_resources
 from kubegraft.policy.expressions.paths import Path, spell
 from kubegraft.policy.matching.path_checks import exists_in
-from kubegraft.policy.mutation import immutability
-from kubegraft.policy.mutation.slots import Slot
+from kubegraft.policy.slots import Slot
 
 KINDS = {
     f"{each.group}/{each.kind}": schema
@@ -46,7 +45,5 @@ def test_no_alternative_is_missing(fields, definition):
 
 
 def test_immutable_parts_exist():
-    parts = [
-        (kind, spell("object", path)) for kind, paths in immutability.IMMUTABLE.items() for path in paths
-    ]
+    parts = [(kind, spell("object", path)) for kind, paths in constraints.IMMUTABLE.items() for path in paths]
     assert [(kind, text) for kind, text in parts if not exists_in(KINDS[kind], Path(text))] == []

@@ -1,4 +1,4 @@
-"""`--allow-privileged` and `--portal-net`. A guard refuses a new violation, never one that was there before."""
+"""`--allow-privileged` and `--portal-net`. A guard refuses a new violation, never an existing one."""
 
 import ipaddress
 import re

@@ -10,9 +10,9 @@ from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.expressions.paths import EVERY
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.kinds import ANY, Kind, is_builtin_group, parse_kind
-from kubegraft.policy.mutation.slots import Slot
 from kubegraft.policy.mutation.traversal import slot_at
 from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING, REQUEST
+from kubegraft.policy.slots import Slot
 
 
 @dataclass(frozen=True)

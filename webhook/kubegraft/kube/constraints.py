@@ -1,4 +1,4 @@
-"""What `ensure` and `default` know about Kubernetes beyond its schemas. This file is only data."""
+"""Rules of Kubernetes that its schemas do not state. This file is only data."""
 
 from collections.abc import Callable, Iterable
 from itertools import combinations
@@ -8,11 +8,11 @@ from kubegraft.core.jsonvalues import Json, dig
 
 
 class Setting(NamedTuple):
-    """A field, while its value is one of those that cause trouble."""
+    """One side of a conflict: a field, and a test for those of its values that conflict."""
 
     field: str
     holds: Callable[[Json], bool] = lambda value: True
-    #: What is left of the value once the trouble is taken out.
+    #: What is left of the value once the conflicting part is taken out.
     undone: Callable[[Json], Json] = lambda value: None
 
 
@@ -44,7 +44,7 @@ _VOLUME_SOURCES = """
 _PROFILE = [(_is_not("type", "Localhost"), Setting("localhostProfile"))]
 _STRATEGY = [(_is_not("type", "RollingUpdate"), Setting("rollingUpdate"))]
 
-#: By definition: pairs of settings that the API server refuses to see together.
+#: By OpenAPI definition: pairs of settings that the API server refuses to see together.
 CONFLICTS: dict[str, list[tuple[Setting, Setting]]] = {
     "EnvVar": [*_one_of("value valueFrom")],
     "EnvVarSource": [*_one_of("configMapKeyRef fieldRef fileKeyRef resourceFieldRef secretKeyRef")],
@@ -120,3 +120,47 @@ LABEL_MAPS = frozenset(
 
 #: What built-in admission has worked out from a field of a Pod's spec, and works out anew once it is cleared.
 DERIVED = {"priorityClassName": ("priority", "preemptionPolicy"), "runtimeClassName": ("overhead",)}
+
+_SELECTOR = "spec.selector"
+_IMMUTABLE_FIELDS = {
+    "/Pod": "spec",
+    "/PersistentVolumeClaim": "spec",
+    "/PersistentVolume": "spec.volumeMode spec.nodeAffinity spec.csi spec.hostPath spec.local spec.nfs "
+    "spec.iscsi spec.fc",
+    "/Service": "spec.clusterIP spec.clusterIPs spec.ipFamilies spec.loadBalancerClass "
+    "spec.healthCheckNodePort",
+    "/Secret": "type",
+    "/Node": "spec.podCIDR spec.podCIDRs spec.providerID",
+    "/ResourceQuota": "spec.scopes spec.scopeSelector",
+    "apps/Deployment": _SELECTOR,
+    "apps/ReplicaSet": _SELECTOR,
+    "apps/DaemonSet": _SELECTOR,
+    "apps/StatefulSet": f"{_SELECTOR} spec.volumeClaimTemplates spec.serviceName spec.podManagementPolicy",
+    "apps/ControllerRevision": "data",
+    "batch/Job": f"{_SELECTOR} spec.template spec.completions spec.completionMode spec.podFailurePolicy "
+    "spec.successPolicy spec.backoffLimitPerIndex spec.managedBy",
+    "rbac.authorization.k8s.io/RoleBinding": "roleRef",
+    "rbac.authorization.k8s.io/ClusterRoleBinding": "roleRef",
+    "storage.k8s.io/StorageClass": "provisioner parameters reclaimPolicy volumeBindingMode",
+    "storage.k8s.io/VolumeAttributesClass": "driverName parameters",
+    "storage.k8s.io/VolumeAttachment": "spec",
+    "storage.k8s.io/CSIDriver": "spec.attachRequired spec.volumeLifecycleModes",
+    "scheduling.k8s.io/PriorityClass": "value preemptionPolicy",
+    "node.k8s.io/RuntimeClass": "handler",
+    "networking.k8s.io/IngressClass": "spec.controller",
+    "discovery.k8s.io/EndpointSlice": "addressType",
+    "certificates.k8s.io/CertificateSigningRequest": "spec",
+    "resource.k8s.io/ResourceClaim": "spec",
+    "resource.k8s.io/ResourceClaimTemplate": "spec",
+    "apiextensions.k8s.io/CustomResourceDefinition": "spec.group spec.scope spec.names.plural "
+    "spec.names.kind",
+}
+#: By group and kind: the fields that an update cannot change.
+IMMUTABLE = {
+    kind: [tuple(field.split(".")) for field in fields.split()] for kind, fields in _IMMUTABLE_FIELDS.items()
+}
+#: The same for a ConfigMap or Secret that is marked `immutable`.
+SEALED_BY_IMMUTABLE = [("immutable",), ("data",), ("binaryData",), ("stringData",)]
+
+#: A controller finds these again by their labels.
+FOUND_BY_LABELS = frozenset({"/Pod", "apps/ReplicaSet", "apps/ControllerRevision"})

@@ -44,16 +44,13 @@ def canonical(value: Json) -> str | None:
     """
     if (amount := parse(value.strip() if isinstance(value, str) else value)) is None:
         return None
+    nanos = math.ceil(amount * 10**9)
     if str(value).endswith("i") and amount.denominator == 1 and amount >= 1024:
         number, step, suffixes = int(amount), 1024, ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
     elif isinstance(value, str) and re.search(r"[eE][-+]?\d", value):
-        number, step, suffixes = (
-            math.ceil(amount * 10**9),
-            1000,
-            [f"e{n}" if n else "" for n in range(-9, 19, 3)],
-        )
+        number, step, suffixes = nanos, 1000, [f"e{n}" if n else "" for n in range(-9, 19, 3)]
     else:
-        number, step, suffixes = math.ceil(amount * 10**9), 1000, [*"num", "", *"kMGTPE"]
+        number, step, suffixes = nanos, 1000, [*"num", "", *"kMGTPE"]
     while number and number % step == 0 and len(suffixes) > 1:
         number, suffixes = number // step, suffixes[1:]
     return f"{number}{suffixes[0]}" if number else "0"

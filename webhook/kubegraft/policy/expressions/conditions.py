@@ -39,7 +39,7 @@ class Condition:
 def compile_conditions(
     models: Sequence[ConditionModel], diagnostics: Diagnostics, *, has_item: bool
 ) -> list[Condition]:
-    """`report` stands at the `where`."""
+    """`diagnostics` points at the `where`."""
     conditions = []
     for index, model in enumerate(models):
         with diagnostics.at(index, "path").catching():

@@ -40,8 +40,8 @@ def find_disagreements(policies: Sequence[PatchPolicy]) -> list[Problem]:
             # A `default` gives way to any other verb, and different priorities say which should win.
             contest = (policy.rank[0], step.verb.name == "default", step.each and step.each.text)
             for field, path, value in _values_set(step):
-                place = ("spec", "steps", step.number, step.verb.name, *path)
-                claims[contest, field].append(_Claim(policy, place, value, wanted, unwanted))
+                in_policy = ("spec", "steps", step.number, step.verb.name, *path)
+                claims[contest, field].append(_Claim(policy, in_policy, value, wanted, unwanted))
     problems = {}
     for group in (group for rivals in claims.values() for group in _split(rivals)):
         for index, claim in enumerate(group):

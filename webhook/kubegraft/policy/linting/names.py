@@ -10,15 +10,15 @@ from kubegraft.manifests.document import FieldPath
 from kubegraft.patch import pointer
 from kubegraft.policy.matching import selectors
 from kubegraft.policy.mutation import operations
-from kubegraft.policy.mutation.slots import Slot
 from kubegraft.policy.mutation.steps import Step
+from kubegraft.policy.slots import Slot
 
 _RESOURCE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.+|.+/.+")
 _REFUSED = "the API server refuses every object with this {}; {}"
 
 
 def bad_names(step: Step, root: Slot) -> Iterator[tuple[FieldPath, str]]:
-    """With their places in the verb."""
+    """Each with its path in the verb's argument."""
     if step.verb.name != "json":
         yield from _bad_names_in(step.verb.template, root, ())
         return
@@ -44,10 +44,10 @@ def _bad_names_in(value: Json, slot: Slot, path: FieldPath) -> Iterator[tuple[Fi
 
 
 def _bad_key(key: str, slot: Slot) -> str | None:
-    place = (slot.owner, slot.field)
-    if place == ("ObjectMeta", "annotations") and not selectors.KEY.fullmatch(key.lower()):
+    field = (slot.owner, slot.field)
+    if field == ("ObjectMeta", "annotations") and not selectors.KEY.fullmatch(key.lower()):
         return _REFUSED.format("annotation", selectors.KEY_RULE)
-    if place in constraints.LABEL_MAPS and not selectors.KEY.fullmatch(key):
+    if field in constraints.LABEL_MAPS and not selectors.KEY.fullmatch(key):
         return _REFUSED.format("label", selectors.KEY_RULE)
     is_amounts = slot.owner == "ResourceRequirements" and slot.field in ("limits", "requests")
     if is_amounts and not _RESOURCE.fullmatch(key):

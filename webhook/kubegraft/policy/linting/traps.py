@@ -21,8 +21,8 @@ from kubegraft.policy.matching.path_checks import PathChecker
 from kubegraft.policy.mutation import operations
 from kubegraft.policy.mutation.checks import slots_of
 from kubegraft.policy.mutation.policy import PatchPolicy
-from kubegraft.policy.mutation.slots import Slot
 from kubegraft.policy.mutation.steps import Step
+from kubegraft.policy.slots import Slot
 
 # Built-in admission gives these to every Pod.
 _ADMITTED = {
@@ -132,7 +132,7 @@ def _traps_of_step(step: Step, root: Slot, guarded: set[object]) -> Iterator[tup
 
 
 def _settings(step: Step, root: Slot) -> Iterator[tuple[FieldPath, tuple[str, ...], Json, Slot]]:
-    """What the step sets outside list items, with its places in the verb and in the object."""
+    """What the step sets outside list items, with its paths in the verb and in the object."""
     if step.verb.name != "json":
         for fields, value, slot in _members(step.verb.template, root, ()):
             yield fields, fields, value, slot

@@ -47,7 +47,7 @@ class Criteria:
         return self._why_not_target(target) is None
 
     def first_failed(self, context: EvalContext) -> Test | None:
-        """Leaves the target aside."""
+        """The kind, subresource and operation are not tested here: see `selects`."""
         for test in self._tests_and_conditions:
             if not test.holds(context):
                 return test

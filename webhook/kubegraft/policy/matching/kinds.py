@@ -107,13 +107,9 @@ def _builtin_by_plural() -> dict[tuple[str, str], ApiResource]:
     return {(each.group, each.plural): each for each in builtin_resources()}
 
 
-@functools.cache
-def _builtin_groups() -> frozenset[str]:
-    return frozenset(each.group for each in builtin_resources())
-
-
+@functools.lru_cache(maxsize=256)
 def is_builtin_group(group: str) -> bool:
-    return group in _builtin_groups()
+    return any(each.group == group for each in builtin_resources())
 
 
 def builtin_subresources(kind: Kind) -> set[str] | None:

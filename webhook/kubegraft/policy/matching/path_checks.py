@@ -1,4 +1,4 @@
-"""Holds paths against the schemas of a policy's kinds. A misspelt path would just never find anything."""
+"""Checks paths against the schemas of a policy's kinds. A misspelt path would just never find anything."""
 
 import functools
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ class PathChecker:
         return self._with_containers if path and path.root == "containers" else self.schemas
 
     def check_match(self, diagnostics: Diagnostics) -> None:
-        """`report` stands at the policy's `spec`."""
+        """`diagnostics` points at the policy's `spec`."""
         self.check_conditions(self._match.where, diagnostics.at("match", "where"))
         for index, entry in enumerate(self._match.exclude):
             self.check_conditions(entry.where, diagnostics.at("exclude", index, "where"))
@@ -175,16 +175,16 @@ def _follow(schema: Schema, root: str, segments: Sequence[Segment]) -> Schema:
 
 def _why_unreachable(schema: Schema, root: str, segments: Sequence[Segment], depth: int) -> str:
     before, segment, after = segments[:depth], segments[depth], segments[depth + 1 :]
-    place = spell(root, before)
+    parent = spell(root, before)
     if not isinstance(segment, str):
-        return f"`{place}` is not a list"
+        return f"`{parent}` is not a list"
     if schema.type == "array":
-        return f"`{place}` is a list; did you mean `{spell(root, (*before, EVERY, segment, *after))}`?"
+        return f"`{parent}` is a list; did you mean `{spell(root, (*before, EVERY, segment, *after))}`?"
     if root == "request" and not before and segment in ("object", "oldObject"):
         return f"did you mean `{spell(segment, after)}`?"
     if schema.type != "object":
         key = ".".join(each for each in segments[depth - 1 :] if isinstance(each, str))
-        return f"`{place}` has no fields; if a key has dots, write `{spell(root, (*before[:-1], key))}`"
+        return f"`{parent}` has no fields; if a key has dots, write `{spell(root, (*before[:-1], key))}`"
     if root == "namespace" and not before:
         return "only a namespace's `metadata` can be read; start at `namespace.metadata`"
-    return f"`{place}` has no field `{segment}`; {remedy_for_field(segment, schema)}"
+    return f"`{parent}` has no field `{segment}`; {remedy_for_field(segment, schema)}"

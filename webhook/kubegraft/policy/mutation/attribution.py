@@ -9,7 +9,7 @@ from kubegraft.core.jsonvalues import Json, dig, same
 from kubegraft.patch import diff, pointer
 from kubegraft.policy.base import Policy
 
-_Author: TypeAlias = tuple[Policy, int]  # and the number of the step
+_Source: TypeAlias = tuple[Policy, int]  # and the number of the step
 
 
 class Attribution:
@@ -19,64 +19,64 @@ class Attribution:
     """
 
     def __init__(self, original: Json) -> None:
-        self._recent: dict[str, _Author] = {}
+        self._recent: dict[str, _Source] = {}
         self._tree = _Node(original)
         #: Whether a change may have been taken back since.
         self.is_contested = False
 
-    def record(self, author: _Author, written: list[tuple[str, Sequence[str]]]) -> None:
+    def record(self, source: _Source, written: list[tuple[str, Sequence[str]]]) -> None:
         """For a step that has only overwritten and appended."""
         recent = self._recent
         for at, leaves in written:
             for leaf in leaves:
                 if (path := at + leaf) in recent:
                     self.is_contested = True
-                recent[path] = author
+                recent[path] = source
 
-    def record_difference(self, author: _Author, before: Json, after: Json) -> None:
+    def record_difference(self, source: _Source, before: Json, after: Json) -> None:
         self.is_contested = True
-        self._plant(before)
+        self._move_to_tree(before)
         for operation in diff(before, after):
             deadline.check()
             *steps, last = pointer.split(operation["path"])
             parent, value = self._tree.find(steps, after)
             if type(value) is not list or operation["op"] == "replace":
-                parent.find([last], value)[0].overwrite(author)
+                parent.find([last], value)[0].overwrite(source)
             elif operation["op"] == "add":
-                parent.items(int(last)).insert(int(last), _Node(None, author))
+                parent.items(int(last)).insert(int(last), _Node(None, source))
             elif parent.items(int(last) + 1).pop(int(last)).original is not None:
-                parent.removed_items.append((last, author))
+                parent.removed_items.append((last, source))
 
     def changes(self, final: Json) -> dict[Policy, list[Change]]:
         entries = [*self._recent.items()]
         if self.is_contested:
-            self._plant(final)
+            self._move_to_tree(final)
             entries = [*self._tree.lasting_changes("", final)]
         changes: dict[Policy, list[Change]] = {}
         for path, (policy, step) in entries:
             changes.setdefault(policy, []).append(Change(step, path))
         return changes
 
-    def _plant(self, current: Json) -> None:
-        for path, author in self._recent.items():
+    def _move_to_tree(self, current: Json) -> None:
+        for path, source in self._recent.items():
             deadline.check()
-            self._tree.find(pointer.split(path), current)[0].author = author
+            self._tree.find(pointer.split(path), current)[0].source = source
         self._recent.clear()
 
 
 class _Node:
-    """A place in the object, with what the request had there."""
+    """A field or item of the object, with what the request had there."""
 
-    __slots__ = ("_items", "_members", "author", "original", "removed_items")
+    __slots__ = ("_items", "_members", "original", "removed_items", "source")
 
-    def __init__(self, original: Json, author: _Author | None = None) -> None:
+    def __init__(self, original: Json, source: _Source | None = None) -> None:
         self.original = original
-        self.overwrite(author)
+        self.overwrite(source)
 
-    def overwrite(self, author: _Author | None) -> None:
-        self.author = author
+    def overwrite(self, source: _Source | None) -> None:
+        self.source = source
         #: By the index that each had when it went.
-        self.removed_items: list[tuple[str, _Author]] = []
+        self.removed_items: list[tuple[str, _Source]] = []
         self._members: dict[str, _Node] = {}
         self._items: list[_Node] | None = None
 
@@ -98,13 +98,13 @@ class _Node:
                 node, value = node._members[step], dig(value, step)
         return node, value
 
-    def lasting_changes(self, at: str, final: Json) -> Iterator[tuple[str, _Author]]:
+    def lasting_changes(self, at: str, final: Json) -> Iterator[tuple[str, _Source]]:
         if final is self.original:
             return
-        if self.author and not same(self.original, final):
-            yield at, self.author
-        for place, author in self.removed_items:
-            yield f"{at}/{place}", author
+        if self.source and not same(self.original, final):
+            yield at, self.source
+        for position, source in self.removed_items:
+            yield f"{at}/{position}", source
         for key, node in self._members.items():
             yield from node.lasting_changes(f"{at}/{pointer.escape(key)}", dig(final, key))
         for index, node in enumerate(self._items or ()):

@@ -1,4 +1,4 @@
-"""The load checks that hold a step against the schemas of its policy's kinds."""
+"""The load checks that compare a step with the schemas of its policy's kinds."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,9 @@ from kubegraft.patch import Schema
 from kubegraft.policy.expressions.computed import Copy
 from kubegraft.policy.matching.path_checks import PathChecker, exists_in, pod_spec_in
 from kubegraft.policy.mutation.draft import Layout
-from kubegraft.policy.mutation.slots import Slot
 from kubegraft.policy.mutation.steps import Step
-from kubegraft.policy.mutation.typecheck import TypeMismatch
+from kubegraft.policy.slots import Slot
+from kubegraft.policy.typecheck import TypeMismatch
 
 
 def check_step(step: Step, paths: PathChecker) -> None:
@@ -28,11 +28,10 @@ def check_step(step: Step, paths: PathChecker) -> None:
             remedy = "add `each`, with the path to a list of images or of items that have an `image`"
             diagnostics.at("images").add(f"none of the kinds has containers; {remedy}")
         return
-    attempts = [step.verb.misfits(slot) for slot in slots_of(step, paths)]
-    for misfit in min(attempts, key=_distance, default=[]):
-        diagnostics.at(step.verb.name, *misfit.path).add(
-            "; ".join(filter(None, (misfit.fault, misfit.remedy)))
-        )
+    by_kind = [step.verb.mismatches(slot) for slot in slots_of(step, paths)]
+    for mismatch in min(by_kind, key=_distance, default=[]):
+        message = "; ".join(filter(None, (mismatch.fault, mismatch.remedy)))
+        diagnostics.at(step.verb.name, *mismatch.path).add(message)
 
 
 def slots_of(step: Step, paths: PathChecker) -> Iterator[Slot]:
@@ -53,6 +52,6 @@ def _types_of(source: Copy, found: list[Schema]) -> frozenset[str]:
     return frozenset("string" if source.replacement and each != "array" else each for each in types)
 
 
-def _distance(misfits: list[TypeMismatch]) -> tuple[bool, int, int]:
-    """A fault deep inside shows that the way to it was right."""
-    return bool(misfits), -min((len(each.path) for each in misfits), default=0), len(misfits)
+def _distance(mismatches: list[TypeMismatch]) -> tuple[bool, int, int]:
+    """The likeliest kind sorts first: a mismatch deep inside shows that the fields above it were right."""
+    return bool(mismatches), -min((len(each.path) for each in mismatches), default=0), len(mismatches)

@@ -1,4 +1,4 @@
-"""Applies the table in `knowledge` to one map of a fragment, so that the result is one Kubernetes accepts."""
+"""Applies `kube.constraints` to one map of a fragment, so that Kubernetes accepts the result."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -6,7 +6,7 @@ from typing import TypeAlias
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.kube import constraints, quantities
 from kubegraft.kube.constraints import Setting
-from kubegraft.policy.mutation.slots import Slot
+from kubegraft.policy.slots import Slot
 
 Omitted: TypeAlias = tuple[tuple[str, ...], ...]
 

@@ -16,7 +16,7 @@ ADMITTED_FIELDS = (*constraints.DERIVED, _AUTOMOUNT)
 
 
 def undo_builtin_admission(old_pod: JsonObject, pod: JsonObject) -> JsonObject:
-    """Takes out what no longer fits. The API server runs its own admission again after a webhook's change."""
+    """Takes out what built-in admission derived from a changed field. It runs again after a webhook."""
     before, after = old_pod.get("spec") or {}, pod.get("spec") or {}
     spec = after
     for field, derived in constraints.DERIVED.items():

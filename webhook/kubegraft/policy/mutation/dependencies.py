@@ -1,4 +1,10 @@
-"""Which parts of an object a step may read and write. A step need not run again until one of them changes."""
+"""Which parts of an object a step may read and write, so that the fixpoint can skip steps.
+
+An area is a path of field names, and stands for all that lies below it. A step must run again only if another
+has written at, above or below an area that it reads. To make that one set operation, areas are compiled to
+marks: a write leaves "at P" for its path P, and "below Q" for P and each parent Q. A read looks for the
+reverse. Too wide an area only costs time, but too narrow a one gives a wrong result.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
@@ -6,9 +12,9 @@ from typing import TypeAlias
 
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
-from kubegraft.policy.expressions.paths import Path, Segment
+from kubegraft.policy.expressions.paths import Path, Segment, overlap
 from kubegraft.policy.mutation import compatibility
-from kubegraft.policy.mutation.slots import Slot
+from kubegraft.policy.slots import Slot
 
 #: Field names from the object's root, or from CONTAINERS. It stands for all that lies below.
 Area: TypeAlias = tuple[str, ...]
@@ -36,12 +42,8 @@ def _marks(areas: Iterable[Area], *, itself: str, above: str) -> frozenset[str]:
 
 def _aliases(area: Area) -> Iterator[Area]:
     yield area
-    for spec in POD_SPECS:
-        for name in CONTAINER_LISTS:
-            containers = (*spec, name)
-            if area[: len(containers)] == containers[: len(area)]:
-                yield CONTAINERS
-                return
+    if any(overlap(area, (*spec, name)) for spec in POD_SPECS for name in CONTAINER_LISTS):
+        yield CONTAINERS
 
 
 def names_of(segments: Iterable[Segment]) -> Area:
@@ -52,10 +54,9 @@ def areas_of_path(path: Path, each: Path | None) -> list[Area]:
     if path.root == "containers":
         return [CONTAINERS + names_of(path.segments[1:])]
     if path.root == "item" and each is not None:
-        return (
-            [CONTAINERS + names_of(path.segments)] if is_all_containers(each) else areas_of_path(each, None)
-        )
-    # A Namespace is its own `namespace`.
+        in_container = CONTAINERS + names_of(path.segments)
+        return [in_container] if is_all_containers(each) else areas_of_path(each, None)
+    # When the object is a Namespace, `namespace` reads the object itself.
     return [names_of(path.segments)] if path.root in ("object", "namespace") else []
 
 

@@ -12,7 +12,7 @@ from kubegraft.kube import constraints
 from kubegraft.patch.pointer import escape
 from kubegraft.policy.mutation import compatibility
 from kubegraft.policy.mutation.draft import ITSELF, Draft, Edit, no_edit
-from kubegraft.policy.mutation.slots import KeysOf, Slot
+from kubegraft.policy.slots import KeysOf, Slot
 from kubegraft.policy.values import have_distinct_names
 
 

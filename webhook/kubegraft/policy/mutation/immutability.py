@@ -1,73 +1,42 @@
-"""What policies must leave alone, so that they neither strand an object nor fight its controller."""
+"""Takes back what a step has done to a field that must not change.
 
-from collections.abc import Callable, Iterator
+The API server refuses an update to an immutable field, so a new policy would block every update of an older
+object. There, a policy may alter only what the request itself changes. Three versions are compared: `stored`
+in the cluster, `sent` in the request, and `patched`. The labels that a controller selects by are kept too.
+"""
+
+import functools
+import re
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
+from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json, JsonObject, dig, same
+from kubegraft.kube import constraints
 from kubegraft.kube.request import Request
 from kubegraft.kube.workloads import controller_of, is_mirror
-from kubegraft.patch import schema_for
+from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.expressions.paths import with_value
 from kubegraft.policy.mutation import consequences
 from kubegraft.policy.mutation.draft import Draft
-from kubegraft.policy.mutation.immutable_fields import declared_immutable, keep_to_request
-from kubegraft.policy.mutation.slots import Slot
 from kubegraft.policy.mutation.traversal import slot_at
 from kubegraft.policy.schemas import ANY_SCHEMA
-from kubegraft.policy.values import labels_of
+from kubegraft.policy.slots import KeysOf, Slot
+from kubegraft.policy.values import fingerprint, labels_of
+
+_TEMPLATE_LABELS = ("spec", "template", "metadata", "labels")
+_UNCHANGING = re.compile(r"self(\.\w+|)==oldSelf\1|oldSelf(\.\w+|)==self\2")
 
 
 class Restraint(NamedTuple):
-    #: The top-level field that it looks after.
+    #: The top-level field that it protects.
     field: str
     #: Takes back what a step should not have done. Returns the very same object if there is nothing.
     apply: Callable[[JsonObject], JsonObject]
 
 
-_SELECTOR = "spec.selector"
-_IMMUTABLE_FIELDS = {
-    "/Pod": "spec",
-    "/PersistentVolumeClaim": "spec",
-    "/PersistentVolume": "spec.volumeMode spec.nodeAffinity spec.csi spec.hostPath spec.local spec.nfs "
-    "spec.iscsi spec.fc",
-    "/Service": "spec.clusterIP spec.clusterIPs spec.ipFamilies spec.loadBalancerClass "
-    "spec.healthCheckNodePort",
-    "/Secret": "type",
-    "/Node": "spec.podCIDR spec.podCIDRs spec.providerID",
-    "/ResourceQuota": "spec.scopes spec.scopeSelector",
-    "apps/Deployment": _SELECTOR,
-    "apps/ReplicaSet": _SELECTOR,
-    "apps/DaemonSet": _SELECTOR,
-    "apps/StatefulSet": f"{_SELECTOR} spec.volumeClaimTemplates spec.serviceName spec.podManagementPolicy",
-    "apps/ControllerRevision": "data",
-    "batch/Job": f"{_SELECTOR} spec.template spec.completions spec.completionMode spec.podFailurePolicy "
-    "spec.successPolicy spec.backoffLimitPerIndex spec.managedBy",
-    "rbac.authorization.k8s.io/RoleBinding": "roleRef",
-    "rbac.authorization.k8s.io/ClusterRoleBinding": "roleRef",
-    "storage.k8s.io/StorageClass": "provisioner parameters reclaimPolicy volumeBindingMode",
-    "storage.k8s.io/VolumeAttributesClass": "driverName parameters",
-    "storage.k8s.io/VolumeAttachment": "spec",
-    "storage.k8s.io/CSIDriver": "spec.attachRequired spec.volumeLifecycleModes",
-    "scheduling.k8s.io/PriorityClass": "value preemptionPolicy",
-    "node.k8s.io/RuntimeClass": "handler",
-    "networking.k8s.io/IngressClass": "spec.controller",
-    "discovery.k8s.io/EndpointSlice": "addressType",
-    "certificates.k8s.io/CertificateSigningRequest": "spec",
-    "resource.k8s.io/ResourceClaim": "spec",
-    "resource.k8s.io/ResourceClaimTemplate": "spec",
-    "apiextensions.k8s.io/CustomResourceDefinition": "spec.group spec.scope spec.names.plural "
-    "spec.names.kind",
-}
-IMMUTABLE = {
-    kind: [tuple(field.split(".")) for field in fields.split()] for kind, fields in _IMMUTABLE_FIELDS.items()
-}
-_SEALED_BY_IMMUTABLE = [("immutable",), ("data",), ("binaryData",), ("stringData",)]
-_IDENTITY = [("metadata", "name"), ("metadata", "namespace")]
-# A controller finds these again by their labels.
-_FOUND_BY_LABELS = frozenset({"/Pod", "apps/ReplicaSet", "apps/ControllerRevision"})
-
-
 def is_off_limits(request: Request) -> bool:
+    """An object that is being deleted, or a mirror Pod, is never patched."""
     for obj in (request.object, request.old_object):
         if type(metadata := dig(obj, "metadata")) is dict and metadata.get("deletionTimestamp"):
             return True
@@ -78,7 +47,7 @@ def restraints_for(draft: Draft) -> list[Restraint]:
     request = draft.request
     kind, new, old = f"{request.kind.group}/{request.kind.kind}", request.object or {}, request.old_object
     restraints: list[Restraint] = []
-    if kind in _FOUND_BY_LABELS and (controller := controller_of(new)):
+    if kind in constraints.FOUND_BY_LABELS and (controller := controller_of(new)):
         restraints.append(_keeping(("metadata", "labels"), labels_of(new)))
         if kind == "apps/ReplicaSet" and controller.get("kind") == "Deployment":
             restraints.append(_immutable(("spec",), Slot(ANY_SCHEMA), new, new))
@@ -87,10 +56,8 @@ def restraints_for(draft: Draft) -> list[Restraint]:
         restraints += [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
         if root.schema is ANY_SCHEMA:
             restraints.append(_immutable_by_crd(draft, old, new))
-        if _SELECTOR in _IMMUTABLE_FIELDS.get(kind, ""):
-            restraints.append(
-                _keeping(("spec", "template", "metadata", "labels"), _selected_labels(old, new))
-            )
+        if ("spec", "selector") in constraints.IMMUTABLE.get(kind, ()):
+            restraints.append(_keeping(_TEMPLATE_LABELS, _selected_labels(old, new)))
         if kind == "/Pod" and new.get("spec") != old.get("spec"):
             restraints.append(_without_impossible_mounts(new))
     return restraints
@@ -100,10 +67,10 @@ def _immutable_paths(kind: str, request: Request, old: JsonObject) -> Iterator[t
     if request.sub_resource == "ephemeralcontainers":
         yield from [("metadata",), ("spec",), ("status",)]  # the API server would keep nothing else
         return
-    yield from _IDENTITY
-    yield from IMMUTABLE.get(kind, ())
+    yield from [("metadata", "name"), ("metadata", "namespace")]
+    yield from constraints.IMMUTABLE.get(kind, ())
     if kind in ("/ConfigMap", "/Secret") and old.get("immutable"):
-        yield from _SEALED_BY_IMMUTABLE
+        yield from constraints.SEALED_BY_IMMUTABLE
 
 
 def _selected_labels(old: JsonObject, new: JsonObject) -> JsonObject:
@@ -116,7 +83,7 @@ def _selected_labels(old: JsonObject, new: JsonObject) -> JsonObject:
 
 
 def _keeping(path: tuple[str, ...], members: JsonObject) -> Restraint:
-    def restrain(obj: JsonObject) -> JsonObject:
+    def revert(obj: JsonObject) -> JsonObject:
         current = dig(obj, *path) or {}
         if not members.items() <= current.items():
             for key, value in members.items():
@@ -124,32 +91,32 @@ def _keeping(path: tuple[str, ...], members: JsonObject) -> Restraint:
                     obj = with_value(obj, (*path, key), value)
         return obj
 
-    return Restraint(path[0], restrain)
+    return Restraint(path[0], revert)
 
 
 def _immutable(path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObject) -> Restraint:
     slot, sent, stored = slot_at(root, path), dig(new, *path), dig(old, *path)
     is_untouched = same(stored, sent)
 
-    def restrain(obj: JsonObject) -> JsonObject:
+    def revert(obj: JsonObject) -> JsonObject:
         if (patched := dig(obj, *path)) is sent:
             return obj
-        allowed = sent if is_untouched else keep_to_request(stored, sent, patched, slot)
+        allowed = sent if is_untouched else _keep_to_request(stored, sent, patched, slot)
         return obj if allowed is patched else with_value(obj, path, allowed)
 
-    return Restraint(path[0], restrain)
+    return Restraint(path[0], revert)
 
 
 def _immutable_by_crd(draft: Draft, old: JsonObject, new: JsonObject) -> Restraint:
     """The CRD is looked up only once a step has changed the spec."""
 
-    def restrain(obj: JsonObject) -> JsonObject:
+    def revert(obj: JsonObject) -> JsonObject:
         schema = draft.layout.schema
-        for path in filter(None, declared_immutable(schema)):
+        for path in filter(None, _declared_immutable(schema)):
             obj = _immutable(path, Slot(schema), old, new).apply(obj)
         return obj
 
-    return Restraint("spec", restrain)
+    return Restraint("spec", revert)
 
 
 def _without_impossible_mounts(new: JsonObject) -> Restraint:
@@ -162,7 +129,7 @@ def _without_impossible_mounts(new: JsonObject) -> Restraint:
         for mount in each.get(field) or ()
     }
 
-    def restrain(pod: JsonObject) -> JsonObject:
+    def revert(pod: JsonObject) -> JsonObject:
         volumes = consequences.volume_names(pod["spec"])
 
         def is_impossible(container: JsonObject, mount: Json) -> bool:
@@ -175,13 +142,80 @@ def _without_impossible_mounts(new: JsonObject) -> Restraint:
             return pod
         # An emptied list must not be left behind as a change.
         containers = [
-            {
-                key: value
-                for key, value in each.items()
-                if value != [] or key in sent.get(each.get("name"), ())
-            }
+            {key: each[key] for key in each if each[key] != [] or key in sent.get(each.get("name"), ())}
             for each in spec["ephemeralContainers"]
         ]
         return pod | {"spec": spec | {"ephemeralContainers": containers}}
 
-    return Restraint("spec", restrain)
+    return Restraint("spec", revert)
+
+
+@functools.lru_cache(maxsize=256)
+def _declared_immutable(schema: Schema) -> list[tuple[str, ...]]:
+    """The fields, outside lists, of which a CRD says `self == oldSelf`."""
+    rules = [_UNCHANGING.fullmatch("".join(rule.split())) for rule in schema.validation_rules]
+    paths = [tuple((rule[1] or rule[2] or "").split(".")[1:]) for rule in rules if rule]
+    for name, field in schema.fields.items():
+        if field.custom:
+            paths += [(name, *path) for path in _declared_immutable(field)]
+    return paths
+
+
+def _keep_to_request(stored: Json, sent: Json, patched: Json, slot: Slot) -> Json:
+    """`patched`, less what it does where `sent` equals `stored`. The very same value if that is nothing."""
+    if patched is sent or same(patched, stored):
+        return patched
+    if same(stored, sent):
+        return sent
+    types = {type(each) for each in (stored, sent, patched) if each is not None}
+    if types == {dict} and stored is not None:
+        result: Json = _keep_members(stored, sent or {}, patched or {}, slot)
+    elif types == {list}:
+        result = _keep_items(stored or [], sent or [], patched or [], slot)
+    else:
+        return patched
+    return patched if same(result, patched) or not (result or patched) else result
+
+
+def _keep_members(stored: JsonObject, sent: JsonObject, patched: JsonObject, slot: Slot) -> JsonObject:
+    result = {}
+    for key in sent | patched:
+        member = patched.get(key)
+        if member is not sent.get(key):
+            member = _keep_to_request(stored.get(key), sent.get(key), member, slot.child(key))
+        if member is not None or (key in sent and sent[key] is None):
+            result[key] = member
+    return result
+
+
+def _keep_items(stored: list[Json], sent: list[Json], patched: list[Json], slot: Slot) -> list[Json]:
+    keys_of = slot.keys_function(stored, sent, patched)
+    was, asked, made = (_by_key(items, keys_of) for items in (stored, sent, patched))
+    if keys_of is None:
+        # An item that the request adds, and that a policy then rewrites in place, is still the request's.
+        for key, original in zip(made, list(asked), strict=False):
+            if key not in was and key not in asked and original not in was and original not in made:
+                asked[key] = asked[original]
+    result = {}
+    for key, item in made.items():
+        deadline.check()
+        if key in was:
+            result[key] = _keep_to_request(was[key], asked.get(key), item, slot.item)
+        elif key in asked:
+            result[key] = item
+    order = list(result)
+    for index, key in enumerate(asked):
+        if key in was and key not in made:  # a policy has removed it
+            result[key] = asked[key]
+            order.insert(index, key)
+    return [result[key] for key in (was if was.keys() == result.keys() and order != list(asked) else order)]
+
+
+def _by_key(items: list[Json], keys_of: KeysOf | None) -> dict[Hashable, Json]:
+    """Items with no key go by their content, and those with the same key by their order."""
+    seen: dict[Hashable, int] = {}
+    keyed: dict[Hashable, Json] = {}
+    for key, item in zip(keys_of(items) if keys_of else map(fingerprint, items), items, strict=True):
+        seen[key] = seen.get(key, 0) + 1
+        keyed[key, seen[key]] = item
+    return keyed

@@ -11,8 +11,8 @@ from kubegraft.core.suggestions import suggest
 from kubegraft.patch import FailedTest, json_patch, pointer
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.mutation.draft import Draft
-from kubegraft.policy.mutation.slots import Slot
-from kubegraft.policy.mutation.typecheck import TypeChecker, TypeMismatch, fail_on
+from kubegraft.policy.slots import Slot
+from kubegraft.policy.typecheck import TypeChecker, TypeMismatch, fail_on
 
 _MEMBERS = {
     "add": ("path", "value"),
@@ -53,27 +53,30 @@ def _slot_below(parent: Slot, step: str) -> Slot:
 
 
 def mismatches_of(operation: JsonObject, number: int, root: Slot) -> list[TypeMismatch]:
-    """Holds a pointer and its value against the schema, as the fragment that they spell."""
-    misfits = []
+    """Checks a pointer and its value against the schema, as one nested fragment."""
+    mismatches = []
     for member in ("path", "from") if operation["op"] in ("move", "copy") else ("path",):
         steps = pointer.split(operation[member])
         fragment = operation["value"] if operation["op"] in ("add", "replace") else None
         parents = list(accumulate(steps, _slot_below, initial=root))
         for step, parent in reversed(list(zip(steps, parents, strict=False))):
             fragment = [fragment] if _is_index(step, parent) else {step: fragment}
-        fitting = TypeChecker("json")
-        fitting.fit(fragment, root)
-        for misfit in fitting.misfits:
-            inside = misfit.path[len(steps) :]
-            place = operation[member] + pointer.join(inside)
-            if inside or (len(misfit.path) == len(steps) and not misfit.is_unknown_field):
-                misfits.append(misfit._replace(path=(number, "value", *inside), pointer=place))
+        checker = TypeChecker("json")
+        checker.check(fragment, root)
+        for found in checker.mismatches:
+            inside = found.path[len(steps) :]
+            at = operation[member] + pointer.join(inside)
+            if inside or (len(found.path) == len(steps) and not found.is_unknown_field):
+                mismatches.append(found._replace(path=(number, "value", *inside), pointer=at))
                 continue
-            fault, remedy = f"`{misfit.path[-1] if misfit.path else '/'}` {misfit.fault}", misfit.remedy
-            if not misfit.is_unknown_field:
+            fault, remedy = (
+                f"`{found.path[-1] if found.path else '/'}` {found.fault}",
+                found.remedy,
+            )
+            if not found.is_unknown_field:
                 remedy = "write ~1 for a / inside a key, and an index or - for an item of a list"
-            misfits.append(misfit._replace(path=(number, member), pointer=place, fault=fault, remedy=remedy))
-    return misfits
+            mismatches.append(found._replace(path=(number, member), pointer=at, fault=fault, remedy=remedy))
+    return mismatches
 
 
 def untested_removals(operations: list[JsonObject], root: Slot) -> list[int]:
@@ -95,7 +98,7 @@ def untested_removals(operations: list[JsonObject], root: Slot) -> list[int]:
     return untested
 
 
-def apply_operations(value: Json, operations: list[JsonObject], root: Slot, at: str, draft: Draft) -> Json:
+def apply_operations(operations: list[JsonObject], root: Slot, value: Json, at: str, draft: Draft) -> Json:
     present = _present_additions(value, operations, root)
     result = value
     for number, operation in enumerate(operations):
@@ -162,15 +165,11 @@ def _present_additions(value: Json, operations: list[JsonObject], root: Slot) ->
         deadline.check()
         verb, path = operation["op"], operation["path"]
         parent, _, last = path.rpartition("/")
-        if (
-            verb in ("add", "copy")
-            and type(_read(value, parent)) is list
-            and (last == "-" or _INDEX.fullmatch(last))
-        ):
+        is_insertion = verb in ("add", "copy") and (last == "-" or _INDEX.fullmatch(last))
+        if is_insertion and type(_read(value, parent)) is list:
             if not any(f"{parent}/".startswith(f"{each}/") for each in reset):
-                additions[parent][number] = (
-                    operation["value"] if verb == "add" else _read(value, operation["from"])
-                )
+                item = operation["value"] if verb == "add" else _read(value, operation["from"])
+                additions[parent][number] = item
         elif verb in ("add", "copy", "replace", "remove"):
             reset.append(path)  # what follows no longer finds the list as it was
     present: set[int] = set()

@@ -1,4 +1,4 @@
-"""A step: its verb, the places that it applies to, and its conditions."""
+"""A step: its verb, the lists that it applies to, and its conditions."""
 
 from collections.abc import Callable, Iterable
 
@@ -12,13 +12,13 @@ from kubegraft.policy.models import VERBS, StepModel
 from kubegraft.policy.mutation import consequences, dependencies
 from kubegraft.policy.mutation.dependencies import CONTAINERS, WHOLE_OBJECT, Area
 from kubegraft.policy.mutation.draft import Draft, Edit, Layout, no_edit
-from kubegraft.policy.mutation.slots import Slot
 from kubegraft.policy.mutation.traversal import in_containers, in_every, slot_at, under
 from kubegraft.policy.mutation.verbs import Fragment, Images, Remove, Verb, parse_verb
+from kubegraft.policy.slots import Slot
 
 
 class Step:
-    """As it was written. Raises Mistake if it has no single verb."""
+    """As it was written. Raises InvalidValue if it has no single verb."""
 
     def __init__(self, number: int, model: StepModel, diagnostics: Diagnostics) -> None:
         self.number = number
@@ -70,27 +70,19 @@ class Step:
 
     def _edit_for_object(self, layout: Layout, strict: bool) -> Edit:
         if isinstance(self.verb, Images):
-            return (
-                no_edit
-                if layout.pod_spec is None
-                else under(layout.pod_spec, self.verb.compile_for_pod_spec())
-            )
-        edit = self.verb.compile(Slot(layout.schema), strict=strict)
-        if (
-            isinstance(self.verb, Fragment)
-            and Slot(layout.schema).definition == "Pod"
-            and self._sets_admitted()
-        ):
+            return under(layout.pod_spec, self.verb.compile_for_pod_spec()) if layout.pod_spec else no_edit
+        root = Slot(layout.schema)
+        edit = self.verb.compile(root, strict=strict)
+        if isinstance(self.verb, Fragment) and root.definition == "Pod" and self._sets_admitted():
             return _followed_by(consequences.undo_builtin_admission, edit)
         return edit
 
     def _sets_admitted(self) -> bool:
-        spec = self.verb.template
-        if type(spec) is dict:
-            spec = spec.get("spec")
-        return isinstance(spec, Copy) or (
-            type(spec) is dict and not spec.keys().isdisjoint(consequences.ADMITTED_FIELDS)
-        )
+        """Whether it may set a field that the built-in admission plugins have acted on already."""
+        template = self.verb.template
+        spec = template.get("spec") if type(template) is dict else template
+        fields = spec.keys() if type(spec) is dict else set()
+        return isinstance(spec, Copy) or not fields.isdisjoint(consequences.ADMITTED_FIELDS)
 
     def _edit_for_items(self, layout: Layout, strict: bool) -> Edit:
         conditions = [each for each in self.where if each.path.root == "item"]

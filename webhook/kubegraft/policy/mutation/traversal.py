@@ -8,7 +8,7 @@ from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.patch.pointer import escape
 from kubegraft.policy.expressions.paths import EVERY, Segment
 from kubegraft.policy.mutation.draft import Draft, Edit, no_edit
-from kubegraft.policy.mutation.slots import Slot
+from kubegraft.policy.slots import Slot
 
 
 def slot_at(slot: Slot, segments: Sequence[Segment]) -> Slot:
@@ -71,7 +71,7 @@ def in_every(edit: Edit, growth: int = 0) -> Edit:
 
 
 def in_containers(segments: Sequence[Segment], edit_for: Callable[[str], Edit], growth: int = 0) -> Edit:
-    """For a Pod's spec. The path starts with `[*]` or an index into all its containers, in one row."""
+    """For a Pod's spec. The path starts with `[*]` or an index into its three container lists, joined."""
     first, *rest = segments
     edits = {name: under(rest, edit_for(name)) for name in CONTAINER_LISTS}
     if not isinstance(first, int):

@@ -14,12 +14,13 @@ from kubegraft.policy.mutation import operations
 from kubegraft.policy.mutation.draft import Draft, Edit, StepFailed, no_edit
 from kubegraft.policy.mutation.fragments import compile_fragment
 from kubegraft.policy.mutation.images import ImageRules
-from kubegraft.policy.mutation.slots import Slot
 from kubegraft.policy.mutation.traversal import in_every, in_fields, under
-from kubegraft.policy.mutation.typecheck import UNFIT, TypeChecker, TypeMismatch, fail_on
 from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING
+from kubegraft.policy.slots import Slot
+from kubegraft.policy.typecheck import INVALID, TypeChecker, TypeMismatch, fail_on
 
 _SHORT_TEXT = 256
+_ESCAPE = "\0"  # before a copied key such as `$patch`, so that it stays data
 
 
 class Verb(ABC):
@@ -32,7 +33,7 @@ class Verb(ABC):
     def compile(self, slot: Slot, *, strict: bool) -> Edit:
         """Leaves out what does not fit the slot. With `strict`, a wrong type fails the step instead."""
 
-    def misfits(self, slot: Slot) -> list[TypeMismatch]:
+    def mismatches(self, slot: Slot) -> list[TypeMismatch]:
         return []
 
 
@@ -49,16 +50,14 @@ class Images(Verb):
         self.rules = rules
 
     def compile(self, slot: Slot, *, strict: bool) -> Edit:
-        in_container = under(["image"], self.rules.edit)
-        return lambda value, at, draft: (self.rules.edit if type(value) is str else in_container)(
-            value, at, draft
-        )
+        in_image, in_container = self.rules.edit, under(["image"], self.rules.edit)
+        return lambda value, at, draft: (in_image if type(value) is str else in_container)(value, at, draft)
 
     def compile_for_pod_spec(self) -> Edit:
         edits = dict.fromkeys(CONTAINER_LISTS, in_every(under(["image"], self.rules.edit)))
         return in_fields(edits | {"volumes": in_every(under(["image", "reference"], self.rules.edit))})
 
-    def misfits(self, slot: Slot) -> list[TypeMismatch]:
+    def mismatches(self, slot: Slot) -> list[TypeMismatch]:
         schema = slot.schema
         if schema.type == "string" or schema.child("image") or schema.preserves_unknown_fields:
             return []
@@ -72,15 +71,15 @@ class Templated(Verb):
         super().__init__(name)
         self.template = template
 
-    def misfits(self, slot: Slot) -> list[TypeMismatch]:
-        return self._fit(self.template, slot)[1]
+    def mismatches(self, slot: Slot) -> list[TypeMismatch]:
+        return self._typecheck(self.template, slot)[1]
 
     def compile(self, slot: Slot, *, strict: bool) -> Edit:
-        template, misfits = self._fit(self.template, slot)
-        return _checked(misfits if strict else [], self._compile_fitted(template, slot))
+        template, mismatches = self._typecheck(self.template, slot)
+        return _checked(mismatches if strict else [], self._compile_valid(template, slot))
 
-    def _compile_fitted(self, template: Json, slot: Slot) -> Edit:
-        if template is UNFIT:
+    def _compile_valid(self, template: Json, slot: Slot) -> Edit:
+        if template is INVALID:
             return no_edit
         if not (sources := copies_in(template)):
             return self._compile_plain(template, slot)
@@ -88,26 +87,25 @@ class Templated(Verb):
         def compile_with(*values: Json) -> Edit:
             found = dict(zip(sources, values, strict=True))
             try:
-                plain, misfits = self._fit(fill(template, lambda source: self._as_data(found[source])), slot)
+                filled = fill(template, lambda source: self._as_data(found[source]))
             except Unfilled:
                 return no_edit
-            return _checked(misfits, no_edit if plain is UNFIT else self._compile_plain(plain, slot))
+            plain, mismatches = self._typecheck(filled, slot)
+            return _checked(mismatches, no_edit if plain is INVALID else self._compile_plain(plain, slot))
 
         # Most copied values, such as a namespace's label, come again and again.
         compile_with_short = functools.lru_cache(maxsize=128)(compile_with)
 
         def edit(value: Json, at: str, draft: Draft) -> Json:
             values = [source.read(draft) for source in sources]
-            are_short = all(
-                each is None or (type(each) is str and len(each) < _SHORT_TEXT) for each in values
-            )
+            are_short = all(it is None or (type(it) is str and len(it) < _SHORT_TEXT) for it in values)
             return (compile_with_short if are_short else compile_with)(*values)(value, at, draft)
 
         return edit
 
-    def _fit(self, template: Json, slot: Slot) -> tuple[Json, list[TypeMismatch]]:
-        fitting = TypeChecker(self.name)
-        return fitting.fit(template, slot), fitting.misfits
+    def _typecheck(self, template: Json, slot: Slot) -> tuple[Json, list[TypeMismatch]]:
+        checker = TypeChecker(self.name)
+        return checker.check(template, slot), checker.mismatches
 
     def _as_data(self, copied: Json) -> Json:
         return copied
@@ -148,25 +146,26 @@ class Strategic(Templated):
 
 
 class JsonPatch(Templated):
-    def misfits(self, slot: Slot) -> list[TypeMismatch]:
+    def mismatches(self, slot: Slot) -> list[TypeMismatch]:
         fault = "removes by index, so each time it runs it would take another item"
         remedy = "put a `test` of that item first, or use `each`, `where` and `remove: true`"
         untested = operations.untested_removals(self.template, slot)
-        return [*super().misfits(slot), *(TypeMismatch((number,), "", fault, remedy) for number in untested)]
+        return [
+            *super().mismatches(slot),
+            *(TypeMismatch((number,), "", fault, remedy) for number in untested),
+        ]
 
-    def _fit(self, template: Json, slot: Slot) -> tuple[Json, list[TypeMismatch]]:
-        """The operations stand or fall together."""
-        misfits = [
+    def _typecheck(self, template: Json, slot: Slot) -> tuple[Json, list[TypeMismatch]]:
+        """One mismatch makes the whole patch invalid, since its operations depend on each other."""
+        mismatches = [
             each
             for number, operation in enumerate(template)
             for each in operations.mismatches_of(operation, number, slot)
         ]
-        return UNFIT if misfits else template, misfits
+        return INVALID if mismatches else template, mismatches
 
     def _compile_plain(self, argument: Json, slot: Slot) -> Edit:
-        return _as_edit(
-            lambda value, at, draft: operations.apply_operations(value, argument, slot, at, draft)
-        )
+        return _as_edit(functools.partial(operations.apply_operations, argument, slot))
 
 
 def parse_verb(name: str, model: StepModel, diagnostics: Diagnostics) -> Verb:
@@ -186,9 +185,6 @@ def parse_verb(name: str, model: StepModel, diagnostics: Diagnostics) -> Verb:
         return JsonPatch(name, [each | {"value": value} for each, value in zip(steps, values, strict=True)])
     template = parser.parse(getattr(model, name), diagnostics)
     return {"merge": Merge, "strategic": Strategic}.get(name, Fragment)(name, template)
-
-
-_ESCAPE = "\0"
 
 
 def _rename_keys(value: Json, rename: Callable[[str], str]) -> Json:
@@ -211,11 +207,11 @@ def _as_edit(patch: Edit) -> Edit:
     return edit
 
 
-def _checked(misfits: list[TypeMismatch], edit: Edit) -> Edit:
-    """A misfit fails the step only where the step really applies."""
+def _checked(mismatches: list[TypeMismatch], edit: Edit) -> Edit:
+    """A mismatch fails the step only where the step really applies."""
 
     def check_and_edit(value: Json, at: str, draft: Draft) -> Json:
-        fail_on(misfits, at)
+        fail_on(mismatches, at)
         return edit(value, at, draft)
 
-    return check_and_edit if misfits else edit
+    return check_and_edit if mismatches else edit

@@ -17,7 +17,7 @@ KeysOf: TypeAlias = Callable[[list[Json]], list[Hashable]]
 
 
 class Slot(NamedTuple):
-    """A place in an object, by its type. A list's items have the `field` and `owner` of their list."""
+    """A field's schema, with its name and its parent's type. Items have those of their list."""
 
     schema: Schema
     field: str = ""
@@ -79,7 +79,7 @@ class Slot(NamedTuple):
 
     @property
     def has_keys(self) -> bool:
-        """Whatever the list's items are."""
+        """Whether Kubernetes gives this list keys. Any other is keyed only while its names are distinct."""
         return bool(self.declared_keys) or self.item.definition in constraints.LIST_KEYS
 
     def keys_function(self, *lists: list[Json]) -> KeysOf | None:
