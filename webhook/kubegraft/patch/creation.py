@@ -1,10 +1,10 @@
 """Creating the patches that `kubectl edit` and `kubectl apply` send."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import zip_longest
 
 from kubegraft.core.jsonvalues import Json, JsonObject, same
+from kubegraft.core.pairing import indices_by_key
 from kubegraft.patch import directives, kubectl_list_order, list_order
 from kubegraft.patch.conflicts import require_no_conflict
 from kubegraft.patch.directives import DELETE_FROM_PRIMITIVE_LIST, PATCH, RETAIN_KEYS, SET_ELEMENT_ORDER
@@ -177,10 +177,5 @@ def _pair_up(old_keys: list[Hashable], new_keys: list[Hashable]) -> Iterator[tup
 
     Items with the same key pair up from the last to the first, because kubectl's sort reverses them.
     """
-    places: defaultdict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    for index, key in enumerate(new_keys):
-        places[key][1].append(index)
-    for index, key in enumerate(old_keys):
-        places[key][0].append(index)
-    for old_indices, new_indices in places.values():
+    for old_indices, new_indices in indices_by_key(enumerate(old_keys), enumerate(new_keys)).values():
         yield from zip_longest(reversed(old_indices), reversed(new_indices))

@@ -1,12 +1,12 @@
 """What differs at one place between two states of an object, and how to undo it."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import TypeAlias
 
 from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json, same
+from kubegraft.core.pairing import pair
 from kubegraft.policy.access.subresources import Place
 from kubegraft.policy.expressions.paths import EVERY, Segment, follow, with_value
 from kubegraft.policy.values import fingerprint, have_distinct_names
@@ -86,17 +86,12 @@ def _item_pairs(before: list[Json], after: list[Json]) -> Iterator[_Pair]:
     Scalars, such as arguments, go by position.
     """
     if not before or not all(type(item) is dict for item in (*before, *after)):
-        yield from ((index, *pair) for index, pair in enumerate(zip_longest(before, after)))
+        yield from ((index, *items) for index, items in enumerate(zip_longest(before, after)))
         return
-    is_named = have_distinct_names(before) and have_distinct_names(after)
-    identity: Callable[[Json], Json] = (lambda item: item["name"]) if is_named else fingerprint
-    positions: defaultdict[Json, deque[int]] = defaultdict(deque)
-    for index, item in enumerate(before):
-        positions[identity(item)].append(index)
-    partners = [queue.popleft() if (queue := positions[identity(item)]) else None for item in after]
-    left = deque(sorted(index for queue in positions.values() for index in queue))
-    for index, (partner, item) in enumerate(zip(partners, after, strict=True)):
-        if partner is None and left and not is_named:
-            partner = left.popleft()  # edited, for all that can be told
-        yield index, None if partner is None else before[partner], item
-    yield from ((index, before[index], None) for index in left)
+    if have_distinct_names(before) and have_distinct_names(after):
+        origins = pair(before, after, lambda _, item: item["name"])
+    else:  # the items that are left over are taken to have been edited, in order
+        origins = pair(before, after, lambda _, item: fingerprint(item), lambda _, item: True)
+    for index, origin in enumerate(origins):
+        yield index, None if origin is None else before[origin], after[index]
+    yield from ((index, before[index], None) for index in sorted(set(range(len(before))) - set(origins)))
