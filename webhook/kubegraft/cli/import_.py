@@ -9,6 +9,7 @@ from kubegraft.cli.output import counted, note, print_data
 from kubegraft.convert.conversion import convert
 from kubegraft.convert.layout import as_yaml
 from kubegraft.core.errors import InputError, Problem
+from kubegraft.manifests.inputs import crds_at_hand
 
 
 @click.command("import")
@@ -28,7 +29,7 @@ def import_(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
     """
     inputs.read_stdin_once(*paths, *crd_paths)
     documents = manifests.read_paths(paths)
-    imported, left_out = convert(documents, inputs.crds_at_hand(documents, crd_paths))
+    imported, left_out = convert(documents, crds_at_hand(documents, crd_paths))
     if not imported and not left_out:
         sources = ", ".join(map(manifests.source_name, paths))
         raise InputError(Problem("holds no Kyverno policy and no Gatekeeper mutator", sources))

@@ -9,6 +9,7 @@ from kubegraft.cli import inputs
 from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag
 from kubegraft.cli.output import counted, note
 from kubegraft.core.errors import InputError, Problem
+from kubegraft.manifests.inputs import crds_at_hand
 from kubegraft.policy.linting.traps import find_traps
 from kubegraft.policy.loading import compile_policies, compile_policy, is_meant_as_policy
 from kubegraft.policy.lookup import StaticLookup
@@ -33,7 +34,7 @@ def lint(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
     documents = manifests.read_paths(paths)
     if not (meant := [document for document in documents if is_meant_as_policy(document)]):
         raise inputs.no_policy_in(paths)
-    lookup = StaticLookup(inputs.crds_at_hand(documents, crd_paths), assume_namespaces=True)
+    lookup = StaticLookup(crds_at_hand(documents, crd_paths), assume_namespaces=True)
 
     errors: list[Problem] = []
     try:

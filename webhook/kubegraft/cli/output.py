@@ -3,13 +3,18 @@
 import re
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from kubegraft import manifests
 from kubegraft.core.jsonvalues import JsonObject
 
-_COLOURS = {"error": "red", "refused": "red", "warning": "yellow"}
+if TYPE_CHECKING:
+    from kubegraft.simulation.diffs import Line
+
+_COLOURS = {"error": "red", "refused": "red", "warning": "yellow", "+": "green", "-": "red", "~": "yellow"}
+_COMMENT_COLUMN = 52
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -49,9 +54,9 @@ def note(label: str, message: object, *, indent: int = 0, err: bool = False) -> 
     click.echo(textwrap.indent(text, margin), err=err)
 
 
-def heading(title: object, remark: str = "", *, err: bool = False) -> None:
-    aside = f" ({printable(remark)})" if remark else ""
-    click.echo(click.style(printable(str(title)), bold=True) + aside, err=err)
+def heading(title: object, aside: str = "", *, err: bool = False) -> None:
+    suffix = f" ({printable(aside)})" if aside else ""
+    click.echo(click.style(printable(str(title)), bold=True) + suffix, err=err)
 
 
 def printable(text: str) -> str:
@@ -61,3 +66,29 @@ def printable(text: str) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def print_diff(lines: Sequence["Line"], *, indent: int = 0, err: bool = False) -> None:
+    """An author is named beside the first of each run of its lines, or above it if there is no room."""
+    import shutil
+
+    width = shutil.get_terminal_size().columns
+    margin = " " * indent
+    printed = []
+    previous = ""
+    for line in lines:
+        text = f"{margin}{line.sign} {line.text}"
+        shown = click.style(text, fg=_COLOURS[line.sign]) if line.sign in _COLOURS else text
+        author = line.author
+        if author and author != previous:
+            comment = click.style(f"# {author}", fg="cyan")
+            column = max(len(text) + 2, min(_COMMENT_COLUMN, width - len(author) - 2))
+            if column + len(author) + 2 <= width:
+                shown += " " * (column - len(text)) + comment
+            else:
+                depth = len(line.text) - len(line.text.lstrip())
+                printed.append(f"{margin}  {' ' * depth}{comment}")
+        previous = author
+        printed.append(shown)
+    if printed:
+        click.echo("\n".join(printed), err=err)

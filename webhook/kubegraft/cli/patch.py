@@ -11,11 +11,11 @@ from kubegraft import manifests
 from kubegraft import patch as engine
 from kubegraft.cli import inputs
 from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag, filename_flags
-from kubegraft.cli.inputs import Identity
-from kubegraft.cli.output import heading, note, print_data, print_objects
+from kubegraft.cli.output import heading, note, print_data, print_diff, print_objects
 from kubegraft.core.errors import InputError, Problem
 from kubegraft.core.jsonvalues import TOO_DEEP, Json, JsonObject, too_deep
 from kubegraft.manifests import Document
+from kubegraft.manifests.inputs import Identity, read_crds, read_objects
 from kubegraft.patch import PatchError, Schema
 
 _SchemaOf: TypeAlias = Callable[[str, str], Schema | None]
@@ -71,8 +71,8 @@ def patch(
     """
     inputs.read_stdin_once(*filenames, patch_file, *crd_paths)
     patches = _read_patches(text, patch_file)
-    targets = inputs.read_objects(filenames, recursive=recursive)
-    schema_of = _schemas(inputs.read_crds(crd_paths))
+    targets = read_objects(filenames, recursive=recursive)
+    schema_of = _schemas(read_crds(crd_paths))
     takes_manifests = patch_type in ("apply", "replace")
     if takes_manifests:
         pairs = list(_paired(targets, patches))
@@ -196,9 +196,9 @@ def _schemas(crds: Sequence[Document]) -> _SchemaOf:
 
 
 def _print_diffs(objects: Sequence[JsonObject], results: Sequence[JsonObject]) -> None:
-    from kubegraft.cli import diffs
+    from kubegraft.simulation import diffs
 
     for before, after in zip(objects, results, strict=True):
         if lines := diffs.diff_lines(*diffs.without_secrets(before, after)):
             heading(Identity.of(before))
-            diffs.print_diff(lines)
+            print_diff(lines)

@@ -4,18 +4,20 @@ import click
 
 from kubegraft import manifests
 from kubegraft.admission.decision import Snapshot
-from kubegraft.cli import inputs, offline
+from kubegraft.cli import inputs
 from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
 from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag, filename_flags, identity_flags, policies_flag
 from kubegraft.cli.output import note, print_objects
-from kubegraft.cli.preview_report import Report
+from kubegraft.cli.preview_report import PreviewPrinter
 from kubegraft.core.findings import Mode
 from kubegraft.kube.identities import impersonated_user
 from kubegraft.manifests import Document
+from kubegraft.manifests.inputs import Identity, crds_at_hand, read_crds, read_objects
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policy.policy_set import PolicySet
-from kubegraft.simulation.writes import Cluster
+from kubegraft.simulation.requests import DEFAULT_USER
+from kubegraft.simulation.writes import Simulator, is_namespace, require_decodable
 
 
 @click.command()
@@ -76,31 +78,26 @@ def preview(
         kubegraft preview -f web.yaml -n shop --live - --policies policies/
     """
     inputs.read_stdin_once(*filenames, *policy_paths, *live_paths, *crd_paths)
-    documents = inputs.read_objects(filenames, recursive=recursive)
+    documents = read_objects(filenames, recursive=recursive)
     live = manifests.checked_objects(manifests.read_paths(live_paths))
-    crds = [
-        *inputs.read_crds(crd_paths),
-        *(document for document in documents if inputs.is_crd(document.value)),
-    ]
-    existing = [document.value for document in (*live, *crds)]
+    existing = [each.value for each in (*live, *read_crds(crd_paths))] + crds_at_hand(documents, ())
 
     lookup = StaticLookup(existing, assume_namespaces=True)
-    offline.require_decodable(live, lookup)
+    require_decodable(live, lookup)
     policies = _policies(policy_paths, lookup, enforce)
     snapshot = Snapshot(policies, authorization.authorizer(), authorization.guards())
-    cluster = Cluster(
-        snapshot, existing, impersonated_user(user or inputs.DEFAULT_USER, groups), namespace or "default"
-    )
-    report = Report(cluster, with_diffs=output == "diff", explain=explain)
+    caller = impersonated_user(user or DEFAULT_USER, groups)
+    simulator = Simulator(snapshot, lookup, caller, namespace or "default")
+    printer = PreviewPrinter(simulator, with_diffs=output == "diff", explain=explain)
     admitted = []
-    for write in cluster.apply(documents, live):
-        report.add(write)
-        if output != "diff" and not write.is_refused:
-            admitted.append(write.object)
-    report.finish()
+    for write in simulator.apply(documents, live):
+        printer.add(write)
+        if output != "diff" and (not write.simulation or write.simulation.decision.allowed):
+            admitted.append(write.simulation.object if write.simulation else write.live or {})
+    printer.finish({Identity.of(obj).name for obj in existing if is_namespace(obj)})
     if admitted:
         print_objects(admitted, output, as_list=len(documents) > 1)
-    click.get_current_context().exit(1 if report.has_refusals else 0)
+    click.get_current_context().exit(1 if printer.has_refusals else 0)
 
 
 def _policies(paths: tuple[str, ...], lookup: Lookup, enforce: bool) -> PolicySet:

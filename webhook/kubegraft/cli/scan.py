@@ -6,10 +6,11 @@ import click
 
 from kubegraft import manifests
 from kubegraft.admission.decision import Snapshot
-from kubegraft.cli import inputs, offline
+from kubegraft.cli import inputs
 from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
 from kubegraft.cli.flags.cluster import connection_flags
 from kubegraft.cli.flags.inputs import identity_flags, policies_flag
+from kubegraft.cli.inputs import SKIPPED_NAMESPACES
 from kubegraft.cluster.options import ClusterConfig
 from kubegraft.core.errors import InputError
 from kubegraft.kube.identities import impersonated_user
@@ -29,7 +30,7 @@ from kubegraft.policy.policy_set import PolicySet
     "--exclude-namespace",
     "excluded_namespaces",
     multiple=True,
-    default=(*offline.SKIPPED_NAMESPACES, "kubegraft"),
+    default=(*SKIPPED_NAMESPACES, "kubegraft"),
     show_default=True,
     metavar="NAME",
     help="A namespace that the webhooks skip. Repeatable.",
@@ -74,11 +75,11 @@ def scan(
     """
     # The kubernetes client takes most of a second to import, which --help should not wait for.
     from kubegraft.cli import scan_report
-    from kubegraft.cli.scanner import Scanner
     from kubegraft.cluster.client import Client, ClusterError
     from kubegraft.cluster.lookup import ClusterLookup
     from kubegraft.scan import listing
-    from kubegraft.scan.judging import Judge
+    from kubegraft.scan.results import Evaluator
+    from kubegraft.scan.scanner import Scanner
 
     authorizer = authorization.authorizer()
     if yes and not fix:
@@ -100,16 +101,20 @@ def scan(
             policies = [policy for policy in policies if user or not _is_about_a_change(policy)]
             snapshot = Snapshot(PolicySet(policies), authorizer, authorization.guards())
             # Who wrote an object is not known, and a made-up name must not end up in one.
-            judge = Judge(snapshot, lookup, impersonated_user(user, groups) if user else UserInfo())
-            with Scanner(client, judge, with_plans=fix) as scanner:
+            evaluator = Evaluator(snapshot, lookup, impersonated_user(user, groups) if user else UserInfo())
+            with Scanner(client, evaluator, with_plans=fix) as scanner:
                 resources = listing.matched_resources(policies, client, lookup)
-                scanner.read(resources, listing.Selection(namespace, excluded_namespaces, selector))
-                items = scanner.items(fix=scanner.confirm(ask=not yes, err=output == "json"))
+                scan_report.read(
+                    scanner, resources, listing.Selection(namespace, excluded_namespaces, selector)
+                )
+                items = scan_report.fix_if_confirmed(
+                    scanner, client.server, ask=not yes, err=output == "json"
+                )
                 if output == "json":
                     scan_report.print_json(items, scanner.scanned)
                 else:
                     scan_report.print_table(items, scanner.scanned, wide=output == "wide")
-                status = int(any(item.findings for item in items)) if scanner.is_complete else 2
+                status = 2 if scanner.errors else int(any(item.findings for item in items))
     except (ClusterError, LookupFailed) as error:
         raise InputError(str(error)) from None
     click.get_current_context().exit(status)

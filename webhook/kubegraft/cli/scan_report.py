@@ -1,26 +1,62 @@
-"""A scan's findings, as a table or as JSON. Both are printed a line at a time."""
+"""A scan's progress, its plan, and its findings, which are printed a line at a time."""
 
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import click
 import msgspec
+from rich import progress
+from rich.console import Console
 
-from kubegraft.cli.output import counted, note, print_data, printable
+from kubegraft.cli.output import counted, heading, note, print_data, print_diff, printable
 from kubegraft.core.findings import Mode
+from kubegraft.patch.resources import ApiResource
 from kubegraft.scan.fixing import FIXED, GONE
-from kubegraft.scan.judging import Item, Remark, Result
+from kubegraft.scan.listing import Selection
+from kubegraft.scan.results import Item, ScanFinding, Verdict
+from kubegraft.scan.scanner import Scanner
 
-_COLOURS = {Result.CHANGE: "yellow", Result.RESTART: "yellow", Result.REFUSED: "red", Result.FAILED: "red"}
+_COLOURS = {
+    Verdict.CHANGE: "yellow",
+    Verdict.RESTART: "yellow",
+    Verdict.REFUSED: "red",
+    Verdict.FAILED: "red",
+}
 _SUMMARIES = {
     FIXED: "fixed",
-    Result.CHANGE: "would change",
-    Result.RESTART: "would need a restart",
-    Result.REFUSED: "would be refused",
-    Result.FAILED: "could not be judged",
+    Verdict.CHANGE: "would change",
+    Verdict.RESTART: "would need a restart",
+    Verdict.REFUSED: "would be refused",
+    Verdict.FAILED: "could not be judged",
 }
+
+
+def read(scanner: Scanner, resources: Sequence[ApiResource], selection: Selection) -> None:
+    with _progress_bar() as bar:
+
+        def on_page(count: int, left: int | None) -> None:
+            bar.update(task, completed=count, total=None if left is None else count + left)
+
+        for resource in resources:
+            task = bar.add_task(resource.plural, total=None)
+            scanner.read(resource, selection, on_page)
+            bar.remove_task(task)
+    for message in scanner.errors:
+        note("error", message, err=True)
+
+
+def fix_if_confirmed(scanner: Scanner, server: str, *, ask: bool, err: bool) -> Iterable[Item]:
+    for entry in scanner.entries if scanner.planned else ():
+        if entry.plan:
+            heading(entry.item.identity, "this replaces its Pods" if entry.replaces_pods else "", err=err)
+            print_diff(entry.diff, err=err)
+            click.echo(err=err)
+    question = f"Change {counted(scanner.planned, 'object')} at {server}?"
+    fix = scanner.planned > 0 and (not ask or click.confirm(question, err=True))
+    with _progress_bar() as bar:
+        return scanner.items(bar.track(scanner.entries, len(scanner.entries), description="fixing"), fix=fix)
 
 
 def print_json(items: Iterable[Item], scanned: int) -> None:
@@ -51,11 +87,11 @@ def print_table(items: Iterable[Item], scanned: int, *, wide: bool) -> None:
     if totals:
         print_row(header, None)
         for item in items:
-            for row, remarks in _rows(item):
-                print_row(row, _COLOURS[remarks[0].result] if remarks else "green")
-                for remark in remarks:
-                    if wide or remark.result is Result.FAILED:
-                        note(remark.policy, remark.message or ", ".join(remark.paths), indent=2)
+            for row, findings in _rows(item):
+                print_row(row, _COLOURS[findings[0].result] if findings else "green")
+                for finding in findings:
+                    if wide or finding.result is Verdict.FAILED:
+                        note(finding.policy, finding.message or ", ".join(finding.paths), indent=2)
             if item.fix not in ("", FIXED, GONE):
                 note("not fixed", item.fix, indent=2)
         click.echo()
@@ -63,13 +99,24 @@ def print_table(items: Iterable[Item], scanned: int, *, wide: bool) -> None:
     note(f"{counted(scanned, 'object')} scanned", ", ".join(counts) or "nothing to change or refuse")
 
 
-def _rows(item: Item) -> Iterator[tuple[tuple[str, ...], list[Remark]]]:
+def _rows(item: Item) -> Iterator[tuple[tuple[str, ...], list[ScanFinding]]]:
     place = (item.namespace or "-", printable(f"{item.kind.lower()}/{item.name}"))
     if item.fix == FIXED:
         yield (*place, FIXED, ""), []
-    for result in Result:
-        if remarks := [remark for remark in item.findings if remark.result is result]:
+    for result in Verdict:
+        if findings := [finding for finding in item.findings if finding.result is result]:
             names = (
-                each.policy + ("" if each.mode is Mode.ENFORCE else f"({each.mode})") for each in remarks
+                each.policy + ("" if each.mode is Mode.ENFORCE else f"({each.mode})") for each in findings
             )
-            yield (*place, result.value, ",".join(dict.fromkeys(names))), remarks
+            yield (*place, result.value, ",".join(dict.fromkeys(names))), findings
+
+
+def _progress_bar() -> progress.Progress:
+    return progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    )

@@ -6,12 +6,11 @@ from typing import IO
 
 import click
 
-from kubegraft.cli import diffs
 from kubegraft.cli.flags.inputs import FILE_OR_FOLDER
-from kubegraft.cli.output import counted, note, printable
+from kubegraft.cli.junit import junit_xml
+from kubegraft.cli.output import counted, note, print_diff, printable
 from kubegraft.policytest import updating
-from kubegraft.policytest.junit import junit_xml
-from kubegraft.policytest.running import Result, run_case
+from kubegraft.policytest.running import CaseResult, run_case
 from kubegraft.policytest.suites import find_suites
 
 
@@ -56,11 +55,11 @@ def test(paths: tuple[str, ...], update: bool, junit: IO[bytes] | None, verbose:
     click.get_current_context().exit(1 if failed else 0)
 
 
-def _run(paths: Sequence[str]) -> list[Result]:
+def _run(paths: Sequence[str]) -> list[CaseResult]:
     return [run_case(suite, index) for suite in find_suites(paths) for index in range(len(suite.cases))]
 
 
-def _print_file(source: str, results: Sequence[Result], verbose: bool) -> None:
+def _print_file(source: str, results: Sequence[CaseResult], verbose: bool) -> None:
     passed, failed = click.style("ok  ", fg="green"), click.style("FAIL", fg="red", bold=True)
     if not verbose and not any(result.failure for result in results):
         click.echo(f"{passed} {printable(source)} ({counted(len(results), 'case')})")
@@ -71,4 +70,4 @@ def _print_file(source: str, results: Sequence[Result], verbose: bool) -> None:
             )
         if result.failure:
             note("", result.failure, indent=5)
-            diffs.print_diff(result.diff, indent=5)
+            print_diff(result.diff, indent=5)

@@ -1,4 +1,4 @@
-"""Runs one case, and judges what came of it."""
+"""Runs one case, and compares what came of it with what it expects."""
 
 import dataclasses
 
@@ -7,7 +7,6 @@ import msgspec
 from kubegraft.admission import wording
 from kubegraft.admission.decision import Snapshot
 from kubegraft.authz.guards import Guards
-from kubegraft.cli import diffs, offline
 from kubegraft.core.errors import InputError
 from kubegraft.core.findings import Outcome
 from kubegraft.core.jsonvalues import JsonObject, same
@@ -16,12 +15,14 @@ from kubegraft.kube.identities import impersonated_user
 from kubegraft.kube.request import Request
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policytest.suites import REFUSED, UNCHANGED, Case, Missing, Suite
+from kubegraft.simulation import diffs
 from kubegraft.simulation.requests import deletion, for_subresource, request_for, resource_of
 from kubegraft.simulation.stages import Simulation, simulate_request
+from kubegraft.simulation.writes import require_decodable
 
 
 @dataclasses.dataclass
-class Result:
+class CaseResult:
     suite: Suite
     index: int
     failure: str = ""
@@ -37,10 +38,10 @@ class Result:
         return f"{self.suite.document.source}:{self.suite.document.line(['cases', self.index])}"
 
 
-def run_case(suite: Suite, index: int) -> Result:
-    result = Result(suite, index)
+def run_case(suite: Suite, index: int) -> CaseResult:
+    result = CaseResult(suite, index)
     try:
-        _judge(result)
+        _check(result)
     except Missing as error:
         result.failure = str(error)
     return result
@@ -52,7 +53,7 @@ def request_of(suite: Suite, index: int) -> tuple[Request, Lookup]:
     old = suite.object(index, "oldObject") if case.old_object else None
     cluster = [document.value for document in suite.cluster]
     lookup = StaticLookup(cluster, assume_namespaces=True)
-    offline.require_decodable(filter(None, (obj, old, *suite.cluster)), lookup)
+    require_decodable(filter(None, (obj, old, *suite.cluster)), lookup)
     if old is None and case.operation == "UPDATE":
         old = obj
     user = impersonated_user(case.user, case.groups)
@@ -75,7 +76,7 @@ def request_of(suite: Suite, index: int) -> tuple[Request, Lookup]:
     return request, lookup
 
 
-def _judge(result: Result) -> None:
+def _check(result: CaseResult) -> None:
     suite, case = result.suite, result.case
     # Only the policies are under test, not the server's flags.
     snapshot = Snapshot(suite.policies, guards=Guards(allow_privileged=True))
@@ -83,7 +84,7 @@ def _judge(result: Result) -> None:
         raise Missing(f'there is no policy named "{case.by}"')
     request, lookup = request_of(suite, result.index)
     simulation = simulate_request(request, snapshot, lookup)
-    result.failure = _wrong_remarks(case, simulation) or _unsettled(simulation, snapshot, lookup)
+    result.failure = _wrong_messages(case, simulation) or _not_idempotent(simulation, snapshot, lookup)
     if result.failure:
         return
     if not simulation.decision.allowed:
@@ -116,8 +117,8 @@ def _changers(simulation: Simulation) -> str:
     return f"{', '.join(names) or 'no policy'} changed it"
 
 
-def _wrong_remarks(case: Case, simulation: Simulation) -> str:
-    """What no new `expect` could put right."""
+def _wrong_messages(case: Case, simulation: Simulation) -> str:
+    """A failure that `--update` cannot mend: a broken policy, or the wrong refusal or warnings."""
     decision = simulation.decision
     for finding in decision.findings:
         if finding.outcome in (Outcome.FAILED, Outcome.IGNORED) and not (case.message or case.warnings):
@@ -138,8 +139,8 @@ def _wrong_remarks(case: Case, simulation: Simulation) -> str:
     return ""
 
 
-def _unsettled(simulation: Simulation, snapshot: Snapshot, lookup: Lookup) -> str:
-    """The result comes back with the API server's defaults on whatever the policies added."""
+def _not_idempotent(simulation: Simulation, snapshot: Snapshot, lookup: Lookup) -> str:
+    """Sends the result again, with defaults on what the policies added: it must not change twice."""
     if not simulation.decision.patch:
         return ""
     again = simulate_request(

@@ -11,7 +11,6 @@ import pydantic
 from pydantic_core import PydanticCustomError
 
 from kubegraft import manifests
-from kubegraft.cli import inputs
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import Operation
@@ -22,6 +21,7 @@ from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.model_errors import validate
 from kubegraft.policy.models import GROUP, ApiVersion, Model
 from kubegraft.policy.policy_set import PolicySet
+from kubegraft.simulation.requests import DEFAULT_USER
 
 UNCHANGED = "unchanged"
 REFUSED = "refused"
@@ -48,7 +48,7 @@ class Case(Model):
     subresource: str = ""
     body: JsonObject = {}
     namespace: str = "default"
-    user: str = inputs.DEFAULT_USER
+    user: str = DEFAULT_USER
     groups: list[str] = []
     expect: _ObjectOrFile = None
     by: str = ""

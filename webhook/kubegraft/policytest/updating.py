@@ -11,11 +11,11 @@ from kubegraft import manifests
 from kubegraft.core.errors import InputError, Problem, file_error
 from kubegraft.core.jsonvalues import same
 from kubegraft.manifests.reading import decode
-from kubegraft.policytest.running import Result
+from kubegraft.policytest.running import CaseResult
 from kubegraft.policytest.suites import REFUSED, UNCHANGED
 
 
-def update(results: Sequence[Result]) -> int:
+def update(results: Sequence[CaseResult]) -> int:
     """Corrects the failed cases that a new `expect` would put right, and counts them."""
     wrong = [result for result in results if result.failure and result.correction is not None]
     uses = [name for result in results for name in _files_of(result)]
@@ -32,22 +32,22 @@ def update(results: Sequence[Result]) -> int:
     return len(wrong)
 
 
-def _files_of(result: Result) -> Iterable[Path]:
+def _files_of(result: CaseResult) -> Iterable[Path]:
     case = result.case
     return filter(None, (_file(result, value) for value in (case.object, case.old_object, case.expect)))
 
 
-def _file(result: Result, value: object) -> Path | None:
+def _file(result: CaseResult, value: object) -> Path | None:
     is_name = isinstance(value, str) and value not in (UNCHANGED, REFUSED)
     return (result.suite.folder / str(value)).resolve() if is_name else None
 
 
-def _write_file(path: Path, result: Result) -> None:
+def _write_file(path: Path, result: CaseResult) -> None:
     as_json = path.suffix == ".json"
     _save(path, manifests.to_json(result.correction) if as_json else _yaml(result.correction))
 
 
-def _rewrite(source: str, results: Sequence[Result]) -> None:
+def _rewrite(source: str, results: Sequence[CaseResult]) -> None:
     data = manifests.read_bytes(source)
     text = decode(data)
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
@@ -66,7 +66,7 @@ def _rewrite(source: str, results: Sequence[Result]) -> None:
     raise InputError(Problem(message, source))
 
 
-def _replace_expect(lines: list[str], result: Result) -> None:
+def _replace_expect(lines: list[str], result: CaseResult) -> None:
     excerpt = result.suite.document.excerpt
     assert excerpt
     keys = [key for key, _ in excerpt.entries(["cases", result.index])[-1][1].value]

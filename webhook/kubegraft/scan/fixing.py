@@ -9,7 +9,7 @@ from kubegraft.admission.decision import Decision
 from kubegraft.cluster.client import JSON_PATCH, ApiError, Client, Conflict, NotFound
 from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.policy.values import fingerprint
-from kubegraft.scan.judging import Item, Judge
+from kubegraft.scan.results import Evaluator, Item
 
 FIXED = "fixed"
 GONE = "gone"
@@ -21,14 +21,14 @@ class Plan(msgspec.Struct):
     url: str
     version: str
     patch: list[JsonObject]
-    footing: str
+    digest: str
 
     @classmethod
     def of(cls, url: str, obj: JsonObject, update: Decision) -> "Plan":
-        return cls(url, obj["metadata"]["resourceVersion"], update.patch, _footing(obj, update))
+        return cls(url, obj["metadata"]["resourceVersion"], update.patch, _digest(obj, update))
 
 
-def carry_out(plan: Plan, item: Item, client: Client, judge: Judge) -> Item:
+def carry_out(plan: Plan, item: Item, client: Client, evaluator: Evaluator) -> Item:
     """The item as it stands afterwards. After a conflict, the plan holds if its fields are as they were."""
     version, patch = plan.version, plan.patch
     try:
@@ -42,11 +42,13 @@ def carry_out(plan: Plan, item: Item, client: Client, judge: Judge) -> Item:
                 if not isinstance(error, Conflict) and current["metadata"]["resourceVersion"] == version:
                     raise
             else:
-                update = judge.update(stored)
-                return _with(judge.item(stored, update), "the cluster undid it" if update.patch else FIXED)
-            update = judge.update(current)
-            if _footing(current, update) != plan.footing:
-                item = judge.item(current, update)
+                update = evaluator.update(stored)
+                return _with(
+                    evaluator.item(stored, update), "the cluster undid it" if update.patch else FIXED
+                )
+            update = evaluator.update(current)
+            if _digest(current, update) != plan.digest:
+                item = evaluator.item(current, update)
                 return _with(item, "someone else changed it first; scan again" if update.patch else FIXED)
             version, patch = current["metadata"]["resourceVersion"], update.patch
     except NotFound:
@@ -65,7 +67,7 @@ def _safe_reason(error: ApiError) -> str:
     return str(error) if error.code == 403 else f"the API server refused the change with code {error.code}"
 
 
-def _footing(obj: JsonObject, update: Decision) -> str:
+def _digest(obj: JsonObject, update: Decision) -> str:
     """A digest of the object's identity, and of the old and the new value of each field that changes."""
     facts = [obj["metadata"]["uid"], sorted(_changes(obj, update.object, ()))]
     return hashlib.sha256(fingerprint(facts)).hexdigest()

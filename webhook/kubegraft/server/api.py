@@ -1,5 +1,7 @@
 """The paths under `--api-prefix`, for people and dashboards."""
 
+from collections.abc import Iterator
+
 import flask
 import flask_cors
 import msgspec
@@ -12,11 +14,9 @@ from kubegraft.core import deadline
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.manifests import Document
-from kubegraft.patch import PatchError
-from kubegraft.policy.lookup import LookupFailed
 from kubegraft.server import credentials, limits, responses
 from kubegraft.server.runtime import Runtime
-from kubegraft.simulation.stages import simulate
+from kubegraft.simulation.writes import Simulator, Write
 
 
 def blueprint(runtime: Runtime) -> flask.Blueprint:
@@ -41,7 +41,7 @@ def blueprint(runtime: Runtime) -> flask.Blueprint:
             raise RequestEntityTooLarge(f"the body is over the limit of {limits.MAX_PREVIEW >> 20} MiB")
         deadline.leave_event_loop()
         try:
-            results = [_preview(document, runtime) for document in manifests.read(body, "body")]
+            results = list(_preview(manifests.read(body, "body"), runtime))
         except deadline.OutOfTime:
             raise GatewayTimeout("the preview took too long; send fewer objects at a time") from None
         if not results:
@@ -60,19 +60,30 @@ def blueprint(runtime: Runtime) -> flask.Blueprint:
     return api
 
 
-def _preview(document: Document, runtime: Runtime) -> JsonObject:
-    deadline.check()
-    if document.value.get("kind") == "AdmissionReview":
-        request = parse_review(msgspec.json.encode(document.value)).request
-        decision = decide(request, runtime.snapshot, runtime.lookup)
-        return _result(decision, decision.object)
-    [obj] = [each.value for each in manifests.checked_objects([document])]
+def _preview(documents: list[Document], runtime: Runtime) -> Iterator[JsonObject]:
     namespace = flask.request.args.get("namespace", "default")
-    try:
-        simulation = simulate(obj, runtime.snapshot, runtime.lookup, user=flask.g.user, namespace=namespace)
-    except (PatchError, LookupFailed) as error:
-        raise InputError(document.problem(str(error))) from None
-    return _result(simulation.decision, simulation.object)
+    objects = manifests.checked_objects([each for each in documents if not _is_review(each)])
+    writes = Simulator(runtime.snapshot, runtime.lookup, flask.g.user, namespace).apply(objects)
+    for document in documents:
+        deadline.check()
+        if _is_review(document):
+            request = parse_review(msgspec.json.encode(document.value)).request
+            decision = decide(request, runtime.snapshot, runtime.lookup)
+            yield _result(decision, decision.object)
+        else:
+            yield _write_result(next(writes))
+
+
+def _is_review(document: Document) -> bool:
+    return document.value.get("kind") == "AdmissionReview"
+
+
+def _write_result(write: Write) -> JsonObject:
+    """A workload counts as refused if its Pod would be, as it does for `kubegraft preview`."""
+    result, *created = (_result(each.decision, each.object) for each in write.simulations)
+    if refusal := write.refusal:
+        result |= {"allowed": False, "code": refusal.decision.code, "message": refusal.decision.message}
+    return result | {"created": created}
 
 
 def _result(decision: Decision, obj: JsonObject | None) -> JsonObject:

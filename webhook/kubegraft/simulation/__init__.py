@@ -1,1 +1,1 @@
-"""Stands in for the API server around the decision function, for commands that have no cluster to ask."""
+"""Plays the API server around `decide()`, for `preview`, `test`, `scan` and the API."""

@@ -1,4 +1,10 @@
-"""Carries changes from the object that the webhook saw back to the one that the client wrote."""
+"""Carries changes from the object that the webhook saw back to the one that the client wrote.
+
+The webhook gets an object full of the API server's defaults, which a preview should not show. So the change
+is replayed, field by field, on the client's own manifest. Five forms of a value take part: `written` by the
+client, `sent` with a namespace filled in, `received` with defaults, `patched` by the policies from that, and
+`asked_for`, which is what the policies make of `sent`.
+"""
 
 from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.manifests.list_items import origins
@@ -9,8 +15,7 @@ _ABSENT = object()
 def as_written(written: Json, received: Json, patched: Json, sent: Json, asked_for: Json) -> Json:
     """`written`, changed as `received` was changed into `patched`.
 
-    `asked_for` is what the policies make of `sent`, which has no defaults. A default that they ask for too
-    is spelt out, so that the result has `imagePullPolicy: Always` under a policy that ensures it.
+    A default that a policy asks for too, such as `imagePullPolicy: Always`, is spelt out.
     """
     if same(received, patched) and (asked_for is _ABSENT or same(sent, asked_for)):
         return written

@@ -9,6 +9,8 @@ from kubegraft.patch.resources import ApiResource
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.models import GROUP
 
+DEFAULT_USER = "user"
+
 
 def resource_of(kind: GroupVersionKind, lookup: Lookup) -> ApiResource | None:
     return next((resource for resource in lookup.resources(kind.group) if resource.kind == kind.kind), None)

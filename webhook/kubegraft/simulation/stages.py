@@ -59,11 +59,13 @@ def simulate(
     return dataclasses.replace(simulate_request(sent, snapshot, lookup), written=obj)
 
 
-def simulate_request(sent: Request, snapshot: Snapshot, lookup: Lookup) -> Simulation:
-    schema = lookup.schema(sent.kind)
+def simulate_request(
+    sent: Request, snapshot: Snapshot, lookup: Lookup, *, stored: bool = False
+) -> Simulation:
+    """A `stored` object has its defaults already, and is left as it is so that the patch applies to it."""
 
     def prepared(obj: JsonObject | None) -> JsonObject | None:
-        return obj and as_received(obj, schema, sent.operation)
+        return obj if stored else obj and as_received(obj, lookup.schema(sent.kind), sent.operation)
 
     request = msgspec.structs.replace(
         sent, object=prepared(sent.object), old_object=prepared(sent.old_object)

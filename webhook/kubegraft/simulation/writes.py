@@ -1,17 +1,25 @@
-"""The writes that applying a set of manifests would set off."""
+"""What applying manifests would set off, over any Lookup.
 
+A manifest is more than one request. A Deployment that is admitted leads to a ReplicaSet and then to a Pod,
+and a policy may refuse any of them. Nothing is written, so what has been admitted is laid over the Lookup:
+later requests see a new Namespace's labels, and a Pod's owner.
+"""
+
+import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from kubegraft.admission.decision import Snapshot
-from kubegraft.cli import offline
-from kubegraft.cli.inputs import Identity
-from kubegraft.core.jsonvalues import Json, JsonObject, same
+from kubegraft.core import deadline
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.jsonvalues import JsonObject, same
 from kubegraft.kube.controllers import created_by
-from kubegraft.kube.request import GroupVersionKind, UserInfo
+from kubegraft.kube.defaulting.decoding import Undecodable, decoded
+from kubegraft.kube.request import GroupVersionKind, Request, UserInfo
 from kubegraft.manifests import Document
-from kubegraft.patch import apply
-from kubegraft.policy.lookup import StaticLookup
+from kubegraft.manifests.inputs import Identity
+from kubegraft.patch import PatchError, apply
+from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
 from kubegraft.simulation.requests import request_for
 from kubegraft.simulation.stages import Simulation, simulate
 
@@ -26,73 +34,69 @@ class Write:
     created: list[Simulation]  # by controllers, such as a ReplicaSet and then a Pod
 
     @property
-    def is_refused(self) -> bool:
-        return self.simulation is not None and not self.simulation.decision.allowed
+    def simulations(self) -> list[Simulation]:
+        return [self.simulation, *self.created] if self.simulation else []
 
     @property
-    def object(self) -> Json:
-        return self.simulation.object if self.simulation else self.live
+    def refusal(self) -> Simulation | None:
+        """Of the manifest, or of an object that a controller makes from it."""
+        return next((each for each in self.simulations if not each.decision.allowed), None)
 
 
-class _Lookup(StaticLookup):
-    """Notes each Namespace that a policy looked at, but that was not given."""
+class _Overlay:
+    """A Lookup that has the objects admitted so far, and asks `base` for the rest."""
 
-    def __init__(self, objects: Sequence[JsonObject]) -> None:
-        super().__init__(objects, assume_namespaces=True)
-        self._given = {Identity.of(obj).name for obj in objects if _is_namespace(obj)}
-        self.assumed: set[str] = set()
+    def __init__(self, base: Lookup) -> None:
+        self._base = base
+        self.schema, self.resources = base.schema, base.resources
+        self.admitted: dict[tuple[str, ...], JsonObject] = {}
+        self.namespaces_read: set[str] = set()  # from `base`
 
     def namespace(self, name: str) -> JsonObject | None:
-        if name not in self._given:
-            self.assumed.add(name)
-        return super().namespace(name)
+        if admitted := self.admitted.get(("", "namespaces", name, name)):
+            return with_name_label(admitted, name)
+        self.namespaces_read.add(name)
+        return self._base.namespace(name)
 
-    def store(self, obj: JsonObject) -> None:
-        self._add(obj)
+    def parent(self, request: Request) -> JsonObject | None:
+        return self.admitted.get(_key(request)) or self._base.parent(request)
 
 
-class Cluster:
-    """A cluster that holds only what the command was given."""
+class Simulator:
+    """Plays the API server and the workload controllers. `namespace` is for objects that name none."""
 
-    def __init__(
-        self, snapshot: Snapshot, existing: Sequence[JsonObject], user: UserInfo, namespace: str
-    ) -> None:
-        self.snapshot = snapshot
-        self.lookup = _Lookup(existing)
-        self._existing = existing
-        self._user = user
-        self._namespace = namespace
+    def __init__(self, snapshot: Snapshot, lookup: Lookup, user: UserInfo, namespace: str) -> None:
+        self.snapshot, self.lookup = snapshot, _Overlay(lookup)
+        self._user, self._namespace = user, namespace
 
-    def apply(self, documents: Sequence[Document], live: Sequence[Document]) -> Iterator[Write]:
+    def apply(self, documents: Sequence[Document], live: Sequence[Document] = ()) -> Iterator[Write]:
         """Namespaces go first, so that the other objects see the labels that policies give them."""
         by_identity = {Identity.of(self._placed(document.value)): document.value for document in live}
-        early = {
-            document: self._write(document, by_identity)
-            for document in documents
-            if _is_namespace(document.value)
-        }
-        admitted = [write.object for write in early.values() if not write.is_refused]
-        self.lookup = _Lookup([*self._existing, *admitted])
+        early = {each: self._write(each, by_identity) for each in documents if is_namespace(each.value)}
         for document in documents:
             yield early.get(document) or self._write(document, by_identity)
 
+    def created_after(self, simulation: Simulation) -> Iterator[Simulation]:
+        """What controllers go on to create, down to the Pod or to the first refusal."""
+        while simulation.admitted and (creation := created_by(simulation.admitted)):
+            self.lookup.admitted[_key(simulation.request)] = simulation.admitted
+            simulation = self._simulate(creation.object, creation.user, None)
+            yield simulation
+
     def _write(self, document: Document, live: dict[Identity, JsonObject]) -> Write:
+        deadline.check()
         obj = document.value
-        placed = self._placed(obj)
-        identity = Identity.of(placed)
-        with offline.locating_errors(document):
+        with _locating_errors(document):
+            placed = self._placed(obj)
+            identity = Identity.of(placed)
             if old := live.get(identity):
                 obj = apply(self._placed(old), placed, self.lookup.schema(GroupVersionKind.of(obj)))
                 if same(obj, old):
                     return Write(identity, old, None, [])
             simulation = self._simulate(obj, self._user, old)
-        return Write(identity, old, simulation, list(self._created_after(simulation)))
-
-    def _created_after(self, simulation: Simulation) -> Iterator[Simulation]:
-        while simulation.admitted and (creation := created_by(simulation.admitted)):
-            self.lookup.store(simulation.admitted)  # a guard compares the copy with its template
-            simulation = self._simulate(creation.object, creation.user, None)
-            yield simulation
+            if simulation.admitted and is_namespace(obj):
+                self.lookup.admitted[_key(simulation.request)] = simulation.admitted
+            return Write(identity, old, simulation, list(self.created_after(simulation)))
 
     def _simulate(self, obj: JsonObject, user: UserInfo, old: JsonObject | None) -> Simulation:
         return simulate(obj, self.snapshot, self.lookup, user=user, namespace=self._namespace, old=old)
@@ -102,5 +106,26 @@ class Cluster:
         return request_for(obj, self.lookup, user=self._user, namespace=self._namespace).object or obj
 
 
-def _is_namespace(obj: JsonObject) -> bool:
+def is_namespace(obj: JsonObject) -> bool:
     return (obj["apiVersion"], obj["kind"]) == ("v1", "Namespace")
+
+
+def _key(request: Request) -> tuple[str, ...]:
+    return request.resource.group, request.resource.resource, request.namespace, request.name
+
+
+@contextlib.contextmanager
+def _locating_errors(document: Document) -> Iterator[None]:
+    """Adds the file and the line to an error about a field of the document."""
+    try:
+        yield
+    except (Undecodable, PatchError) as error:
+        raise InputError(Problem(str(error), document.source, document.line(error.path))) from None
+    except LookupFailed as error:
+        raise InputError(document.problem(str(error))) from None
+
+
+def require_decodable(documents: Iterable[Document], lookup: Lookup) -> None:
+    for document in documents:
+        with _locating_errors(document):
+            decoded(document.value, lookup.schema(GroupVersionKind.of(document.value)))

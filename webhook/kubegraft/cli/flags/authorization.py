@@ -51,7 +51,8 @@ class AuthorizationFlags:
         return Guards(allow_privileged=self.allow_privileged, portal_nets=self.portal_nets)
 
 
-class _Name(click.types.StringParamType):
+class _Name(click.ParamType[str]):
+    name = "text"
     envvar_list_splitter = ","  # a name may hold spaces
 
 

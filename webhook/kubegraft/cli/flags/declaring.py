@@ -38,18 +38,18 @@ def switch(spelling: str, *name: str, default: bool, help: str) -> Decorator:
 def flag_set(argument: str, build: Callable[..., Any], *flags: Decorator) -> Decorator:
     """Adds `flags` to a command, which gets `build(**their values)` as its one `argument` for them all."""
 
+    def add_flags(command: Command) -> Command:
+        return functools.reduce(lambda decorated, add: add(decorated), reversed(flags), command)
+
     def decorate(command: Command) -> Command:
+        names = [option.name or "" for option in click.command("flags")(add_flags(lambda: None)).params]
+
         @functools.wraps(command)
         def run(**values: Any) -> Any:
-            ours = {option.name: values.pop(option.name) for option in options}
+            ours = {name: values.pop(name) for name in names}
             return command(**values, **{argument: build(**ours)})
 
-        parameters = vars(run).setdefault("__click_params__", [])
-        others = len(parameters)
-        for add_flag in reversed(flags):
-            add_flag(run)
-        options = parameters[others:]
-        return run
+        return add_flags(run)
 
     return decorate
 

@@ -5,24 +5,25 @@ from enum import StrEnum
 
 import msgspec
 
-from kubegraft.admission.decision import Decision, Snapshot, decide
-from kubegraft.cli.inputs import Identity
+from kubegraft.admission.decision import Decision, Snapshot
 from kubegraft.core.findings import Finding, Mode, Outcome
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import UserInfo
+from kubegraft.manifests.inputs import Identity
 from kubegraft.policy.lookup import Lookup
 from kubegraft.simulation.requests import request_for
+from kubegraft.simulation.stages import simulate_request
 
 
-class Result(StrEnum):
+class Verdict(StrEnum):
     CHANGE = "change"  # an update would change it
     RESTART = "restart"  # only a new object would get the change
     REFUSED = "refused"
     FAILED = "failed"
 
 
-class Remark(msgspec.Struct, omit_defaults=True):
-    result: Result
+class ScanFinding(msgspec.Struct, omit_defaults=True):
+    result: Verdict
     policy: str
     mode: Mode
     paths: list[str] = []
@@ -36,7 +37,7 @@ class Item(msgspec.Struct, rename="camel", omit_defaults=True):
     kind: str
     namespace: str
     name: str
-    findings: list[Remark]
+    findings: list[ScanFinding]
     fix: str = ""  # after --fix: "fixed", or why not
 
     @property
@@ -45,43 +46,46 @@ class Item(msgspec.Struct, rename="camel", omit_defaults=True):
 
 
 @dataclasses.dataclass(frozen=True)
-class Judge:
+class Evaluator:
     snapshot: Snapshot
     lookup: Lookup
     user: UserInfo
 
     def update(self, obj: JsonObject) -> Decision:
-        """If it were written back as it is."""
+        """The decision on writing the object back as it is."""
         return self._decide(obj, obj)
 
     def item(self, obj: JsonObject, update: Decision) -> Item:
         """An update shows what can change in place, and a creation shows the rest."""
         in_place = {finding.name: finding.changed_paths for finding in update.findings if finding.changes}
-        remarks = [
-            _remark(Result.CHANGE, each, in_place[each.name]) for each in update.findings if each.changes
+        findings = [
+            _scan_finding(Verdict.CHANGE, each, in_place[each.name])
+            for each in update.findings
+            if each.changes
         ]
         is_leaving = "deletionTimestamp" in obj["metadata"]
         for finding in [] if is_leaving else self._decide(obj, None).findings:
             if finding.outcome is not Outcome.PATCHED:
-                remarks.append(_objection(finding))
+                findings.append(_objection(finding))
             elif paths := [
                 path for path in finding.changed_paths if path not in in_place.get(finding.name, ())
             ]:
-                remarks.append(_remark(Result.RESTART, finding, paths))
-        said = {remark.policy for remark in remarks}
-        remarks += [_objection(finding) for finding in update.findings if finding.name not in said]
+                findings.append(_scan_finding(Verdict.RESTART, finding, paths))
+        said = {entry.policy for entry in findings}
+        findings += [_objection(finding) for finding in update.findings if finding.name not in said]
         identity = Identity.of(obj)
-        return Item(obj["apiVersion"], identity.kind, identity.namespace, identity.name, remarks)
+        return Item(obj["apiVersion"], identity.kind, identity.namespace, identity.name, findings)
 
     def _decide(self, obj: JsonObject, old: JsonObject | None) -> Decision:
-        return decide(
-            request_for(obj, self.lookup, user=self.user, namespace="", old=old), self.snapshot, self.lookup
-        )
+        request = request_for(obj, self.lookup, user=self.user, namespace="", old=old)
+        return simulate_request(request, self.snapshot, self.lookup, stored=True).decision
 
 
-def _objection(finding: Finding) -> Remark:
-    return _remark(Result.REFUSED if finding.outcome is Outcome.REFUSED else Result.FAILED, finding, [])
+def _objection(finding: Finding) -> ScanFinding:
+    return _scan_finding(
+        Verdict.REFUSED if finding.outcome is Outcome.REFUSED else Verdict.FAILED, finding, []
+    )
 
 
-def _remark(result: Result, finding: Finding, paths: list[str]) -> Remark:
-    return Remark(result, finding.name, finding.mode, paths, finding.message)
+def _scan_finding(result: Verdict, finding: Finding, paths: list[str]) -> ScanFinding:
+    return ScanFinding(result, finding.name, finding.mode, paths, finding.message)

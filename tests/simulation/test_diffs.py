@@ -2,7 +2,8 @@ import textwrap
 
 import pytest
 
-from kubegraft.cli import diffs
+from kubegraft.cli.output import print_diff
+from kubegraft.simulation import diffs
 from tests.cli.commands import parsed
 
 
@@ -102,5 +103,5 @@ def test_a_diff_shows_each_change_and_the_way_to_it(before, after, expected):
 
 
 def test_an_author_goes_above_a_line_that_leaves_no_room(workspace, capsys):
-    diffs.print_diff([diffs.Line("+", f"  image: {'x' * 65}", (), "mirror")])
+    print_diff([diffs.Line("+", f"  image: {'x' * 65}", (), "mirror")])
     assert capsys.readouterr().out == f"    # mirror\n+   image: {'x' * 65}\n"

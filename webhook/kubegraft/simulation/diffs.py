@@ -7,12 +7,9 @@ import dataclasses
 import difflib
 import functools
 import json
-import shutil
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TypeAlias
-
-import click
 
 from kubegraft import manifests
 from kubegraft.core.jsonvalues import Json, JsonObject, same
@@ -22,8 +19,6 @@ from kubegraft.patch.last_applied import LAST_APPLIED
 Path: TypeAlias = tuple[str | int, ...]
 
 _ABSENT = object()
-_COLOURS = {"+": "green", "-": "red", "~": "yellow"}
-_COMMENT_COLUMN = 52
 _MOST_LINE_PAIRS = 1000**2  # difflib is quadratic
 
 
@@ -65,30 +60,6 @@ def without_secrets(before: JsonObject, after: JsonObject) -> tuple[JsonObject, 
     last_applied = {"annotations": {LAST_APPLIED: None}}
     secrets = {"data": None, "stringData": None, "metadata": last_applied}
     return hide(before, after, "before", secrets), hide(after, before, "after", secrets)
-
-
-def print_diff(lines: Sequence[Line], *, indent: int = 0, err: bool = False) -> None:
-    """An author is named beside the first of each run of its lines, or above it if there is no room."""
-    width = shutil.get_terminal_size().columns
-    margin = " " * indent
-    printed = []
-    previous = ""
-    for line in lines:
-        text = f"{margin}{line.sign} {line.text}"
-        shown = click.style(text, fg=_COLOURS[line.sign]) if line.sign in _COLOURS else text
-        author = line.author
-        if author and author != previous:
-            comment = click.style(f"# {author}", fg="cyan")
-            column = max(len(text) + 2, min(_COMMENT_COLUMN, width - len(author) - 2))
-            if column + len(author) + 2 <= width:
-                shown += " " * (column - len(text)) + comment
-            else:
-                depth = len(line.text) - len(line.text.lstrip())
-                printed.append(f"{margin}  {' ' * depth}{comment}")
-        previous = author
-        printed.append(shown)
-    if printed:
-        click.echo("\n".join(printed), err=err)
 
 
 def _changed(key: str | int, before: Json, after: Json, parent: Path, indent: str) -> Iterator[Line]:

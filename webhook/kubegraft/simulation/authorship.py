@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Iterable
 
-from kubegraft.cli import diffs
 from kubegraft.core.findings import Finding
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.manifests.list_items import origins
 from kubegraft.patch import pointer
+from kubegraft.simulation import diffs
 
 _Steps = tuple[str, ...]
 
@@ -33,7 +33,7 @@ def authored_diff(
             parents = [steps[:length] for length in reversed(range(len(steps)))]
             nearest = (side[parent] for side in (at, below) for parent in parents if parent in side)
             line.author = ", ".join(at.get(steps) or below.get(steps) or next(nearest, ()))
-    # A key that only holds what several policies add is nobody's.
+    # A parent of lines from several policies names none of them, as each of those lines names its own.
     for line, following in itertools.pairwise(lines):
         if ", " in line.author and following.path[:-1][: len(line.path)] == line.path:
             line.author = ""
@@ -52,12 +52,7 @@ class _Translation:
         steps = list(path)
         for depth, step in enumerate(path):
             other: str | int | None = step
-            if (
-                isinstance(step, int)
-                and isinstance(short, list)
-                and isinstance(full, list)
-                and step < len(short)
-            ):
+            if type(step) is int and type(short) is list and type(full) is list and step < len(short):
                 if id(short) not in self._origins:
                     self._origins[id(short)] = origins(full, short)
                 other = self._origins[id(short)][step]

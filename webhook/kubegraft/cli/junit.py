@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from kubegraft.cli.output import printable
-from kubegraft.policytest.running import Result
+from kubegraft.policytest.running import CaseResult
 
 
-def junit_xml(results: Sequence[Result]) -> bytes:
+def junit_xml(results: Sequence[CaseResult]) -> bytes:
     root = ElementTree.Element("testsuites", _counts("kubegraft", results))
     for source, group in itertools.groupby(results, lambda result: result.suite.document.source):
         members = list(group)
@@ -25,6 +25,6 @@ def junit_xml(results: Sequence[Result]) -> bytes:
     return xml + b"\n"
 
 
-def _counts(name: str, results: Sequence[Result]) -> dict[str, str]:
+def _counts(name: str, results: Sequence[CaseResult]) -> dict[str, str]:
     failures = sum(bool(result.failure) for result in results)
     return {"name": printable(name), "tests": str(len(results)), "failures": str(failures)}
