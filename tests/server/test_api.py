@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.harness.objects import abac_line, pod
+from tests.cli.commands import kubegraft, write
+from tests.harness.objects import abac_line, deployment, manifest, pod, policy_yaml
 from tests.harness.processes import wait_until
 from tests.harness.reviews import review
 from tests.harness.webhook import Webhook
@@ -64,6 +65,26 @@ def test_preview_shows_a_manifest_as_the_caller_would_get_it(api):
 def test_preview_takes_several_documents_in_yaml(api):
     text = "\n---\n".join(f"# {name}\n{json.dumps(pod(namespace=name))}" for name in ("shop", "bank"))
     assert [result["code"] for result in preview(api, text.encode()).json()["items"]] == [200, 403]
+
+
+def test_preview_agrees_with_the_command_on_a_workloads_pod(tokens, tmp_path):
+    policies, objects = tmp_path / "policy.yaml", tmp_path / "objects.yaml"
+    match = "{kinds: [Pod], namespaceSelector: {matchLabels: {tier: closed}}}"
+    write(policies, policy_yaml("closed", f"match: {match}, allow: {{users: [admin]}}", "AccessPolicy"))
+    with Webhook(f"--policies={policies}", tokens, "--authorization-mode=AlwaysAllow") as webhook:
+        for tier, allowed in [("open", True), ("closed", False)]:
+            write(
+                objects,
+                deployment(namespace="shop"),
+                manifest("v1", "Namespace", "shop", labels={"tier": tier}),
+            )
+            reply = webhook.post("/api/v1/preview", objects.read_bytes(), headers=bearer("dev-token"))
+            result = reply.json()["items"][0]
+            command = kubegraft(f"preview -f {objects} --policies {policies} --as dev")
+            assert (result["allowed"], command.exit_code) == (allowed, int(not allowed))
+            assert result["message"] in command.stdout
+            created = [(each["object"]["kind"], each["allowed"]) for each in result["created"]]
+            assert created == [("ReplicaSet", True), ("Pod", allowed)]
 
 
 def test_preview_takes_a_review_and_records_nothing(api):

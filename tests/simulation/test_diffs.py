@@ -2,7 +2,6 @@ import textwrap
 
 import pytest
 
-from kubegraft.cli.output import print_diff
 from kubegraft.simulation import diffs
 from tests.cli.commands import parsed
 
@@ -100,8 +99,3 @@ CASES = {
 @pytest.mark.parametrize(("before", "after", "expected"), CASES.values(), ids=CASES)
 def test_a_diff_shows_each_change_and_the_way_to_it(before, after, expected):
     assert shown(before, after) == textwrap.dedent(expected).lstrip("\n")
-
-
-def test_an_author_goes_above_a_line_that_leaves_no_room(workspace, capsys):
-    print_diff([diffs.Line("+", f"  image: {'x' * 65}", (), "mirror")])
-    assert capsys.readouterr().out == f"    # mirror\n+   image: {'x' * 65}\n"

@@ -75,7 +75,7 @@ def _preview(documents: list[Document], runtime: Runtime) -> Iterator[JsonObject
 
 
 def _is_review(document: Document) -> bool:
-    return document.value.get("kind") == "AdmissionReview"
+    return bool(document.value.get("kind") == "AdmissionReview")
 
 
 def _write_result(write: Write) -> JsonObject:
