@@ -25,7 +25,7 @@ _SHORTEST_WATCH = 0.5
 _MISSING_API_POLL = 1.0
 
 
-class Informer(Generic[Kept]):
+class Informer(Loop, Generic[Kept]):
     """Keeps `keep(object)` by name, and calls `on_change` on its own thread when that differs."""
 
     def __init__(
@@ -38,7 +38,7 @@ class Informer(Generic[Kept]):
         query: dict[str, str] | None = None,
         metadata_only: bool = False,
     ) -> None:
-        #: Changed in place by the watch's thread: to loop over it, take a `.copy()`.
+        #: Changed in place by the informer's thread: to loop over it, take a `.copy()`.
         self.objects: dict[str, Kept] = {}
         #: Whether the first list is complete.
         self.synced = False
@@ -52,7 +52,7 @@ class Informer(Generic[Kept]):
         self._metadata_only = metadata_only
         self._version = ""
         self._confirmed_at = monotonic()
-        self._loop = Loop(f"watch {self._resource}", self._follow)
+        super().__init__(f"watch {self._resource}", self._follow)
 
     @property
     def is_current(self) -> bool:
@@ -62,10 +62,7 @@ class Informer(Generic[Kept]):
 
     def start(self) -> None:
         WATCH_AGE.labels(self._resource).set_function(lambda: monotonic() - self._confirmed_at)
-        self._loop.start()
-
-    def stop(self, wait: float = 0) -> None:
-        self._loop.stop(wait)
+        super().start()
 
     def _follow(self) -> float:
         began = monotonic()

@@ -1,7 +1,7 @@
 """All that a server does with its cluster, behind one object."""
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from kubegraft.admission.decision import Snapshot
@@ -17,9 +17,7 @@ from kubegraft.cluster.shared_key_pair import SharedKeyPair
 from kubegraft.cluster.status import StatusWriter
 from kubegraft.cluster.stored_policies import StoredPolicies
 from kubegraft.cluster.webhook_rules import WebhookRule, rules_of_policy, rules_of_settings
-from kubegraft.core.findings import Finding
 from kubegraft.kube.certificates import KeyPair
-from kubegraft.kube.request import Request
 from kubegraft.policy.base import Policy
 
 _DISCOVERY_POLL = 2.0
@@ -51,7 +49,8 @@ class Manager:
         self._reconciling = Loop("reconcile", self._reconcile)
         wake = self._reconciling.wake
         self._policies = StoredPolicies(client, self.lookup, on_policies, wake)
-        self._events = EventRecorder(client, installation, self._policies)
+        events = EventRecorder(client, installation, self._policies)
+        self.record = events.record
         self._status = StatusWriter(client, installation)
         self._informers: list[Informer[Any]] = [self.lookup.namespaces, *self._policies.informers]
         self._replicas = self._key_pair = self._registration = None
@@ -72,18 +71,18 @@ class Manager:
             self._registration = Registration(client, installation, self._replicas)
             self._informers += self._registration.informers(wake)
         refreshing = Loop("refresh schemas", self._refresh_discovery)
-        loops = [self._reconciling, self._policies.compiling, self._events.writing, refreshing]
-        self._tasks: list[Loop | Informer[Any]] = [*loops, *self._informers]
+        self._loops = [self._reconciling, self._policies.compiling, events.writing, refreshing]
+        self._loops += self._informers
 
     def start(self) -> None:
-        for task in self._tasks:
-            task.start()
+        for loop in self._loops:
+            loop.start()
 
     def stop(self) -> None:
         """Call once no more reviews will be answered: the other replicas stop waiting for this one."""
         self._reconciling.stop(wait=2)
-        for task in self._tasks:
-            task.stop()
+        for loop in self._loops:
+            loop.stop()
         if self._replicas:
             with contextlib.suppress(ClusterError):  # then the Lease runs out by itself
                 self._replicas.leave()
@@ -91,9 +90,6 @@ class Manager:
     def snapshot_changed(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._reconciling.wake()
-
-    def record(self, request: Request, findings: Iterable[Finding]) -> None:
-        self._events.record(request, findings)
 
     def _refresh_discovery(self) -> float:
         self.lookup.discovery.refresh()

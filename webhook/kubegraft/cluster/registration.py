@@ -101,12 +101,13 @@ class Registration:
         self._reported = False
 
     def informers(self, on_change: Callable[[], None]) -> list[Informer[int]]:
+        def generation(configuration: JsonObject) -> int:
+            return int(configuration["metadata"]["generation"])
+
         ours = {"fieldSelector": f"metadata.name={self._installation.webhook_configuration}"}
         return [
-            Informer(
-                self._client, _collection(plural), _generation, on_change, query=ours, metadata_only=True
-            )
-            for plural in PLURALS
+            Informer(self._client, path, generation, on_change, query=ours, metadata_only=True)
+            for path in map(_collection, PLURALS)
         ]
 
     def read(self) -> list[Configuration]:
@@ -201,10 +202,6 @@ def _without_widening(wanted: JsonObject, current: JsonObject) -> JsonObject:
     if wanted["name"] == POLICY_CHECK_ENTRY or _covered(wanted["rules"]) <= _covered(current.get("rules")):
         return wanted
     return wanted | {"rules": current.get("rules", [])}
-
-
-def _generation(configuration: JsonObject) -> int:
-    return int(configuration["metadata"]["generation"])
 
 
 def _same(wanted: list[JsonObject], current: list[JsonObject]) -> bool:

@@ -24,7 +24,7 @@ from kubegraft.kube.certificates import KeyPair
 
 logger = logging.getLogger(__name__)
 
-# The probe asks one API server. This is for the others, where there are several.
+# Seconds to wait after the probe has reached one API server, so that any others trust the new authority too.
 _OVERLAP = 2.0
 
 
@@ -49,9 +49,7 @@ class SharedKeyPair:
         self._serve = serve
         self._path = resource_path("v1", "secrets", installation.namespace)
         selector = {"fieldSelector": f"metadata.name={installation.tls_secret}"}
-        self.informer: Informer[JsonObject] = Informer(
-            client, self._path, lambda obj: obj, on_change, query=selector
-        )
+        self.informer = Informer(client, self._path, lambda obj: obj, on_change, query=selector)
         self._secret: JsonObject | None = {}
         self._metadata: JsonObject = {"name": installation.tls_secret}
         self._served: _Credentials | None = None
@@ -76,9 +74,9 @@ class SharedKeyPair:
         secret = self.informer.objects.get(self._installation.tls_secret)
         if secret is not self._secret:
             self._secret = secret
-            self._notice(secret)
+            self._read_secret(secret)
         if self._installation.issue_certificate and self._is_due():
-            self._notice(self._issue(secret))
+            self._read_secret(self._issue(secret))
         if self._next and (not self._served or self._served.leaf.not_valid_after_utc < datetime.now(UTC)):
             self._switch()
 
@@ -93,11 +91,10 @@ class SharedKeyPair:
         assert self._next
         self._serve(self._next.key_pair)
         self._served, self._next = self._next, None
-        logger.info(
-            "serving a new certificate", extra={"expires": str(self._served.leaf.not_valid_after_utc)}
-        )
+        expires = str(self._served.leaf.not_valid_after_utc)
+        logger.info("serving a new certificate", extra={"expires": expires})
 
-    def _notice(self, secret: JsonObject | None) -> None:
+    def _read_secret(self, secret: JsonObject | None) -> None:
         if secret:
             kept = ("name", "labels", "annotations")  # by which Helm knows it, if it has to be made again
             self._metadata = {key: secret["metadata"][key] for key in kept if key in secret["metadata"]}
@@ -150,9 +147,5 @@ def _parse(secret: JsonObject | None) -> _Credentials | None:
 
 def _hosts(leaf: x509.Certificate) -> list[str]:
     extensions = [each.value for each in leaf.extensions]
-    return [
-        str(name.value)
-        for each in extensions
-        if isinstance(each, x509.SubjectAlternativeName)
-        for name in each
-    ]
+    names = next((each for each in extensions if isinstance(each, x509.SubjectAlternativeName)), ())
+    return [str(name.value) for name in names]
