@@ -9,9 +9,9 @@ from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import TOO_DEEP, JsonObject, too_deep
 from kubegraft.kube.defaulting.decoding import decoded
 from kubegraft.kube.request import Request
+from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.patch import schema_for
 from kubegraft.patch.resources import builtin_resources
-from kubegraft.policy.schemas import ANY_SCHEMA
 
 Body = TypeVar("Body")
 

@@ -108,6 +108,9 @@ LIST_KEYS = {
     "PersistentVolumeClaim": (("metadata", "name"),),
 }
 
+#: The API server gives every Namespace this label, with its name.
+NAME_LABEL = "kubernetes.io/metadata.name"
+
 #: Maps that hold labels, by definition and field.
 LABEL_MAPS = frozenset(
     {

@@ -6,11 +6,11 @@ from typing import Protocol
 
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject, dig
+from kubegraft.kube.constraints import NAME_LABEL
 from kubegraft.kube.request import GroupVersionKind, Request
 from kubegraft.patch import PatchError, Schema, schema_for
 from kubegraft.patch.resources import ApiResource, builtin_resources
 
-NAME_LABEL = "kubernetes.io/metadata.name"
 _NO_CLUSTER = "this server uses no cluster; start it with --kubeconfig or --in-cluster"
 
 

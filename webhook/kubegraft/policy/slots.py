@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeAlias
 from kubegraft.core.jsonvalues import Json, dig, same
 from kubegraft.kube import constraints, quantities
 from kubegraft.kube.defaulting.zero_values import is_omitted
+from kubegraft.kube.schemas import ANYTHING
 from kubegraft.patch import Schema
-from kubegraft.policy.schemas import ANYTHING
 from kubegraft.policy.values import have_distinct_names
 
 KeysOf: TypeAlias = Callable[[list[Json]], list[Hashable]]

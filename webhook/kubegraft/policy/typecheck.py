@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json, JsonObject
-from kubegraft.kube import constraints, quantities
+from kubegraft.kube import constraints
+from kubegraft.kube.schemas import ANYTHING, TYPES, expected_instead
 from kubegraft.patch import pointer
-from kubegraft.policy.expressions.computed import NOTHING, Copy
+from kubegraft.policy.expressions.computed import NOTHING, Copy, StepFailed
 from kubegraft.policy.matching import selectors
 from kubegraft.policy.matching.path_checks import remedy_for_field
 from kubegraft.policy.model_errors import QUOTE_IT
-from kubegraft.policy.mutation.draft import StepFailed
-from kubegraft.policy.schemas import ANYTHING, TYPES
 from kubegraft.policy.slots import Slot
 
 #: Stands for a value of which no part matches the schema.
@@ -123,13 +122,11 @@ class TypeChecker:
 
 def _wrong_type(value: Json, slot: Slot) -> tuple[str, str] | None:
     schema = slot.schema
-    if schema.type in TYPES:
-        types, wanted = TYPES[schema.type]
-        if type(value) not in types or (schema.type == "quantity" and quantities.parse(value) is None):
-            if schema.type == "string" and isinstance(value, int | float):
-                return "must be a string", QUOTE_IT
-            is_quoted = type(value) is str and schema.type in ("integer", "number", "boolean")
-            return f"must be {wanted}", "write it without quotes" if is_quoted else ""
+    if wanted := expected_instead(value, schema):
+        if schema.type == "string" and isinstance(value, int | float):
+            return "must be a string", QUOTE_IT
+        is_quoted = type(value) is str and schema.type in ("integer", "number", "boolean")
+        return f"must be {wanted}", "write it without quotes" if is_quoted else ""
     if schema.enum and value not in schema.enum and not slot.omits(value):
         return f"must be one of {', '.join(map(str, schema.enum))}", ""
     bits = 31 if schema.format == "int32" else 63

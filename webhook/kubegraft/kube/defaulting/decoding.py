@@ -9,8 +9,8 @@ from kubegraft.kube.defaulting import builtin_admission
 from kubegraft.kube.defaulting.defaults import COMPUTED, FIXED
 from kubegraft.kube.defaulting.zero_values import is_omitted
 from kubegraft.kube.request import Operation
+from kubegraft.kube.schemas import TYPES, expected_instead
 from kubegraft.patch import PatchError, Schema
-from kubegraft.policy.schemas import TYPES
 
 
 class Undecodable(InputError):
@@ -42,11 +42,12 @@ def _decoded(value: Json, schema: Schema | None) -> Json:
     if schema is None:
         return value
     if not schema.custom and not schema.preserves_unknown_fields:  # a custom resource is checked later
-        _check_type(value, schema)
-        if schema.type == "quantity":
-            if (text := quantities.canonical(value)) is None:
-                raise PatchError(f"the API server takes only {TYPES['quantity'][1]} here")
+        if schema.type == "quantity" and (text := quantities.canonical(value)):
             return text
+        if wanted := expected_instead(value, schema):
+            needs_quotes = str in TYPES[schema.type][0] and isinstance(value, int | float)
+            remedy = "; put it in quotes" if needs_quotes else ""
+            raise PatchError(f"the API server takes only {wanted} here{remedy}")
     if isinstance(value, list):
         return [_child(item, schema.items, index) for index, item in enumerate(value)]
     if not isinstance(value, dict) or not (schema.fields or schema.values):
@@ -64,14 +65,6 @@ def _child(value: Json, schema: Schema | None, key: str | int) -> Json:
         return _decoded(value, schema)
     except PatchError as error:
         raise error.under(key) from None
-
-
-def _check_type(value: Json, schema: Schema) -> None:
-    if schema.type in TYPES:
-        types, wanted = TYPES[schema.type]
-        if type(value) not in types:
-            remedy = "; put it in quotes" if str in types and isinstance(value, int | float) else ""
-            raise PatchError(f"the API server takes only {wanted} here{remedy}")
 
 
 def _is_dropped(key: str, value: Json, parent: Schema) -> bool:

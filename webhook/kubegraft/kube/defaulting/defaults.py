@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube import images
-from kubegraft.policy.lookup import NAME_LABEL
+from kubegraft.kube.constraints import NAME_LABEL
 
 _CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
 _FILE_MODE = {"defaultMode": 0o644}

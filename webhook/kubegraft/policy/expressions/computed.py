@@ -10,9 +10,9 @@ from kubegraft.patch.objects import without_nulls
 from kubegraft.patch.operations import MAX_COPIED_BYTES
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.expressions.conditions import parse_path
+from kubegraft.policy.expressions.context import EvalContext
 from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.expressions.regex import compile_pattern
-from kubegraft.policy.mutation.draft import TOO_LARGE, Draft, StepFailed
 from kubegraft.policy.values import as_text
 
 _SOURCE_KEYS = ("$from", "$else", "$replace")
@@ -21,6 +21,12 @@ _GROUP = re.compile(r"\$(?:(\$)|([0-9]+)|\{(\w+)\})")
 
 #: Stands for an `$else` that was not given, since None deletes.
 NOTHING = object()
+
+TOO_LARGE = f"policies would add more than {MAX_COPIED_BYTES >> 20} MiB to the object"
+
+
+class StepFailed(Exception):
+    """The text names paths, and never a value from an object."""
 
 
 class Replacement:
@@ -90,20 +96,17 @@ class Copy:
         #: The schema types that its value may have, once the load checks have found out. Empty if unknown.
         self.types: frozenset[str] = frozenset()
 
-    def read(self, draft: Draft) -> Json:
+    def read(self, context: EvalContext) -> Json:
         """None if it finds nothing. A copied null must not delete, so there is none in the result."""
-        found = self.path.find(draft)
+        found = self.path.find(context)
         value = ([each for each in found if each is not None] or None) if self.path.has_wildcard else found[0]
-        if value is None:
-            return None
-        if self.replacement:
+        if value is not None and self.replacement:
             value = self.replacement(value)
-        draft.copied(value)
         return without_nulls(value) if isinstance(value, dict | list) else value
 
 
 class Parser:
-    """Makes a template: plain JSON in which None deletes, and a Source stands for a value."""
+    """Makes a template: plain JSON in which None deletes, and a Copy stands for a value."""
 
     def __init__(self, verb: str, *, has_item: bool) -> None:
         self._verb = verb
@@ -151,9 +154,8 @@ class Parser:
         with diagnostics.at("$from").catching():
             if type(value["$from"]) is not str:
                 raise InvalidValue("must be a path, such as `object.metadata.name`")
-            return Copy(
-                parse_path(value["$from"], has_item=self._has_item), otherwise, replacement, diagnostics
-            )
+            path = parse_path(value["$from"], has_item=self._has_item)
+            return Copy(path, otherwise, replacement, diagnostics)
         return None
 
     def _check_dollar_key(self, key: str, diagnostics: Diagnostics) -> None:

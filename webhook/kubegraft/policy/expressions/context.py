@@ -1,5 +1,6 @@
 """One request, as paths, conditions and selectors see it."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -8,9 +9,12 @@ import msgspec
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.kube.request import Request
 from kubegraft.kube.workloads import containers_of
+from kubegraft.patch.resources import builtin_resources
 from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
-from kubegraft.policy.matching.kinds import kind_of_resource
 from kubegraft.policy.values import labels_of
+
+#: The subresources whose requests hold the whole object.
+CARRY_THEIR_PARENT = frozenset({"", "status", "ephemeralcontainers", "resize", "finalize", "approval"})
 
 _Value = TypeVar("_Value")
 
@@ -69,7 +73,10 @@ class EvalContext:
         request, resource = self.request, self.request.resource
         kind = request.kind.kind
         if self.is_detached:
-            kind = kind_of_resource(resource.group, resource.resource, self.lookup)
+            group, plural = resource.group, resource.resource
+            kind = _builtin_kinds().get((group, plural)) or next(
+                (each.kind for each in self.lookup.resources(group) if each.plural == plural), ""
+            )
         return Target(resource.group, resource.version, kind, request.sub_resource, request.operation)
 
     @property
@@ -126,4 +133,6 @@ class EvalContext:
         return [] if namespace is None else [labels_of(namespace)]
 
 
-CARRY_THEIR_PARENT = frozenset({"", "status", "ephemeralcontainers", "resize", "finalize", "approval"})
+@functools.cache
+def _builtin_kinds() -> dict[tuple[str, str], str]:
+    return {(each.group, each.plural): each.kind for each in builtin_resources()}

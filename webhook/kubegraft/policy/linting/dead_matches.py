@@ -3,9 +3,9 @@
 import re
 
 from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.schemas import CONNECTIONS
 from kubegraft.policy.access.subresources import SUBRESOURCES
 from kubegraft.policy.diagnostics import Diagnostics
-from kubegraft.policy.schemas import CONNECTIONS
 
 _OPERATION_OF = dict.fromkeys(CONNECTIONS, "CONNECT") | {
     name: each.operation for name, each in SUBRESOURCES.items()

@@ -102,11 +102,6 @@ def _builtin_by_kind() -> dict[str, list[ApiResource]]:
     return by_kind
 
 
-@functools.cache
-def _builtin_by_plural() -> dict[tuple[str, str], ApiResource]:
-    return {(each.group, each.plural): each for each in builtin_resources()}
-
-
 @functools.lru_cache(maxsize=256)
 def is_builtin_group(group: str) -> bool:
     return any(each.group == group for each in builtin_resources())
@@ -116,10 +111,3 @@ def builtin_subresources(kind: Kind) -> set[str] | None:
     """None if the kind is not a built-in one."""
     found = [each for each in _builtin_by_kind().get(kind.kind, []) if each.group == kind.group]
     return {name for each in found for name in each.subresources} if found else None
-
-
-def kind_of_resource(group: str, plural: str, lookup: Lookup) -> str:
-    """Empty if there is no such resource."""
-    if resource := _builtin_by_plural().get((group, plural)):
-        return resource.kind
-    return next((each.kind for each in lookup.resources(group) if each.plural == plural), "")

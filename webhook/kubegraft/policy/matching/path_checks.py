@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 
 from kubegraft.core.suggestions import closest, suggest
+from kubegraft.kube.schemas import ANY_SCHEMA, ANYTHING, CONNECTION, CONNECTIONS, NAMESPACE, REQUEST
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
 from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
@@ -13,7 +14,6 @@ from kubegraft.policy.expressions.paths import EVERY, Path, Segment, spell
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
 from kubegraft.policy.matching.kinds import ANY, Kind
-from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING, CONNECTION, CONNECTIONS, NAMESPACE, REQUEST
 
 _CARRIED = {
     "scale": ("autoscaling/v1", "Scale"),

@@ -7,19 +7,16 @@ import msgspec
 
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.request import Request
+from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.kube.workloads import pod_spec_path
 from kubegraft.patch import Schema
 from kubegraft.patch.operations import MAX_COPIED_BYTES
+from kubegraft.policy.expressions.computed import TOO_LARGE, StepFailed
 from kubegraft.policy.expressions.context import EvalContext, once
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.schemas import ANY_SCHEMA
 
 #: In `Draft.written`: the value at the pointer, as a whole.
 ITSELF = ("",)
-
-
-class StepFailed(Exception):
-    """The text names paths, and never a value from an object."""
 
 
 class Layout(NamedTuple):
@@ -44,17 +41,18 @@ class Draft(EvalContext):
     def layout(self) -> Layout:
         return Layout(self.lookup.schema(self.request.kind) or ANY_SCHEMA, pod_spec_path(self.request.object))
 
-    def copied(self, value: Json) -> None:
-        self.may_be_deeper |= isinstance(value, dict | list)
-        self.grow(len(value) if type(value) is str else len(msgspec.json.encode(value)))
+    def copied(self, value: Json) -> Json:
+        """Counts the value against the limit on what policies may add."""
+        if value is not None:
+            self.may_be_deeper |= isinstance(value, dict | list)
+            self.grow(len(value) if type(value) is str else len(msgspec.json.encode(value)))
+        return value
 
     def grow(self, size: int) -> None:
         self.added_bytes += size
         if self.added_bytes > MAX_COPIED_BYTES:
             raise StepFailed(TOO_LARGE)
 
-
-TOO_LARGE = f"policies would add more than {MAX_COPIED_BYTES >> 20} MiB to the object"
 
 #: Takes a value (None if absent) and its pointer. Returns the very same value unless it changes something.
 Edit: TypeAlias = Callable[[Json, str, Draft], Json]

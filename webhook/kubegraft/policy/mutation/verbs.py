@@ -5,17 +5,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from kubegraft.core.jsonvalues import Json, same
+from kubegraft.kube.schemas import ANY_SCHEMA, ANYTHING
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.patch import merge_patch, strategic_merge
 from kubegraft.policy.diagnostics import Diagnostics
-from kubegraft.policy.expressions.computed import Parser, Unfilled, copies_in, fill
+from kubegraft.policy.expressions.computed import Parser, StepFailed, Unfilled, copies_in, fill
 from kubegraft.policy.models import StepModel
 from kubegraft.policy.mutation import operations
-from kubegraft.policy.mutation.draft import Draft, Edit, StepFailed, no_edit
+from kubegraft.policy.mutation.draft import Draft, Edit, no_edit
 from kubegraft.policy.mutation.fragments import compile_fragment
 from kubegraft.policy.mutation.images import ImageRules
 from kubegraft.policy.mutation.traversal import in_every, in_fields, under
-from kubegraft.policy.schemas import ANY_SCHEMA, ANYTHING
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.typecheck import INVALID, TypeChecker, TypeMismatch, fail_on
 
@@ -97,7 +97,7 @@ class Templated(Verb):
         compile_with_short = functools.lru_cache(maxsize=128)(compile_with)
 
         def edit(value: Json, at: str, draft: Draft) -> Json:
-            values = [source.read(draft) for source in sources]
+            values = [draft.copied(source.read(draft)) for source in sources]
             are_short = all(it is None or (type(it) is str and len(it) < _SHORT_TEXT) for it in values)
             return (compile_with_short if are_short else compile_with)(*values)(value, at, draft)
 

@@ -1,6 +1,7 @@
-"""The types of schemas, and schemas for what no API server describes."""
+"""The types that a schema can name, and schemas for what no API server describes."""
 
-from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.kube import quantities
 from kubegraft.patch import Schema
 
 #: By a schema's type: the Python types that its values may have, and the words for that.
@@ -18,6 +19,13 @@ TYPES: dict[str | None, tuple[tuple[type, ...], str]] = {
 _OPEN = {"x-kubernetes-preserve-unknown-fields": True}
 _TEXT = {"type": "string"}
 _TEXTS = {"type": "array", "items": _TEXT}
+
+
+def expected_instead(value: Json, schema: Schema) -> str:
+    """The words for the schema's type if the value is not of that type, and otherwise empty."""
+    types, words = TYPES.get(schema.type, ((), ""))
+    is_right = type(value) in types and (schema.type != "quantity" or quantities.parse(value) is not None)
+    return "" if is_right else words
 
 
 def _custom(root: JsonObject) -> Schema:
