@@ -144,7 +144,7 @@ def test_a_failed_lookup_is_not_tried_again_for_each_policy():
 
 
 @pytest.mark.parametrize("mode", ["Warn", "Audit"])
-def test_a_policy_on_trial_says_what_it_would_change(mode):
+def test_a_policy_unenforced_says_what_it_would_change(mode):
     mutation = mutate(pod(), policy(label("a: b"), name="a"), policy(label("c: d"), name="trial", mode=mode))
     assert mutation.object == pod(labels={"a": "b"})
     assert [(each.name, each.mode) for each in mutation.findings] == [("a", "Enforce"), ("trial", mode)]

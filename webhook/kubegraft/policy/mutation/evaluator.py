@@ -1,4 +1,4 @@
-"""Runs the enforced PatchPolicies together, and then tries each Warn or Audit policy among them."""
+"""Runs the enforced PatchPolicies together, and then dry-runs each Warn or Audit policy among them."""
 
 from collections.abc import Sequence
 
@@ -10,8 +10,8 @@ from kubegraft.policy.index import Bucket, Index
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.kinds import ANY
 from kubegraft.policy.mutation.draft import Draft
-from kubegraft.policy.mutation.fixpoint import Lineup, run_to_fixpoint
-from kubegraft.policy.mutation.immutability import Restraint, is_off_limits, restraints_for
+from kubegraft.policy.mutation.fixpoint import Selection, run_to_fixpoint
+from kubegraft.policy.mutation.immutability import FieldLock, is_off_limits, locks_for
 from kubegraft.policy.mutation.policy import PatchPolicy
 
 
@@ -19,7 +19,7 @@ class PatchEvaluator:
     def __init__(self, in_force: InForce) -> None:
         patching = in_force.of_kind(PatchPolicy)
         self._enforced = Index(each for each in patching if each.mode is Mode.ENFORCE)
-        self._on_trial = Index(each for each in patching if each.mode is not Mode.ENFORCE)
+        self._unenforced = Index(each for each in patching if each.mode is not Mode.ENFORCE)
         self._for_subresources = [each for each in patching if each.match.subresources]
 
     def __call__(self, request: Request, lookup: Lookup) -> Evaluation:
@@ -32,26 +32,26 @@ class PatchEvaluator:
             enforced = self._enforced.bucket(draft.target)
         except LookupFailed as failure:
             return Evaluation(request.object, self._fail_for_subresource(request, str(failure)))
-        if not enforced.policies and not self._on_trial.policies:
+        if not enforced.policies and not self._unenforced.policies:
             return Evaluation(request.object, [])
-        restraints = restraints_for(draft)
-        mutation = run_to_fixpoint(draft, Lineup(enforced.candidates, enforced.basis), restraints)
-        if self._on_trial.policies and not any(finding.refuses for finding in mutation.findings):
-            for policy in self._matching_trials(draft, mutation):
-                mutation.findings.extend(_try_out(policy, draft, enforced, restraints, mutation))
+        locks = locks_for(draft)
+        mutation = run_to_fixpoint(draft, Selection(enforced.candidates, enforced.basis), locks)
+        if self._unenforced.policies and not any(finding.refuses for finding in mutation.findings):
+            for policy in self._matching_unenforced(draft, mutation):
+                mutation.findings.extend(_dry_run(policy, draft, enforced, locks, mutation))
         return mutation
 
-    def _matching_trials(self, draft: Draft, enforced: Evaluation) -> list[PatchPolicy]:
+    def _matching_unenforced(self, draft: Draft, enforced: Evaluation) -> list[PatchPolicy]:
         """The Warn and Audit policies that match the object as it came, or as it leaves."""
         matching: dict[PatchPolicy, None] = {}
         for obj in (draft.request.object, enforced.object):
             draft.object = obj
-            for policy in self._on_trial.candidates(draft):
+            for policy in self._unenforced.candidates(draft):
                 try:
                     if policy in matching or not policy.match.matches(draft):
                         continue
                 except Exception:
-                    pass  # trying it out will report the failure
+                    pass  # its dry run will report the failure
                 matching[policy] = None
         return list(matching)
 
@@ -65,11 +65,11 @@ class PatchEvaluator:
         ]
 
 
-def _try_out(
+def _dry_run(
     policy: PatchPolicy,
     draft: Draft,
     enforced: Bucket[PatchPolicy],
-    restraints: list[Restraint],
+    locks: list[FieldLock],
     without_it: Evaluation,
 ) -> list[Finding]:
     """What this one policy would do if it were enforced, in its place among those that are."""
@@ -77,7 +77,7 @@ def _try_out(
     def candidates(draft: Draft) -> Sequence[PatchPolicy]:
         return sorted([*enforced.candidates(draft), policy], key=lambda each: each.rank)
 
-    with_it = run_to_fixpoint(draft, Lineup(candidates, enforced.basis), restraints)
+    with_it = run_to_fixpoint(draft, Selection(candidates, enforced.basis), locks)
     own = [finding for finding in with_it.findings if finding.key == policy.key]
     failed = [finding for finding in with_it.findings if finding.refuses]
     if failed and not own:

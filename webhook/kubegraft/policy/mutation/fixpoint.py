@@ -1,4 +1,10 @@
-"""Runs policies in rounds, until a round ends as it began."""
+"""Runs PatchPolicies in rounds, until a round ends with the object that it began with.
+
+One policy's change can make another match, or change what it reads. After a single pass, the same object
+could change again when it is sent back. So rounds repeat up to a fixpoint, skipping the steps whose input is
+unchanged (see `dependencies`). A policy that still changes the object in round MAX_ROUNDS has failed. If one
+fails under `failurePolicy: Ignore` after making a change, the run starts over without it.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -13,7 +19,7 @@ from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.mutation import dependencies
 from kubegraft.policy.mutation.attribution import Attribution
 from kubegraft.policy.mutation.draft import Draft
-from kubegraft.policy.mutation.immutability import Restraint
+from kubegraft.policy.mutation.immutability import FieldLock
 from kubegraft.policy.mutation.policy import PatchPolicy, Program
 from kubegraft.policy.mutation.steps import Action
 
@@ -24,10 +30,10 @@ _EVERYTHING = dependencies.writing([dependencies.WHOLE_OBJECT])
 _NOTHING = dependencies.writing([])
 
 
-class Lineup(NamedTuple):
+class Selection(NamedTuple):
     #: The policies that may match the draft as it is now, in order.
     candidates: Callable[[Draft], Sequence[PatchPolicy]]
-    #: All of the object that those depend on, if they depend on any of it.
+    #: Gives the part of the object that decides the candidates. None if no part does.
     basis: Callable[[Json], Json] | None
 
 
@@ -39,58 +45,58 @@ class _Refused(Exception):
     """A policy has failed under `failurePolicy: Fail`."""
 
 
-def run_to_fixpoint(draft: Draft, lineup: Lineup, restraints: list[Restraint]) -> Evaluation:
+def run_to_fixpoint(draft: Draft, selection: Selection, locks: list[FieldLock]) -> Evaluation:
     original = draft.request.object
     failures: dict[PatchPolicy, Finding] = {}
     while True:
         draft.object, draft.added_bytes = original, 0
-        attempt = _Attempt(draft, lineup, restraints, failures)
+        run = _Run(draft, selection, locks, failures)
         try:
-            attempt.run()
+            run.converge()
         except _StartOver:
             continue
         except _Refused:
             return Evaluation(original, [*failures.values()])
-        journal = attempt.journal
-        if draft.object is original or (journal.is_contested and same(draft.object, original)):
+        attribution = run.attribution
+        if draft.object is original or (attribution.is_contested and same(draft.object, original)):
             return Evaluation(original, [*failures.values()])
-        changes = journal.changes(draft.object)
+        changes = attribution.changes(draft.object)
         findings = [policy.finding(Outcome.PATCHED, "", tuple(each)) for policy, each in changes.items()]
         return Evaluation(draft.object, [*findings, *failures.values()])
 
 
-class _Attempt:
+class _Run:
     """One run from the object as it was received, without the policies that have failed so far."""
 
     def __init__(
-        self, draft: Draft, lineup: Lineup, restraints: list[Restraint], failures: dict[PatchPolicy, Finding]
+        self, draft: Draft, selection: Selection, locks: list[FieldLock], failures: dict[PatchPolicy, Finding]
     ) -> None:
-        self.journal = Attribution(draft.object)
+        self.attribution = Attribution(draft.object)
         self._draft = draft
-        self._lineup = lineup
-        self._restraints = restraints
+        self._selection = selection
+        self._locks = locks
         self._failures = failures
-        self._candidates = lineup.candidates(draft)
-        self._basis = lineup.basis and lineup.basis(draft.object)
-        # What is known to hold for the whole attempt: None for a policy that is out of it.
+        self._candidates = selection.candidates(draft)
+        self._basis = selection.basis and selection.basis(draft.object)
+        # For policies whose match cannot change during the run. None if one does not match, or has failed.
         self._programs: dict[PatchPolicy, Program | None] = {}
-        self._authors: list[PatchPolicy] = []  # of each change so far
-        # Where each step has written in this round, in their order, and where any has.
-        self._turns: dict[Action, frozenset[str]] = {}
+        self._changed_by: list[PatchPolicy] = []  # one entry for each change so far
+        # What each step has written in this round, in the order that they ran, and the union of that.
+        self._writes_by_step: dict[Action, frozenset[str]] = {}
         self._written: set[str] = set()
 
-    def run(self) -> None:
+    def converge(self) -> None:
         for _ in range(MAX_ROUNDS):
-            start, changes = self._draft.object, len(self._authors)
+            start, changes = self._draft.object, len(self._changed_by)
             self._round()
             if same(self._draft.object, start):
                 return
-        self._blame(list(dict.fromkeys(self._authors[changes:])))
+        self._blame(list(dict.fromkeys(self._changed_by[changes:])))
 
     def _round(self) -> None:
         self._finished = self._undisturbed_steps()
-        self._turns, self._written = {}, set()
-        draft, programs, basis_of = self._draft, self._programs, self._lineup.basis
+        self._writes_by_step, self._written = {}, set()
+        draft, programs, basis_of = self._draft, self._programs, self._selection.basis
         waiting: list[tuple[PatchPolicy, list[Action]]] = []
         queue = list(reversed(self._candidates))
         while queue:
@@ -101,19 +107,19 @@ class _Attempt:
             self._perform(policy, program.in_turn)
             if program.last:
                 waiting.append((policy, program.last))
-            if basis_of and draft.object is not before and self._recruit(basis_of):
+            if basis_of and draft.object is not before and self._refresh(basis_of):
                 queue = [each for each in reversed(self._candidates) if each.rank > policy.rank]
         for policy, actions in waiting:
             if policy not in self._failures:
                 self._perform(policy, actions)
         if basis_of and waiting:
-            self._recruit(basis_of)
+            self._refresh(basis_of)
 
     def _undisturbed_steps(self) -> set[Action]:
         """Those of the last round that would do nothing now, since what they read has not changed."""
         undisturbed = set()
         later: set[str] = set()
-        for action, writes in reversed(self._turns.items()):
+        for action, writes in reversed(self._writes_by_step.items()):
             disturbs_itself = writes and (action.feeds_itself or writes is _EVERYTHING)
             if not disturbs_itself and action.reads.isdisjoint(later):
                 undisturbed.add(action)
@@ -133,17 +139,17 @@ class _Attempt:
             self._programs[policy] = program
         return program
 
-    def _recruit(self, basis_of: Callable[[Json], Json]) -> bool:
-        """Whether the candidates may have changed."""
+    def _refresh(self, basis_of: Callable[[Json], Json]) -> bool:
+        """Looks the candidates up again if the object has changed where it matters, and says so."""
         if (basis := basis_of(self._draft.object)) is self._basis:
             return False
-        self._basis, self._candidates = basis, self._lineup.candidates(self._draft)
+        self._basis, self._candidates = basis, self._selection.candidates(self._draft)
         return True
 
     def _perform(self, policy: PatchPolicy, actions: list[Action]) -> None:
         draft = self._draft
         for action in actions:
-            self._turns[action] = _NOTHING
+            self._writes_by_step[action] = _NOTHING
             if action in self._finished and action.reads.isdisjoint(self._written):
                 continue
             deadline.check()
@@ -164,27 +170,27 @@ class _Attempt:
     def _accept(self, policy: PatchPolicy, action: Action, after: JsonObject) -> None:
         draft = self._draft
         before = draft.object
-        for field, restrain in self._restraints:
-            if after.get(field) is not before.get(field) and (allowed := restrain(after)) is not after:
+        for field, revert in self._locks:
+            if after.get(field) is not before.get(field) and (allowed := revert(after)) is not after:
                 after, draft.is_reshaped = allowed, True
         if draft.is_reshaped and same(before, after):
             return
         if draft.may_be_deeper and too_deep(after):
             raise StepFailed(_TOO_DEEP)
         if draft.is_reshaped:
-            self.journal.record_difference((policy, action.number), before, after)
+            self.attribution.record_difference((policy, action.number), before, after)
         else:
-            self.journal.record((policy, action.number), draft.written)
-        self._turns[action] = writes = _EVERYTHING if draft.is_reshaped else action.writes
+            self.attribution.record((policy, action.number), draft.written)
+        self._writes_by_step[action] = writes = _EVERYTHING if draft.is_reshaped else action.writes
         self._written |= writes
-        self._authors.append(policy)
+        self._changed_by.append(policy)
         draft.object = after
 
-    def _blame(self, restless: list[PatchPolicy]) -> None:
-        """A policy that is never done even by itself is at fault, and those that react to it are not."""
-        culprits = [policy for policy in restless if self._is_restless_alone(policy)] or restless
-        dispensable = [policy for policy in culprits if policy.ignores_failure]
-        for policy in dispensable or culprits:
+    def _blame(self, diverging: list[PatchPolicy]) -> None:
+        """A policy that never converges even alone is at fault, and those that react to it are not."""
+        culprits = [policy for policy in diverging if self._diverges_alone(policy)] or diverging
+        ignorable = [policy for policy in culprits if policy.ignores_failure]
+        for policy in ignorable or culprits:
             others = ", ".join(each.name for each in culprits if each is not policy)
             cause = f"it and {others} keep changing" if others else "it keeps changing"
             message = (
@@ -192,11 +198,11 @@ class _Attempt:
                 "add a `where` that no longer holds once the change is made"
             )
             self._failures[policy] = policy.failure(message)
-        raise _StartOver if dispensable else _Refused
+        raise _StartOver if ignorable else _Refused
 
-    def _is_restless_alone(self, policy: PatchPolicy) -> bool:
+    def _diverges_alone(self, policy: PatchPolicy) -> bool:
         draft, reached = self._draft, self._draft.object
-        alone = _Attempt(draft, Lineup(lambda _: [policy], None), self._restraints, {})
+        alone = _Run(draft, Selection(lambda _: [policy], None), self._locks, {})
         try:
             alone._round()
             once = draft.object
@@ -211,13 +217,13 @@ class _Attempt:
         self._failures[policy], self._programs[policy] = policy.failure(message), None
         if not policy.ignores_failure:
             raise _Refused
-        if policy in self._authors:
+        if policy in self._changed_by:
             raise _StartOver
 
 
 def _describe(error: Exception, policy: PatchPolicy) -> str:
     if isinstance(error, StepFailed | PatchError | LookupFailed):
         return str(error)
-    return (
-        _TOO_DEEP if isinstance(error, RecursionError) else internal_errors.report(error, policy=policy.name)
-    )
+    if isinstance(error, RecursionError):
+        return _TOO_DEEP
+    return internal_errors.report(error, policy=policy.name)

@@ -28,7 +28,7 @@ _TEMPLATE_LABELS = ("spec", "template", "metadata", "labels")
 _UNCHANGING = re.compile(r"self(\.\w+|)==oldSelf\1|oldSelf(\.\w+|)==self\2")
 
 
-class Restraint(NamedTuple):
+class FieldLock(NamedTuple):
     #: The top-level field that it protects.
     field: str
     #: Takes back what a step should not have done. Returns the very same object if there is nothing.
@@ -43,24 +43,24 @@ def is_off_limits(request: Request) -> bool:
     return request.kind.kind == "Pod" and not request.kind.group and is_mirror(request.object)
 
 
-def restraints_for(draft: Draft) -> list[Restraint]:
+def locks_for(draft: Draft) -> list[FieldLock]:
     request = draft.request
     kind, new, old = f"{request.kind.group}/{request.kind.kind}", request.object or {}, request.old_object
-    restraints: list[Restraint] = []
+    locks: list[FieldLock] = []
     if kind in constraints.FOUND_BY_LABELS and (controller := controller_of(new)):
-        restraints.append(_keeping(("metadata", "labels"), labels_of(new)))
+        locks.append(_keeping(("metadata", "labels"), labels_of(new)))
         if kind == "apps/ReplicaSet" and controller.get("kind") == "Deployment":
-            restraints.append(_immutable(("spec",), Slot(ANY_SCHEMA), new, new))
+            locks.append(_immutable(("spec",), Slot(ANY_SCHEMA), new, new))
     if request.operation == "UPDATE" and old:
         root = Slot(schema_for(request.kind.api_version, request.kind.kind) or ANY_SCHEMA)
-        restraints += [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
+        locks += [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
         if root.schema is ANY_SCHEMA:
-            restraints.append(_immutable_by_crd(draft, old, new))
+            locks.append(_immutable_by_crd(draft, old, new))
         if ("spec", "selector") in constraints.IMMUTABLE.get(kind, ()):
-            restraints.append(_keeping(_TEMPLATE_LABELS, _selected_labels(old, new)))
+            locks.append(_keeping(_TEMPLATE_LABELS, _selected_labels(old, new)))
         if kind == "/Pod" and new.get("spec") != old.get("spec"):
-            restraints.append(_without_impossible_mounts(new))
-    return restraints
+            locks.append(_without_impossible_mounts(new))
+    return locks
 
 
 def _immutable_paths(kind: str, request: Request, old: JsonObject) -> Iterator[tuple[str, ...]]:
@@ -82,7 +82,7 @@ def _selected_labels(old: JsonObject, new: JsonObject) -> JsonObject:
     return {key: sent.get(key) for key in tested if sent.get(key) == stored.get(key)}
 
 
-def _keeping(path: tuple[str, ...], members: JsonObject) -> Restraint:
+def _keeping(path: tuple[str, ...], members: JsonObject) -> FieldLock:
     def revert(obj: JsonObject) -> JsonObject:
         current = dig(obj, *path) or {}
         if not members.items() <= current.items():
@@ -91,10 +91,10 @@ def _keeping(path: tuple[str, ...], members: JsonObject) -> Restraint:
                     obj = with_value(obj, (*path, key), value)
         return obj
 
-    return Restraint(path[0], revert)
+    return FieldLock(path[0], revert)
 
 
-def _immutable(path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObject) -> Restraint:
+def _immutable(path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObject) -> FieldLock:
     slot, sent, stored = slot_at(root, path), dig(new, *path), dig(old, *path)
     is_untouched = same(stored, sent)
 
@@ -104,10 +104,10 @@ def _immutable(path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObje
         allowed = sent if is_untouched else _keep_to_request(stored, sent, patched, slot)
         return obj if allowed is patched else with_value(obj, path, allowed)
 
-    return Restraint(path[0], revert)
+    return FieldLock(path[0], revert)
 
 
-def _immutable_by_crd(draft: Draft, old: JsonObject, new: JsonObject) -> Restraint:
+def _immutable_by_crd(draft: Draft, old: JsonObject, new: JsonObject) -> FieldLock:
     """The CRD is looked up only once a step has changed the spec."""
 
     def revert(obj: JsonObject) -> JsonObject:
@@ -116,10 +116,10 @@ def _immutable_by_crd(draft: Draft, old: JsonObject, new: JsonObject) -> Restrai
             obj = _immutable(path, Slot(schema), old, new).apply(obj)
         return obj
 
-    return Restraint("spec", revert)
+    return FieldLock("spec", revert)
 
 
-def _without_impossible_mounts(new: JsonObject) -> Restraint:
+def _without_impossible_mounts(new: JsonObject) -> FieldLock:
     """A Pod gains no volume for its ephemeral container, which cannot mount a part of one either."""
     sent = {each.get("name"): each for each in dig(new, "spec", "ephemeralContainers") or ()}
     own_mounts = {
@@ -147,7 +147,7 @@ def _without_impossible_mounts(new: JsonObject) -> Restraint:
         ]
         return pod | {"spec": spec | {"ephemeralContainers": containers}}
 
-    return Restraint("spec", revert)
+    return FieldLock("spec", revert)
 
 
 @functools.lru_cache(maxsize=256)
