@@ -2,10 +2,11 @@
 
 import pytest
 
+from kubegraft.core.fieldpaths import spell
 from kubegraft.kube import constraints
 from kubegraft.patch import schema_for
 from kubegraft.patch.resources import builtin_resources
-from kubegraft.policy.expressions.paths import Path, spell
+from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.matching.path_checks import exists_in
 from kubegraft.policy.slots import Slot
 

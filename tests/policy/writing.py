@@ -59,7 +59,7 @@ def widget_crd(spec_schema):
 
 
 def mutate(obj, *policies, lookup=LOOKUP, **request):
-    """Also checks that the input stays, the patch applies, and the result is settled."""
+    """Also checks that the input stays, the patch applies, and the result is a fixpoint."""
     policy_set, untouched = PolicySet(load(*policies, lookup=lookup)), json.loads(json.dumps(obj))
     mutation = policy_set.mutate(reviews.request(obj, **request), lookup)
     assert same(obj, untouched)

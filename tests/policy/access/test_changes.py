@@ -3,8 +3,8 @@ import copy
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from kubegraft.core.fieldpaths import EVERY, follow
 from kubegraft.policy.access.changes import first_change, undone
-from kubegraft.policy.expressions.paths import EVERY, follow
 from kubegraft.policy.values import fingerprint
 
 scalars = st.sampled_from([0, 1, True, "a", "b"])

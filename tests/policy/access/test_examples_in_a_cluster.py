@@ -55,7 +55,7 @@ def plane():
 
 
 def narrow_rules():
-    """Only what the policies ask to see, so that a door that they forget stands open."""
+    """Only what the policies ask to see, so that a subresource that they forget goes unchecked."""
     rules = []
     for policy in compile_policies(
         manifests.read_paths(map(str, REFUSALS)), StaticLookup(assume_namespaces=True)

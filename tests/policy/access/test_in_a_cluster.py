@@ -1,4 +1,4 @@
-"""What only a real API server can show: its defaults, its conversions and its side doors."""
+"""What only a real API server can show: its defaults, its conversions and its subresources."""
 
 import re
 
@@ -11,8 +11,8 @@ from tests.harness.tools import KUBERNETES_VERSION
 from tests.harness.webhook import Webhook
 from tests.policy.access.samples import WIDGET, WIDGETS
 
-PODS = "/api/v1/namespaces/doors/pods"
-WIDGET_PATH = "/apis/acme.test/v1/namespaces/doors/widgets/web"
+PODS = "/api/v1/namespaces/access/pods"
+WIDGET_PATH = "/apis/acme.test/v1/namespaces/access/widgets/web"
 MERGE = "application/merge-patch+json"
 
 POLICIES = {
@@ -43,9 +43,9 @@ def plane(control_plane, tmp_path_factory):
             policy_yaml(name, spec, kind) for kind, specs in POLICIES.items() for name, spec in specs.items()
         )
     )
-    control_plane.create_namespace("doors")
-    control_plane.kubectl("create", "-n", "doors", "-f-", input=[WIDGETS, pod("placed"), pod("free")])
-    widget = merge_patch(WIDGET, {"metadata": {"namespace": "doors"}})
+    control_plane.create_namespace("access")
+    control_plane.kubectl("create", "-n", "access", "-f-", input=[WIDGETS, pod("placed"), pod("free")])
+    widget = merge_patch(WIDGET, {"metadata": {"namespace": "access"}})
     wait_until(lambda: control_plane.api("POST", WIDGET_PATH.removesuffix("/web"), widget).ok, "the CRD")
     with (
         Webhook(f"--policies={policies}", f"--kubeconfig={control_plane.kubeconfig}") as webhook,
@@ -73,7 +73,7 @@ def test_scale_reaches_the_field_that_the_crd_names(plane, replicas, policies):
     [("free", {}, []), ("placed", {}, ["placement"]), ("free", {"owner": "me"}, ["owner"])],
 )
 def test_both_binding_resources_write_the_node_and_annotations(plane, legacy, name, annotations, policies):
-    path = "/api/v1/namespaces/doors/bindings" if legacy else f"{PODS}/{name}/binding"
+    path = "/api/v1/namespaces/access/bindings" if legacy else f"{PODS}/{name}/binding"
     binding = {"metadata": {"name": name, "annotations": annotations}, "target": {"name": "node-1"}}
     assert refusers(plane, "POST", path, binding) == policies
 
@@ -109,4 +109,4 @@ def test_a_default_that_copies_the_users_own_value_is_the_users(plane):
         "metadata": {"name": "web"},
         "spec": {"selector": {"matchLabels": {"a": "b"}}, "template": template},
     }
-    assert refusers(plane, "POST", "/apis/apps/v1/namespaces/doors/deployments", body) == ["account"]
+    assert refusers(plane, "POST", "/apis/apps/v1/namespaces/access/deployments", body) == ["account"]

@@ -79,7 +79,7 @@ def test_an_injected_container_brings_its_fields_and_their_defaults(step, field)
 
 
 @pytest.mark.parametrize(("name", "expected"), [("a", "passes"), ("b", "refused")])
-def test_an_old_offence_that_a_patch_policy_rewrites_is_not_new(name, expected):
+def test_an_old_violation_that_a_patch_policy_rewrites_is_not_new(name, expected):
     attempt = request(
         template_of(images(f"m.test/library/{name}:latest")), old=template_of(images("a:latest"))
     )

@@ -105,7 +105,7 @@ def test_a_field_may_not_be_set_changed_or_removed(field, before, after, expecte
         (["a:latest"], ["a:latest", "a:latest"], "refused"),
     ],
 )
-def test_an_update_may_keep_an_offence_but_add_none(before, after, expected):
+def test_an_update_may_keep_a_violation_but_add_none(before, after, expected):
     assert (
         outcome(f"match: {{kinds: [Pod], {LATEST}}}", request(images(*after), old=images(*before)))
         == expected
@@ -127,7 +127,7 @@ def test_an_update_may_keep_an_offence_but_add_none(before, after, expected):
         ("Gt, values: [10]", 20, 30, "refused"),
     ],
 )
-def test_each_operator_has_its_own_offending_values(operator, before, after, expected):
+def test_each_operator_has_its_own_violating_values(operator, before, after, expected):
     spec = f"match: {{kinds: [acme.test/Widget], where: [{{path: object.spec.n, operator: {operator}}}]}}"
     assert outcome(spec, request(lists(n=after, edit=1), old=lists(n=before))) == expected
 

@@ -87,7 +87,7 @@ KUBELET = {"user": "system:node:a", "groups": ["system:nodes"]}
         ("kinds: [Pod]", "", through(POD, "exec"), "passes"),
     ],
 )
-def test_there_is_no_side_door(match, rest, attempt, expected):
+def test_no_subresource_gets_around_a_policy(match, rest, attempt, expected):
     assert outcome(f"match: {{{match}}}, {rest}", attempt) == expected
 
 
@@ -184,7 +184,7 @@ def test_relabelling_in_the_same_update_is_no_way_out(spec, old):
     assert outcome(f"{spec}, {ANNOTATE}", update(old, RELABEL_AND_ANNOTATE)) == "refused"
 
 
-def test_a_label_may_take_an_offence_out_from_under_a_policy_but_not_bring_it_in():
+def test_a_label_may_take_a_violation_out_from_under_a_policy_but_not_bring_it_in():
     spec = f"match: {{kinds: [Pod], {DATABASES}, {LATEST}}}"
     inside = images("a:latest")
     outside = edited(inside, RELABEL)
@@ -236,6 +236,6 @@ def test_a_kubelet_may_finish_a_deletion_but_not_begin_one():
         ("match: {kinds: [Pod], subresources: [exec]}", set()),
     ],
 )
-def test_a_policy_asks_only_for_the_doors_that_reach_what_it_watches(spec, subresource_rules):
+def test_a_policy_asks_only_for_the_subresources_that_reach_what_it_watches(spec, subresource_rules):
     (policy,) = policy_set(spec).policies
     assert {f"{rule.kind}/{rule.subresource}" for rule in policy.extra_requests} == subresource_rules

@@ -37,9 +37,9 @@ NAMESPACED = f"{PODS} namespace deployment lookalike"
 
 
 def matches(compiled, sent):
-    scope = EvalContext(sent, LOOKUP)
-    verdict = compiled.match.selects(scope.target) and compiled.match.matches(scope)
-    assert (compiled.match.why_not(scope) is None) == verdict
+    context = EvalContext(sent, LOOKUP)
+    verdict = compiled.match.selects(context.target) and compiled.match.matches(context)
+    assert (compiled.match.why_not(context) is None) == verdict
     return verdict
 
 
@@ -147,7 +147,7 @@ def test_a_condition(path, operator, values, holds):
 
 
 @pytest.mark.parametrize(
-    ("match", "fitting"),
+    ("match", "matching"),
     [
         ("namespaces: [X]", "shop"),
         ("namespaces: ['X*']", "sh"),
@@ -161,10 +161,10 @@ def test_a_condition(path, operator, values, holds):
         ("where: [{path: namespace.metadata.labels.env, operator: In, values: [X]}]", "prod"),
     ],
 )
-def test_the_index_passes_over_policies_for_others(match, fitting):
-    words = [fitting, *(f"other{number}" for number in range(20))]
+def test_the_index_passes_over_policies_for_others(match, matching):
+    words = [matching, *(f"other{number}" for number in range(20))]
     index = Index(load(*(policy(STEP, name=word, match=match.replace("X", word)) for word in words)))
-    assert [each.name for each in index.candidates(EvalContext(REQUESTS["pod"], LOOKUP))] == [fitting]
+    assert [each.name for each in index.candidates(EvalContext(REQUESTS["pod"], LOOKUP))] == [matching]
 
 
 def test_a_server_with_no_cluster_says_how_to_get_one():

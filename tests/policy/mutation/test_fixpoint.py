@@ -61,8 +61,8 @@ def test_images_run_even_if_the_policys_other_steps_end_its_match():
     assert patched(pod(), once)["spec"]["containers"][0]["image"] == "m.test/library/nginx:1.27"
 
 
-@pytest.mark.parametrize(("count", "direction", "settles"), [(20, 1, True), (4, -1, True), (5, -1, False)])
-def test_a_policy_sees_the_labels_that_others_add(count, direction, settles):
+@pytest.mark.parametrize(("count", "direction", "converges"), [(20, 1, True), (4, -1, True), (5, -1, False)])
+def test_a_policy_sees_the_labels_that_others_add(count, direction, converges):
     chain = [
         policy(
             label(f"l{n + 1}: x"),
@@ -73,20 +73,20 @@ def test_a_policy_sees_the_labels_that_others_add(count, direction, settles):
         for n in range(count)
     ]
     mutation = mutate(pod(labels={"l0": "x"}), *chain)
-    assert (f"l{count}" in mutation.object["metadata"]["labels"]) == settles
-    assert any(finding.refuses for finding in mutation.findings) != settles
+    assert (f"l{count}" in mutation.object["metadata"]["labels"]) == converges
+    assert any(finding.refuses for finding in mutation.findings) != converges
 
 
 FOLLOWER = policy("ensure: {metadata: {annotations: {n1: {$from: object.metadata.name}}}}", name="follower")
 
 
-def test_a_set_that_does_not_settle_names_only_the_policy_at_fault():
+def test_a_set_that_does_not_converge_names_only_the_policy_at_fault():
     mutation = mutate(pod(), FOLLOWER, policy(GROWING, name="grower"))
     assert (mutation.object, outcomes(mutation)) == (pod(), {"grower": "failed"})
     assert "has not settled in 5 rounds" in mutation.findings[0].message
 
 
-def test_under_ignore_the_others_settle_without_it():
+def test_under_ignore_the_others_converge_without_it():
     mutation = mutate(pod(), FOLLOWER, policy(GROWING, name="grower", failurePolicy="Ignore"))
     assert mutation.object == pod(annotations={"n1": "web"})
     assert outcomes(mutation) == {"follower": "patched", "grower": "ignored"}
@@ -145,21 +145,21 @@ def test_a_failed_lookup_is_not_tried_again_for_each_policy():
 
 @pytest.mark.parametrize("mode", ["Warn", "Audit"])
 def test_a_policy_unenforced_says_what_it_would_change(mode):
-    mutation = mutate(pod(), policy(label("a: b"), name="a"), policy(label("c: d"), name="trial", mode=mode))
+    mutation = mutate(pod(), policy(label("a: b"), name="a"), policy(label("c: d"), name="new", mode=mode))
     assert mutation.object == pod(labels={"a": "b"})
-    assert [(each.name, each.mode) for each in mutation.findings] == [("a", "Enforce"), ("trial", mode)]
-    assert authors(mutation)["/metadata/labels/c"] == ("trial", 0)
+    assert [(each.name, each.mode) for each in mutation.findings] == [("a", "Enforce"), ("new", mode)]
+    assert authors(mutation)["/metadata/labels/c"] == ("new", 0)
 
 
 @pytest.mark.parametrize(("verb", "would_change"), [("ensure", False), ("default", True)])
-def test_a_trial_takes_its_place_among_the_enforced(verb, would_change):
-    trial = policy(label("k: trial", verb), name="trial", mode="Warn", priority=-1)
-    assert ("trial" in outcomes(mutate(pod(), trial, policy(label("k: v", verb))))) == would_change
+def test_a_warn_policy_runs_in_its_order_among_the_enforced(verb, would_change):
+    unenforced = policy(label("k: unenforced", verb), name="new", mode="Warn", priority=-1)
+    assert ("new" in outcomes(mutate(pod(), unenforced, policy(label("k: v", verb))))) == would_change
 
 
-def test_a_trial_that_fails_refuses_nothing():
-    mutation = mutate(pod(), policy(BROKEN, name="trial", mode="Audit"), policy(label("a: b")))
-    assert outcomes(mutation) == {"p": "patched", "trial": "failed"}
+def test_an_audit_policy_that_fails_refuses_nothing():
+    mutation = mutate(pod(), policy(BROKEN, name="new", mode="Audit"), policy(label("a: b")))
+    assert outcomes(mutation) == {"p": "patched", "new": "failed"}
     assert not any(finding.refuses for finding in mutation.findings)
 
 

@@ -8,10 +8,11 @@ from kubegraft import manifests
 from kubegraft.authz.abac import Resource, parse_abac
 from kubegraft.authz.tokens import parse_tokens
 from kubegraft.core.errors import InputError
+from kubegraft.core.fieldpaths import follow, spell
 from kubegraft.core.jsonvalues import same, too_deep
 from kubegraft.kube.request import UserInfo
 from kubegraft.policy.diagnostics import InvalidValue
-from kubegraft.policy.expressions.paths import Path, follow, spell
+from kubegraft.policy.expressions.paths import Path
 from tests.harness.objects import pod
 from tests.reliability.fuzzing import seeds
 from tests.reliability.fuzzing.target import Target, own_errors

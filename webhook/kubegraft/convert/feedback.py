@@ -21,11 +21,11 @@ from kubegraft.convert.logic import (
 )
 from kubegraft.convert.shapes import absolute
 from kubegraft.convert.steps import Choice, Copy, Step, leaves
+from kubegraft.core.fieldpaths import EVERY, overlap
 from kubegraft.core.jsonvalues import Json
 from kubegraft.patch import pointer
 from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.expressions.computed import Replacement
-from kubegraft.policy.expressions.paths import EVERY, overlap
 
 _SAMPLES = (
     "redis",

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from kubegraft.convert.declining import Declined
+from kubegraft.core.fieldpaths import EVERY, Segment, spell
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.expressions.conditions import NEGATIONS, Condition
-from kubegraft.policy.expressions.paths import EVERY, Path, Segment, spell
+from kubegraft.policy.expressions.paths import Path
 
 #: A path, with its root as the first segment.
 Location: TypeAlias = tuple[Segment, ...]

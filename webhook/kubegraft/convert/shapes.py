@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.logic import ITEM, Location
+from kubegraft.core.fieldpaths import EVERY
 from kubegraft.kube.schemas import ANY_SCHEMA, ANYTHING, REQUEST
 from kubegraft.patch.resources import ApiResource, builtin_resources
 from kubegraft.policy.diagnostics import InvalidValue
-from kubegraft.policy.expressions.paths import EVERY
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.kinds import ANY, Kind, is_builtin_group, parse_kind
 from kubegraft.policy.mutation.traversal import slot_at

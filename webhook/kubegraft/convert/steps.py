@@ -14,8 +14,8 @@ from kubegraft.convert.logic import (
     alternatives,
     spelt,
 )
+from kubegraft.core.fieldpaths import Segment
 from kubegraft.core.jsonvalues import Json, JsonObject
-from kubegraft.policy.expressions.paths import Segment
 
 DELETE = {"$delete": True}
 

@@ -13,8 +13,8 @@ class Problem(NamedTuple):
     field: str = ""
 
     def __str__(self) -> str:
-        place = f"{self.source}:{self.line}" if self.source and self.line else self.source
-        return ": ".join(part for part in (place, self.field, self.message) if part)
+        where = f"{self.source}:{self.line}" if self.source and self.line else self.source
+        return ": ".join(part for part in (where, self.field, self.message) if part)
 
 
 class InputError(Exception):
@@ -29,13 +29,3 @@ class InputError(Exception):
 
 def file_error(error: OSError, source: object, action: str = "read") -> InputError:
     return InputError(Problem(f"cannot be {action}: {str(error.strerror).lower()}", str(source)))
-
-
-def spell_field(path: Iterable[str | int]) -> str:
-    """Such as `spec.containers[0].image`, or `metadata.labels['example.com/team']`."""
-    return "".join(map(_spell_step, path)).removeprefix(".")
-
-
-def _spell_step(step: str | int) -> str:
-    plain = isinstance(step, str) and step.replace("-", "_").removeprefix("$").isidentifier()
-    return f".{step}" if plain else f"[{step!r}]"

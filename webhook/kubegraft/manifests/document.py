@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 import yaml
 
-from kubegraft.core.errors import Problem, spell_field
+from kubegraft.core.errors import Problem
+from kubegraft.core.fieldpaths import FieldPath, Segment, spell_field
 from kubegraft.core.jsonvalues import Json
 from kubegraft.manifests import scalars
 
-FieldPath: TypeAlias = Sequence[str | int]
 _Entry: TypeAlias = tuple[yaml.Node, yaml.Node]  # a key and its value; in a list, the item twice
 
 
@@ -20,9 +20,9 @@ class Excerpt:
     def __init__(self, text: str, first_line: int) -> None:
         self.text = text
         self.first_line = first_line
-        self._children: dict[yaml.Node, dict[str | int, _Entry]] = {}
+        self._children: dict[yaml.Node, dict[Segment, _Entry]] = {}
 
-    def entries(self, path: FieldPath) -> list[_Entry]:
+    def entries(self, path: Sequence[Segment]) -> list[_Entry]:
         """The root, and then each part of the path as far as it exists."""
         if self._root is None:
             return []
@@ -42,7 +42,7 @@ class Excerpt:
         except yaml.YAMLError:  # a little JSON is not YAML
             return None
 
-    def _children_of(self, node: yaml.Node) -> dict[str | int, _Entry]:
+    def _children_of(self, node: yaml.Node) -> dict[Segment, _Entry]:
         if node not in self._children:
             children = self._children[node] = {}
             if isinstance(node, yaml.SequenceNode):
@@ -77,14 +77,14 @@ class Document:
         self.excerpt = excerpt
         self.path = path  # of the value within the excerpt, such as an item of a List
 
-    def line(self, path: FieldPath = ()) -> int | None:
+    def line(self, path: Sequence[Segment] = ()) -> int | None:
         """The line of a field, or of its nearest parent if it is absent. None if there was no file."""
         if self.excerpt is None:
             return None
         entries = self.excerpt.entries([*self.path, *path])
         return self.excerpt.first_line + (entries[-1][0].start_mark.line if entries else 0)
 
-    def part(self, *path: str | int) -> "Document":
+    def part(self, *path: Segment) -> "Document":
         """A value inside this one, which still knows its lines."""
         value = self.value
         for key in path:
@@ -113,5 +113,5 @@ class Document:
                     lines[key.value] = line
                     waiting.append(value)
 
-    def problem(self, message: str, *path: str | int) -> Problem:
+    def problem(self, message: str, *path: Segment) -> Problem:
         return Problem(message, self.source, self.line(path), spell_field(path))

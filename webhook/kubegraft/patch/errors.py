@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import ParamSpec, Self, TypeVar
 
-from kubegraft.core.errors import spell_field
+from kubegraft.core.fieldpaths import spell_field
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+from kubegraft.core.fieldpaths import Segment
+
 
 def escape(key: str) -> str:
     return key.replace("~", "~0").replace("/", "~1")
 
 
-def join(steps: Iterable[str | int]) -> str:
+def join(steps: Iterable[Segment]) -> str:
     return "".join([f"/{escape(str(step))}" for step in steps])
 
 

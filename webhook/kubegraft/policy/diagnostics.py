@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from kubegraft.core import deadline
 from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.fieldpaths import FieldPath, Segment
 from kubegraft.manifests import Document
 
 # A problem repeats once for each kind in `match.kinds`, so only the latest problems are searched for it.
@@ -16,16 +17,16 @@ class InvalidValue(ValueError):
 
 
 class Diagnostics:
-    """A place in a policy's document. All the places of one document share `problems`."""
+    """Points at a field of a policy's document. All that point into one document share `problems`."""
 
     def __init__(
-        self, document: Document, path: tuple[str | int, ...] = (), problems: list[Problem] | None = None
+        self, document: Document, path: FieldPath = (), problems: list[Problem] | None = None
     ) -> None:
         self._document = document
         self._path = path
         self.problems = [] if problems is None else problems
 
-    def at(self, *path: str | int) -> "Diagnostics":
+    def at(self, *path: Segment) -> "Diagnostics":
         return Diagnostics(self._document, (*self._path, *path), self.problems)
 
     def add(self, message: str) -> None:
@@ -36,7 +37,7 @@ class Diagnostics:
 
     @contextmanager
     def catching(self) -> Iterator[None]:
-        """Records an InvalidValue at this place, and carries on after the block."""
+        """Records an InvalidValue at this field, and carries on after the block."""
         deadline.check()
         try:
             yield

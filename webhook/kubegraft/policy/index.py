@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Generic, TypeAlias, TypeVar
 
+from kubegraft.core.fieldpaths import follow
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube.workloads import containers_of
 from kubegraft.policy.base import Policy
 from kubegraft.policy.expressions.context import EvalContext, Target
-from kubegraft.policy.expressions.paths import Path, follow
+from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.matching.criteria import Match
 from kubegraft.policy.values import as_text, labels_of
 

@@ -7,6 +7,7 @@ import msgspec
 
 from kubegraft.core import deadline
 from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import TOO_DEEP, Json, dig, too_deep
 from kubegraft.core.suggestions import closest, suggest
 from kubegraft.kube.request import Request
@@ -105,7 +106,7 @@ def _applied_steps(policy: Json) -> Json:
     return None if too_deep(applied) else dig(applied, "spec", "steps")
 
 
-def _lost_nulls(written: Json, stored: Json, path: tuple[str | int, ...]) -> Iterator[tuple[str | int, ...]]:
+def _lost_nulls(written: Json, stored: Json, path: FieldPath) -> Iterator[FieldPath]:
     if type(written) is dict and type(stored) is dict:
         for key, value in written.items():
             # At the top of a step and in a JSON Patch's test, to leave a field out means the same.

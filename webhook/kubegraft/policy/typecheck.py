@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubegraft.core import deadline
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube import constraints
 from kubegraft.kube.schemas import ANYTHING, TYPES, expected_instead
@@ -20,7 +21,7 @@ INVALID = object()
 
 
 class TypeMismatch(NamedTuple):
-    path: tuple[str | int, ...]  # in the verb's argument
+    path: FieldPath  # in the verb's argument
     pointer: str  # in the value that the verb is applied to
     fault: str  # holds no value, since it may have been copied from an object
     remedy: str = ""
@@ -41,7 +42,7 @@ class TypeChecker:
         self._verb = verb
         self.mismatches: list[TypeMismatch] = []
 
-    def check(self, value: Json, slot: Slot, path: tuple[str | int, ...] = ()) -> Json:
+    def check(self, value: Json, slot: Slot, path: FieldPath = ()) -> Json:
         """The part of the value that matches the schema, or INVALID."""
         if value is None or slot.schema is ANYTHING:
             return value
@@ -57,7 +58,7 @@ class TypeChecker:
             return INVALID if any(item is INVALID for item in items) else items
         return value
 
-    def _check_copy(self, source: Copy, slot: Slot, path: tuple[str | int, ...]) -> Json:
+    def _check_copy(self, source: Copy, slot: Slot, path: FieldPath) -> Json:
         if (
             source.otherwise is not NOTHING
             and self.check(source.otherwise, slot, (*path, "$else")) is INVALID
@@ -70,7 +71,7 @@ class TypeChecker:
             return self._refuse(path, f"must be {wanted}, but this `$from` is {TYPES[min(given)][1]}", remedy)
         return source
 
-    def _check_map(self, value: JsonObject, slot: Slot, path: tuple[str | int, ...]) -> Json:
+    def _check_map(self, value: JsonObject, slot: Slot, path: FieldPath) -> Json:
         schema, valid = slot.schema, {}
         for key, member in value.items():
             if self._verb == "strategic" and key.startswith("$"):
@@ -88,7 +89,7 @@ class TypeChecker:
             self._check_conflicts(valid, slot, path)
         return valid if valid or not value else INVALID
 
-    def _check_item(self, item: Json, slot: Slot, path: tuple[str | int, ...]) -> Json:
+    def _check_item(self, item: Json, slot: Slot, path: FieldPath) -> Json:
         valid = self.check(item, slot.item, path)
         if type(valid) is not dict or self._verb in ("merge", "json") or "$patch" in valid:
             return valid
@@ -102,20 +103,20 @@ class TypeChecker:
                 return self._refuse(path, f"needs `{key}`, by which this list's items are told apart", remedy)
         return valid
 
-    def _check_conflicts(self, value: JsonObject, slot: Slot, path: tuple[str | int, ...]) -> None:
+    def _check_conflicts(self, value: JsonObject, slot: Slot, path: FieldPath) -> None:
         given = {key: member for key, member in value.items() if not isinstance(member, Copy | None)}
         for pair in constraints.CONFLICTS.get(slot.definition, ()) if slot.owner else ():
             if all(each.field in given and each.holds(given[each.field]) for each in pair):
                 fault = f"cannot stand together with `{pair[0].field}`"
                 self._refuse((*path, pair[1].field), fault, "drop one")
 
-    def _refuse_unknown(self, key: str, slot: Slot, path: tuple[str | int, ...]) -> Json:
+    def _refuse_unknown(self, key: str, slot: Slot, path: FieldPath) -> Json:
         fault = f"is not a field of {slot.definition}" if slot.definition else "is not a known field"
         at, remedy = (*path, key), remedy_for_field(key, slot.schema)
         self.mismatches.append(TypeMismatch(at, pointer.join(at), fault, remedy, is_unknown_field=True))
         return INVALID
 
-    def _refuse(self, path: tuple[str | int, ...], fault: str, remedy: str = "") -> Json:
+    def _refuse(self, path: FieldPath, fault: str, remedy: str = "") -> Json:
         self.mismatches.append(TypeMismatch(path, pointer.join(path), fault, remedy))
         return INVALID
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.gatekeeper.models import PathTest
 from kubegraft.convert.logic import Location
-from kubegraft.policy.expressions.paths import EVERY
+from kubegraft.core.fieldpaths import EVERY
 
 _WORD = r"""[\w-]+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _PART = re.compile(

@@ -35,9 +35,9 @@ from kubegraft.convert.logic import (
     truth,
 )
 from kubegraft.convert.shapes import Shapes
+from kubegraft.core.fieldpaths import EVERY
 from kubegraft.core.jsonvalues import Json, same
 from kubegraft.kube import quantities
-from kubegraft.policy.expressions.paths import EVERY
 from kubegraft.policy.values import as_text
 
 #: Makes a formula that fails if there is nothing at the path. Of a list, it asks whether any item passes.

@@ -21,8 +21,8 @@ from kubegraft.convert.kyverno.terms import (
 )
 from kubegraft.convert.logic import ITEM, OBJECT, all_of, negation
 from kubegraft.convert.shapes import Shapes
+from kubegraft.core.fieldpaths import EVERY
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
-from kubegraft.policy.expressions.paths import EVERY
 
 Node: TypeAlias = Mapping[str, Any]
 

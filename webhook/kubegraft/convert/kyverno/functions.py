@@ -19,8 +19,8 @@ from kubegraft.convert.kyverno.terms import (
 )
 from kubegraft.convert.logic import Check, like, matching, quoted
 from kubegraft.convert.shapes import Shapes
+from kubegraft.core.fieldpaths import EVERY
 from kubegraft.core.jsonvalues import Json
-from kubegraft.policy.expressions.paths import EVERY
 
 #: Gives the term for a text in which characters for private use stand for inner variables.
 Unmask: TypeAlias = Callable[[str], Term]

@@ -15,8 +15,8 @@ from kubegraft.convert.logic import (
     quoted,
 )
 from kubegraft.convert.steps import Choice, Copy
+from kubegraft.core.fieldpaths import EVERY
 from kubegraft.kube.images import DOCKER_HUB
-from kubegraft.policy.expressions.paths import EVERY
 
 _HOST = "[^/]*[.:A-Z][^/]*|localhost"
 _PARTS = ("registry", "path", "name", "tag", "digest")

@@ -13,10 +13,10 @@ from kubegraft.convert.logic import ITEM, OBJECT, Check, Location, spelt
 from kubegraft.convert.shapes import Shapes
 from kubegraft.convert.steps import Choice, Copy, Step, combined, nested
 from kubegraft.core.errors import InputError
+from kubegraft.core.fieldpaths import EVERY
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.patch import pointer
 from kubegraft.patch.operations import VERBS
-from kubegraft.policy.expressions.paths import EVERY
 
 _QUOTED_MASK = re.compile(rf"""(?<=(["'])){MASK.pattern}(?=\1)""")
 _INDEX = re.compile("-|-?[0-9]{1,9}")

@@ -11,7 +11,7 @@ from kubegraft.convert.kyverno.variables import Variables
 from kubegraft.convert.logic import ALWAYS, ITEM, OBJECT, Formula, all_of
 from kubegraft.convert.shapes import absolute
 from kubegraft.convert.steps import Step
-from kubegraft.policy.expressions.paths import EVERY
+from kubegraft.core.fieldpaths import EVERY
 
 
 def mutation_steps(mutate: models.Mutate, variables: Variables) -> tuple[Formula, list[Step]]:

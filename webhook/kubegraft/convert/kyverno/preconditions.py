@@ -17,8 +17,8 @@ from kubegraft.convert.logic import (
     negation,
 )
 from kubegraft.convert.shapes import Shapes
+from kubegraft.core.fieldpaths import EVERY
 from kubegraft.core.jsonvalues import Json
-from kubegraft.policy.expressions.paths import EVERY
 from kubegraft.policy.values import as_text
 
 _ORDERINGS = {"GreaterThan": ">", "GreaterThanOrEquals": ">=", "LessThan": "<", "LessThanOrEquals": "<="}

@@ -30,10 +30,10 @@ from kubegraft.convert.logic import (
 )
 from kubegraft.convert.shapes import Shapes, absolute
 from kubegraft.convert.steps import Choice, Copy, Step, combined, nested
+from kubegraft.core.fieldpaths import EVERY
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube.constraints import REPLACED_WHOLE
 from kubegraft.kube.workloads import CONTAINER_LISTS
-from kubegraft.policy.expressions.paths import EVERY
 
 _NOTHING = object()  # what is left of a map or a list that held only anchors
 _NAME_KEYS = ("name", "(name)")

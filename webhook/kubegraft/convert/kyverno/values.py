@@ -9,8 +9,8 @@ from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Images, R
 from kubegraft.convert.logic import ALWAYS, negation
 from kubegraft.convert.shapes import Shapes
 from kubegraft.convert.steps import Choice, Copy
+from kubegraft.core.fieldpaths import EVERY
 from kubegraft.core.jsonvalues import Json
-from kubegraft.policy.expressions.paths import EVERY
 from kubegraft.policy.values import as_text
 
 

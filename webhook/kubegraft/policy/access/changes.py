@@ -1,39 +1,38 @@
-"""What differs at one place between two states of an object, and how to undo it."""
+"""What differs at one path between two states of an object, and how to undo it."""
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import TypeAlias
 
 from kubegraft.core import deadline
+from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, follow, with_value
 from kubegraft.core.jsonvalues import Json, same
 from kubegraft.core.pairing import pair
-from kubegraft.policy.access.subresources import Place
-from kubegraft.policy.expressions.paths import EVERY, Segment, follow, with_value
 from kubegraft.policy.values import fingerprint, have_distinct_names
 
 # A member's key or index, and its value before and after.
 _Pair: TypeAlias = tuple[str | int, Json, Json]
 
 
-def first_change(before: Json, after: Json, place: Sequence[Segment]) -> Place | None:
+def first_change(before: Json, after: Json, path: Sequence[Segment]) -> FieldPath | None:
     """Where a value was set, changed or removed, with each `[*]` filled in."""
-    if EVERY not in place:
-        return None if same(follow(before, place)[0], follow(after, place)[0]) else tuple(place)
+    if EVERY not in path:
+        return None if same(follow(before, path)[0], follow(after, path)[0]) else tuple(path)
     if same(before, after):
         return None
-    for key, old, new in _pairs(before, after, place[0]):
-        if (change := first_change(old, new, place[1:])) is not None:
+    for key, old, new in _pairs(before, after, path[0]):
+        if (change := first_change(old, new, path[1:])) is not None:
             return (key, *change)
     return None
 
 
-def undone(before: Json, after: Json, place: Sequence[Segment], *, keep_new_items: bool) -> Json:
-    """`after`, with what `before` has at that place. A new list item loses only that field, or goes whole."""
-    if first_change(before, after, place) is None:
+def undone(before: Json, after: Json, path: Sequence[Segment], *, keep_new_items: bool) -> Json:
+    """`after`, with what `before` has at that path. A new list item loses only that field, or goes whole."""
+    if first_change(before, after, path) is None:
         return after
-    if not place or after is None:
+    if not path or after is None:
         return before
-    step, rest = place[0], place[1:]
+    step, rest = path[0], path[1:]
     members = [
         (key, undone(old, new, rest, keep_new_items=keep_new_items))
         for key, old, new in _pairs(before, after, step)
@@ -60,13 +59,13 @@ def with_additions_as_stored(before: Json, after: Json, stored: Json) -> Json:
     return stored
 
 
-def located(value: Json, place: Sequence[Segment]) -> Iterator[tuple[Place, Json]]:
+def located(value: Json, path: Sequence[Segment]) -> Iterator[tuple[FieldPath, Json]]:
     """Like `follow`, with where each value is."""
-    if not place:
+    if not path:
         yield (), value
         return
-    for key, _, member in _pairs(None, value, place[0]):
-        for rest, found in located(member, place[1:]):
+    for key, _, member in _pairs(None, value, path[0]):
+        for rest, found in located(member, path[1:]):
             yield (key, *rest), found
 
 

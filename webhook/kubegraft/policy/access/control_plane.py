@@ -3,7 +3,7 @@
 from kubegraft.core.jsonvalues import dig
 from kubegraft.kube.identities import CONTROL_PLANE_GROUPS, CONTROL_PLANE_USERS
 from kubegraft.kube.request import Request, UserInfo
-from kubegraft.policy.access.attempt import Attempt
+from kubegraft.policy.access.context import AccessContext
 from kubegraft.policy.access.violations import changed_field
 from kubegraft.policy.expressions.paths import Path
 
@@ -15,11 +15,11 @@ _EDITS = [
 ]
 
 
-def is_routine(attempt: Attempt) -> bool:
+def is_routine(context: AccessContext) -> bool:
     """Scheduling, or reporting a status. A policy that refuses every update lets these through."""
-    request = attempt.request
+    request = context.request
     if request.sub_resource in _REPORTS:
-        return _is_control_plane(request.user_info) or changed_field(_EDITS, attempt) is None
+        return _is_control_plane(request.user_info) or changed_field(_EDITS, context) is None
     return request.sub_resource == "binding" and _is_control_plane(request.user_info)
 
 

@@ -2,19 +2,11 @@
 
 from collections.abc import Sequence
 
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.findings import Source
 from kubegraft.kube.request import UserInfo
 from kubegraft.manifests import Document
 from kubegraft.policy.access.models import AccessPolicyModel, AccessSpecModel, AllowModel
-from kubegraft.policy.access.subresources import (
-    LABELS,
-    LEGACY_BINDINGS,
-    SUBRESOURCES,
-    WHOLE_OBJECT,
-    Place,
-    places_of,
-    subresources_reaching,
-)
 from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.expressions.conditions import parse_path
@@ -25,24 +17,32 @@ from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
 from kubegraft.policy.matching.kinds import ANY
 from kubegraft.policy.matching.path_checks import PathChecker
+from kubegraft.policy.matching.subresources import (
+    LABELS,
+    LEGACY_BINDINGS,
+    SUBRESOURCES,
+    WHOLE_OBJECT,
+    fields_of,
+    subresources_reaching,
+)
 from kubegraft.policy.model_errors import validate
 
 _OBJECT_ROOTS = ("object", "containers")
 
 
 class AccessMatch(Match):
-    """Also selects every other way to the same change: side doors, and other versions of the kind."""
+    """Also selects every other way to the same change: subresources, and other versions of the kind."""
 
     def __init__(self, spec: AccessSpecModel, fields: Sequence[Path], diagnostics: Diagnostics) -> None:
         super().__init__(spec, diagnostics)
-        #: The conditions that a value in the object can offend against.
+        #: The conditions that a value in the object can violate.
         self.on_content = [each for each in self.where if each.path.root in _OBJECT_ROOTS]
         paths = fields or [each.path for each in self.on_content]
         #: Whether it refuses a request whatever that writes.
         self.is_blanket = not paths
-        watched: list[Place] = [place for path in paths for place in places_of(path)] or [WHOLE_OBJECT]
+        watched: list[FieldPath] = [field for path in paths for field in fields_of(path)] or [WHOLE_OBJECT]
         if not fields and (self.object_selector or (self.namespace_selector and self._has_namespaces())):
-            watched.append(LABELS)  # a new label can bring an offence under the policy
+            watched.append(LABELS)  # a new label can bring a violation under the policy
         subresource_rules = (
             [] if self.subresources else [*subresources_reaching(self.kinds, self.operations, watched)]
         )

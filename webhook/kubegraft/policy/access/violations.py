@@ -4,90 +4,93 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
+from kubegraft.core.fieldpaths import FieldPath, follow, spell
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.workloads import pod_spec_path
-from kubegraft.policy.access.attempt import Attempt, States
 from kubegraft.policy.access.changes import first_change, located, undone
-from kubegraft.policy.access.subresources import Place, places_of
+from kubegraft.policy.access.context import AccessContext, States
 from kubegraft.policy.expressions.conditions import Condition
-from kubegraft.policy.expressions.paths import Path, follow, spell
+from kubegraft.policy.expressions.paths import Path
+from kubegraft.policy.matching.subresources import fields_of
 from kubegraft.policy.values import fingerprint
 
 # What the PatchPolicies would make of an object, were it sent in this request.
 Patcher: TypeAlias = Callable[[Json], Json]
 
 
-def changed_field(fields: Sequence[Path], attempt: Attempt, patched: Patcher | None = None) -> str | None:
+def changed_field(
+    paths: Sequence[Path], context: AccessContext, patched: Patcher | None = None
+) -> str | None:
     """The first that is set, changed or removed. With `patched`, PatchPolicies' values do not count."""
     changes = []
-    for field in filter(attempt.may_change, fields):
-        states = attempt.states(field)
-        for place in _places(field, states):
-            if (change := first_change(*states, place)) is not None:
-                changes.append((states, place, change))
+    for path in filter(context.may_change, paths):
+        states = context.states(path)
+        for field in _fields(path, states):
+            if (change := first_change(*states, field)) is not None:
+                changes.append((states, field, change))
     # No PatchPolicy supplies a whole object.
-    if changes and patched and all(place for _, place, _ in changes):
+    if changes and patched and all(field for _, field, _ in changes):
         before, after = changes[0][0]
         for keep_new_items in (True, False):
             untouched = after
-            for _, place, _ in changes:
-                untouched = undone(before, untouched, place, keep_new_items=keep_new_items)
+            for _, field, _ in changes:
+                untouched = undone(before, untouched, field, keep_new_items=keep_new_items)
             anyway = patched(untouched)
-            if all(first_change(anyway, after, place) is None for _, place, _ in changes):
+            if all(first_change(anyway, after, field) is None for _, field, _ in changes):
                 return None
     return spell("object", changes[0][2]) if changes else None
 
 
 def new_violation(
-    conditions: Sequence[Condition], attempt: Attempt, patched: Patcher | None = None
+    conditions: Sequence[Condition], context: AccessContext, patched: Patcher | None = None
 ) -> str | None:
     """Where an update adds a value for which a condition holds. Such a value may stay, move or go."""
     for condition in conditions:
-        if not attempt.may_change(condition.path):
+        if not context.may_change(condition.path):
             continue
-        before, after = attempt.states(condition.path)
-        excused = Counter(value for _, value in _offending(condition, before))
+        before, after = context.states(condition.path)
+        excused = Counter(value for _, value in _violating(condition, before))
         if patched:
-            excused |= Counter(value for _, value in _offending(condition, patched(before)))
-        for place, value in _offending(condition, after):
+            excused |= Counter(value for _, value in _violating(condition, patched(before)))
+        for field, value in _violating(condition, after):
             excused[value] -= 1
             if excused[value] < 0:
-                return spell("object", place)
+                return spell("object", field)
     return None
 
 
-def first_violation(conditions: Sequence[Condition], attempt: Attempt) -> str | None:
+def first_violation(conditions: Sequence[Condition], context: AccessContext) -> str | None:
     for condition in conditions:
-        before, after = attempt.states(condition.path)
-        for place, _ in _offending(condition, after or before):
-            return spell("object", place)
+        before, after = context.states(condition.path)
+        for field, _ in _violating(condition, after or before):
+            return spell("object", field)
     return None
 
 
-def _offending(condition: Condition, obj: Json) -> Iterator[tuple[Place, bytes]]:
-    for place in _places(condition.path, States(obj, obj)):
-        for found_at, value in located(obj, place):
+def _violating(condition: Condition, obj: Json) -> Iterator[tuple[FieldPath, bytes]]:
+    for field in _fields(condition.path, States(obj, obj)):
+        for found_at, value in located(obj, field):
             if not condition.accepts(value):
                 continue
             if type(value) is list and condition.operator in ("NotIn", "NotMatches"):
-                offending: list[Json] = [None]  # the offence is what the list lacks
+                violating: list[Json] = [None]  # the violation is what the list lacks
             elif type(value) is list:
-                offending = [item for item in value if condition.accepts(item)] or [value]
+                violating = [item for item in value if condition.accepts(item)] or [value]
             else:
-                offending = [value]
-            for each in offending:
-                # An absence or a switch looks the same everywhere, so it counts as new in another item.
+                violating = [value]
+            for each in violating:
+                # An absence or a boolean looks the same everywhere, so it counts as new in another item.
                 owner = _item_names(obj, found_at) if each is None or type(each) is bool else None
                 yield found_at, fingerprint((owner, each))
 
 
-def _item_names(obj: Json, place: Place) -> list[Json]:
-    ends = [end for end, step in enumerate(place, 1) if type(step) is int]
-    return [follow(obj, (*place[:end], "name"))[0] for end in ends]
+def _item_names(obj: Json, field: FieldPath) -> list[Json]:
+    ends = [end for end, step in enumerate(field, 1) if type(step) is int]
+    return [follow(obj, (*field[:end], "name"))[0] for end in ends]
 
 
-def _places(path: Path, states: States) -> list[Place]:
+def _fields(path: Path, states: States) -> list[FieldPath]:
     if path.root != "containers":
         return [path.segments]
     pod_specs = dict.fromkeys(filter(None, map(pod_spec_path, states)))
-    return [place for pod_spec in pod_specs for place in places_of(path, pod_spec)]
+    return [field for pod_spec in pod_specs for field in fields_of(path, pod_spec)]

@@ -56,10 +56,6 @@ def parse_path(text: str, *, has_item: bool) -> Path:
     return path
 
 
-def all_hold(conditions: Sequence[Condition], context: EvalContext) -> bool:
-    return all(condition.holds(context) for condition in conditions)
-
-
 def _positive_test(name: str, values: list[str]) -> Callable[[Json], bool]:
     if name == "Exists":
         if values:

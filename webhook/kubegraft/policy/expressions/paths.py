@@ -1,18 +1,14 @@
 """Paths such as `object.metadata.labels['example.com/team']` and `containers[*].image`."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from operator import attrgetter
-from types import EllipsisType
-from typing import TypeAlias
 
+from kubegraft.core.fieldpaths import EVERY, PLAIN_FIELD, FieldPath, Segment, follow
 from kubegraft.core.jsonvalues import Json
 from kubegraft.core.suggestions import closest
 from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.expressions.context import EvalContext
-
-Segment: TypeAlias = str | int | EllipsisType
-EVERY = ...  # the segment `[*]`
 
 _ROOTS: dict[str, Callable[[EvalContext], Json]] = {
     "object": attrgetter("object"),
@@ -22,15 +18,14 @@ _ROOTS: dict[str, Callable[[EvalContext], Json]] = {
     "item": attrgetter("item"),
     "containers": attrgetter("containers"),
 }
-_FIELD = re.compile(r"[\w$-]+")
 _SEGMENT = re.compile(
-    rf"""\.(?P<field>{_FIELD.pattern})|\['(?P<single>[^']*)'\]|\["(?P<double>[^"]*)"\]"""
+    rf"""\.(?P<field>{PLAIN_FIELD.pattern})|\['(?P<single>[^']*)'\]|\["(?P<double>[^"]*)"\]"""
     r"|\[(?P<index>[0-9]{1,9})\]|\[\*\]"
 )
 
 
 class Path:
-    """Raises Mistake if the text is not a path."""
+    """Raises InvalidValue if the text is not a path."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -50,57 +45,6 @@ class Path:
         return self.text
 
 
-def follow(start: Json, segments: Iterable[Segment]) -> list[Json]:
-    values = [start]
-    for segment in segments:
-        if segment is EVERY:
-            values = [member for value in values for member in _members(value)]
-        elif isinstance(segment, str):
-            values = [value.get(segment) if type(value) is dict else None for value in values]
-        else:
-            values = [
-                value[segment] if type(value) is list and segment < len(value) else None for value in values
-            ]
-    return values
-
-
-def with_value(root: Json, place: Sequence[Segment], value: Json) -> Json:
-    """Copies what it changes. None removes."""
-    if not place:
-        return value
-    step = place[0]
-    member = with_value(follow(root, [step])[0], place[1:], value)
-    if isinstance(step, int):
-        items = root if type(root) is list else []
-        return [*items[:step], *([] if member is None else [member]), *items[step + 1 :]]
-    fields = (root if type(root) is dict else {}) | {step: member}
-    if member is None:
-        del fields[step]
-    return fields
-
-
-def overlap(one: Sequence[Segment], other: Sequence[Segment]) -> bool:
-    """Whether one path is, holds or lies within the other."""
-    return all(a == b or EVERY in (a, b) for a, b in zip(one, other, strict=False))
-
-
-def spell(root: str, segments: Sequence[Segment]) -> str:
-    """The text that parses to this path."""
-    return root + "".join(map(_spell_segment, segments))
-
-
-def _spell_segment(segment: Segment) -> str:
-    if not isinstance(segment, str):
-        return "[*]" if segment is EVERY else f"[{segment}]"
-    if _FIELD.fullmatch(segment):
-        return f".{segment}"
-    return f'["{segment}"]' if "'" in segment else f"['{segment}']"
-
-
-def _members(value: Json) -> Iterable[Json]:
-    return value if type(value) is list else value.values() if type(value) is dict else ()
-
-
 def _namespace_by_name(context: EvalContext) -> Json:
     """The request gives the name, so no cluster is needed for it."""
     return {"metadata": {"name": context.namespace_name or None}}
@@ -111,8 +55,8 @@ def _namespace_from_request(context: EvalContext) -> Json:
     return {"metadata": {"namespace": None if context.is_namespace else context.request.namespace or None}}
 
 
-def _parse(text: str) -> tuple[str, tuple[Segment, ...]]:
-    start = _FIELD.match(text)
+def _parse(text: str) -> tuple[str, FieldPath]:
+    start = PLAIN_FIELD.match(text)
     root = start[0] if start else ""
     if root not in _ROOTS:
         raise InvalidValue(f"a path starts at one of {', '.join(_ROOTS)}{_mend_root(root, text)}")

@@ -4,8 +4,8 @@ import re
 
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.schemas import CONNECTIONS
-from kubegraft.policy.access.subresources import SUBRESOURCES
 from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.matching.subresources import SUBRESOURCES
 
 _OPERATION_OF = dict.fromkeys(CONNECTIONS, "CONNECT") | {
     name: each.operation for name, each in SUBRESOURCES.items()

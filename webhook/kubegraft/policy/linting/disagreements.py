@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from kubegraft.core.errors import Problem
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube import constraints
 from kubegraft.kube.quantities import parse
-from kubegraft.manifests.document import FieldPath
 from kubegraft.policy.expressions.computed import copies_in
 from kubegraft.policy.expressions.conditions import Condition
 from kubegraft.policy.expressions.regex import Globs

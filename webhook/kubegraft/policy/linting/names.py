@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from kubegraft.core import deadline
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube import constraints
-from kubegraft.manifests.document import FieldPath
 from kubegraft.patch import pointer
 from kubegraft.policy.matching import selectors
 from kubegraft.policy.mutation import operations

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from kubegraft.core.errors import InputError, Problem
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.kube import constraints
 from kubegraft.kube.defaulting.decoding import decoded
 from kubegraft.kube.request import Request
-from kubegraft.manifests.document import Document, FieldPath
+from kubegraft.manifests.document import Document
 from kubegraft.patch import pointer
 from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics
@@ -32,6 +33,7 @@ _ADMITTED = {
     "preemptionPolicy": "",
     "tolerations": [],
 }
+_ACCOUNT_FIELDS = (("spec", "serviceAccountName"), ("spec", "serviceAccount"))
 
 _NULL = "client-side `kubectl apply` drops this null from the policy; write `{$delete: true}` in its place"
 _ALWAYS_FILLED = (
@@ -119,10 +121,7 @@ def _traps_of_step(step: Step, root: Slot, guarded: set[object]) -> Iterator[tup
                 yield path, _ALWAYS_FILLED
             elif (slot.owner, slot.field) == ("Secret", "stringData"):
                 yield path, _STRING_DATA
-        elif root.definition == "Pod" and fields in (
-            ("spec", "serviceAccountName"),
-            ("spec", "serviceAccount"),
-        ):
+        elif root.definition == "Pod" and fields in _ACCOUNT_FIELDS:
             yield path, _ACCOUNT
         elif verb == "ensure":
             if slot.field == "nodeSelectorTerms" and value:

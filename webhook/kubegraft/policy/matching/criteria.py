@@ -76,9 +76,7 @@ class Criteria:
             if given:
                 tests.append(Test(holds, f"`{field}` does not match"))
 
-        add(
-            self.namespaces, "namespaces", lambda it: (name := it.namespace_name) != "" and name in namespaces
-        )
+        add(self.namespaces, "namespaces", lambda it: (ns := it.namespace_name) != "" and ns in namespaces)
         add(self.names, "names", lambda it: it.name in names)
         add(self.users, "users", lambda it: it.request.user_info.username in users)
         add(self.groups, "groups", lambda it: any(group in groups for group in it.request.user_info.groups))
@@ -86,11 +84,8 @@ class Criteria:
             add(own, "objectSelector", lambda it: any(map(own.matches, it.object_labels())))
         if outer := self.namespace_selector:
             add(outer, "namespaceSelector", lambda it: it.is_namespace or it.namespace_name != "")
-            add(
-                outer.requirements,
-                "namespaceSelector",
-                lambda it: any(map(outer.matches, it.namespace_labels())),
-            )
+            if outer.requirements:
+                add(outer, "namespaceSelector", lambda it: any(map(outer.matches, it.namespace_labels())))
         return tests
 
 

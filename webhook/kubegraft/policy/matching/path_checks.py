@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 
+from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, spell
 from kubegraft.core.suggestions import closest, suggest
 from kubegraft.kube.schemas import ANY_SCHEMA, ANYTHING, CONNECTION, CONNECTIONS, NAMESPACE, REQUEST
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
@@ -10,7 +11,7 @@ from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.expressions.conditions import Condition
 from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT
-from kubegraft.policy.expressions.paths import EVERY, Path, Segment, spell
+from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
 from kubegraft.policy.matching.kinds import ANY, Kind
@@ -118,7 +119,7 @@ def pod_spec_in(schema: Schema) -> tuple[str, ...] | None:
 def remedy_for_field(key: str, schema: Schema) -> str:
     """A field in the wrong place is a more common slip than a misspelt one."""
     if closest(key, schema.fields, cutoff=0.8) is None:
-        level: list[tuple[tuple[Segment, ...], Schema]] = [((), schema)]
+        level: list[tuple[FieldPath, Schema]] = [((), schema)]
         for _ in range(5):
             level = [
                 ((*path, name, *([EVERY] if child.items else [])), child.items or child)
@@ -128,7 +129,7 @@ def remedy_for_field(key: str, schema: Schema) -> str:
             ]
             for path, child in level:
                 if key in child.fields:
-                    return f"did you mean `{spell('', (*path, key)).removeprefix('.')}`?"
+                    return f"did you mean `{spell('', (*path, key))}`?"
     return suggest(key, schema.fields)
 
 

@@ -8,49 +8,46 @@ reverse. Too wide an area only costs time, but too narrow a one gives a wrong re
 
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
-from typing import TypeAlias
 
+from kubegraft.core.fieldpaths import FieldPath, Segment, overlap, spell
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
-from kubegraft.policy.expressions.paths import Path, Segment, overlap
+from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.mutation import compatibility
 from kubegraft.policy.slots import Slot
 
-#: Field names from the object's root, or from CONTAINERS. It stands for all that lies below.
-Area: TypeAlias = tuple[str, ...]
-
-WHOLE_OBJECT: Area = ()
-CONTAINERS: Area = ("every container",)
+WHOLE_OBJECT: FieldPath = ()
+CONTAINERS: FieldPath = ("every container",)  # a made-up root, for any container in any of the lists
 
 
-def reading(areas: Iterable[Area]) -> frozenset[str]:
+def reading(areas: Iterable[FieldPath]) -> frozenset[str]:
     """Shares a member with `writing(others)` exactly if an area lies at, above or below one of the others."""
     return _marks(areas, itself="below ", above="at ")
 
 
-def writing(areas: Iterable[Area]) -> frozenset[str]:
+def writing(areas: Iterable[FieldPath]) -> frozenset[str]:
     return _marks(areas, itself="at ", above="below ")
 
 
-def _marks(areas: Iterable[Area], *, itself: str, above: str) -> frozenset[str]:
+def _marks(areas: Iterable[FieldPath], *, itself: str, above: str) -> frozenset[str]:
     marks = set()
     for area in (alias for each in areas for alias in _aliases(each)):
-        marks.add(itself + "/".join(area))
-        marks.update(above + "/".join(area[:length]) for length in range(len(area) + 1))
+        marks.add(itself + spell("", area))
+        marks.update(above + spell("", area[:length]) for length in range(len(area) + 1))
     return frozenset(marks)
 
 
-def _aliases(area: Area) -> Iterator[Area]:
+def _aliases(area: FieldPath) -> Iterator[FieldPath]:
     yield area
     if any(overlap(area, (*spec, name)) for spec in POD_SPECS for name in CONTAINER_LISTS):
         yield CONTAINERS
 
 
-def names_of(segments: Iterable[Segment]) -> Area:
-    return tuple(map(str, takewhile(lambda segment: isinstance(segment, str), segments)))
+def names_of(segments: Iterable[Segment]) -> FieldPath:
+    return tuple(takewhile(lambda segment: isinstance(segment, str), segments))
 
 
-def areas_of_path(path: Path, each: Path | None) -> list[Area]:
+def areas_of_path(path: Path, each: Path | None) -> list[FieldPath]:
     if path.root == "containers":
         return [CONTAINERS + names_of(path.segments[1:])]
     if path.root == "item" and each is not None:
@@ -64,7 +61,7 @@ def is_all_containers(each: Path) -> bool:
     return each.root == "containers" and len(each.segments) <= 1
 
 
-def areas_of_fragment(fragment: Json, slot: Slot, area: Area) -> Iterator[Area]:
+def areas_of_fragment(fragment: Json, slot: Slot, area: FieldPath) -> Iterator[FieldPath]:
     if type(fragment) is not dict or not fragment or slot.definition == compatibility.RESOURCES:
         yield area
         return

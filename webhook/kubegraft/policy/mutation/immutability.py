@@ -11,13 +11,13 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from kubegraft.core import deadline
+from kubegraft.core.fieldpaths import with_value
 from kubegraft.core.jsonvalues import Json, JsonObject, dig, same
 from kubegraft.kube import constraints
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.kube.workloads import controller_of, is_mirror
 from kubegraft.patch import Schema, schema_for
-from kubegraft.policy.expressions.paths import with_value
 from kubegraft.policy.mutation import consequences
 from kubegraft.policy.mutation.draft import Draft
 from kubegraft.policy.mutation.traversal import slot_at

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable
 
+from kubegraft.core.fieldpaths import EVERY, FieldPath
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.expressions.computed import Copy, copies_in
-from kubegraft.policy.expressions.conditions import Condition, all_hold, compile_conditions, parse_path
-from kubegraft.policy.expressions.paths import EVERY, Path, Segment
+from kubegraft.policy.expressions.conditions import Condition, compile_conditions, parse_path
+from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.models import VERBS, StepModel
 from kubegraft.policy.mutation import consequences, dependencies
-from kubegraft.policy.mutation.dependencies import CONTAINERS, WHOLE_OBJECT, Area
+from kubegraft.policy.mutation.dependencies import CONTAINERS, WHOLE_OBJECT
 from kubegraft.policy.mutation.draft import Draft, Edit, Layout, no_edit
 from kubegraft.policy.mutation.traversal import in_containers, in_every, slot_at, under
 from kubegraft.policy.mutation.verbs import Fragment, Images, Remove, Verb, parse_verb
@@ -25,7 +26,7 @@ class Step:
         self.diagnostics = diagnostics
         self.each: Path | None = None
         #: From the root of `each` to its list.
-        self.to_list: tuple[Segment, ...] = ()
+        self.to_list: FieldPath = ()
         if model.each is not None:
             with diagnostics.at("each").catching():
                 self.each = _parse_each(model.each)
@@ -106,7 +107,7 @@ class Step:
         inner = in_containers(self.to_list, lambda name: _if_list(in_every(for_item(lists[name]), growth)))
         return under(layout.pod_spec, inner)
 
-    def _areas(self, layout: Layout) -> Iterable[Area]:
+    def _areas(self, layout: Layout) -> Iterable[FieldPath]:
         verb, each = self.verb, self.each
         if isinstance(verb, Images) and each is None:
             return [(*CONTAINERS, "image"), (*(layout.pod_spec or ()), "volumes")]
@@ -125,7 +126,7 @@ class Step:
 class Action:
     """A step, compiled for one layout."""
 
-    def __init__(self, number: int, edit: Edit, areas: list[Area], inputs: list[Area]) -> None:
+    def __init__(self, number: int, edit: Edit, areas: list[FieldPath], inputs: list[FieldPath]) -> None:
         self.number = number
         self.edit = edit
         self.writes = dependencies.writing(areas)
@@ -160,10 +161,10 @@ def _parse_each(text: str) -> Path:
     return path
 
 
-def _only_if(conditions: list[Condition], edit: Edit) -> Edit:
-    if not conditions:
+def _only_if(where: list[Condition], edit: Edit) -> Edit:
+    if not where:
         return edit
-    return lambda value, at, draft: edit(value, at, draft) if all_hold(conditions, draft) else value
+    return lambda value, at, draft: edit(value, at, draft) if all(it.holds(draft) for it in where) else value
 
 
 def _if_list(edit: Edit) -> Edit:

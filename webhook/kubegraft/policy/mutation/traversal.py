@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from kubegraft.core import deadline
+from kubegraft.core.fieldpaths import EVERY, Segment
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.patch.pointer import escape
-from kubegraft.policy.expressions.paths import EVERY, Segment
 from kubegraft.policy.mutation.draft import Draft, Edit, no_edit
 from kubegraft.policy.slots import Slot
 

@@ -5,27 +5,27 @@ from typing import NamedTuple
 
 import msgspec
 
+from kubegraft.core.fieldpaths import FieldPath, follow, with_value
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.kube.request import GroupVersionResource, Request
-from kubegraft.policy.access.subresources import (
+from kubegraft.policy.expressions.context import EvalContext, Target, once
+from kubegraft.policy.expressions.paths import Path
+from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
+from kubegraft.policy.matching.subresources import (
     ANNOTATIONS,
     LABELS,
     NODE_NAME,
     REPLICAS,
     SUBRESOURCES,
-    Place,
     any_overlap,
-    places_of,
+    fields_of,
 )
-from kubegraft.policy.expressions.context import EvalContext, Target, once
-from kubegraft.policy.expressions.paths import Path, follow, with_value
-from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
 from kubegraft.policy.values import labels_of
 
 _CRDS = GroupVersionResource(group="apiextensions.k8s.io", version="v1", resource="customresourcedefinitions")
 _PODS = GroupVersionResource(version="v1", resource="pods")
 _OBJECT_FIELDS = ("apiVersion", "kind", "metadata", "spec", "status")
-_GENERATED_SUFFIX, _LONGEST_PREFIX = 5, 58
+_SUFFIX_LENGTH, _LONGEST_PREFIX = 5, 58  # of a name that is made from `generateName`
 
 
 class ParentMissing(LookupFailed):
@@ -40,7 +40,7 @@ class States(NamedTuple):
 
 
 class _Parent:
-    """Shared by the copies of an attempt, so that it is read at most once."""
+    """Shared by the copies of a context, so that it is read at most once."""
 
     def __init__(self, request: Request, lookup: Lookup) -> None:
         self._request = request
@@ -51,8 +51,8 @@ class _Parent:
         return self._lookup.parent(self._request)
 
 
-class Attempt(EvalContext):
-    """As a scope, it shows selectors the labels from both before and after the request."""
+class AccessContext(EvalContext):
+    """Selectors see the labels from both before and after the request."""
 
     _sides = slice(None)
 
@@ -83,28 +83,24 @@ class Attempt(EvalContext):
         named = labels_of(with_name_label({}, self.name))
         return [labels | named for labels in self.object_labels()]
 
-    def one_side(self, *, after: bool) -> "Attempt":
+    def one_side(self, *, after: bool) -> "AccessContext":
         """Shows selectors only the labels from before the request, or only those from after it."""
         side = copy.copy(self)
         side._sides = slice(after, after + 1)
         return side
 
     @once
-    def name_prefix(self) -> "Attempt | None":
-        """The same attempt under its `generateName`, if it has one that the name could have come from."""
+    def name_prefix(self) -> "AccessContext | None":
+        """The same request under its `generateName`, if it has one that the name could have come from."""
         prefix = self.request.operation == "CREATE" and dig(self.object, "metadata", "generateName")
-        if (
-            type(prefix) is not str
-            or self.name[:-_GENERATED_SUFFIX] != prefix[:_LONGEST_PREFIX]
-            or not prefix
-        ):
+        if type(prefix) is not str or not prefix or self.name[:-_SUFFIX_LENGTH] != prefix[:_LONGEST_PREFIX]:
             return None
         alias = copy.copy(self)
         alias.name = prefix
         return alias
 
     @once
-    def as_plain_request(self) -> "Attempt":
+    def as_plain_request(self) -> "AccessContext":
         """For a policy that names no subresource: `request.operation` is what happens to the object."""
         if self.effect == self.request.operation:
             return self
@@ -115,13 +111,13 @@ class Attempt(EvalContext):
         return plain
 
     def may_change(self, path: Path) -> bool:
-        return not self.request.sub_resource or any_overlap(places_of(path), self._writes)
+        return not self.request.sub_resource or any_overlap(fields_of(path), self._writes)
 
     def states(self, path: Path) -> States:
-        """Right at least where the path looks. The parent is read only if the request does not tell."""
+        """The object before and after, exact only at the path. The parent is fetched only if need be."""
         if self.is_detached and path.root != "containers":
-            known = (*self._told, ("metadata", "name"), ("metadata", "namespace"))
-            if any(path.segments[: len(place)] == place for place in known):
+            known = (*self._given, ("metadata", "name"), ("metadata", "namespace"))
+            if any(path.segments[: len(field)] == field for field in known):
                 return self._applied_to({"metadata": {"name": self.name}})
         return self._whole_states
 
@@ -144,18 +140,18 @@ class Attempt(EvalContext):
         return self._applied_to(self._parent.object)
 
     @once
-    def _writes(self) -> tuple[Place, ...]:
+    def _writes(self) -> tuple[FieldPath, ...]:
         if self.request.sub_resource == "scale":
-            return self._told
+            return self._given
         if self.request.sub_resource == "binding":
             body = self.request.object
-            keys = [(*place, key) for place in (LABELS, ANNOTATIONS) for key in follow(body, place)[0] or ()]
+            keys = [(*field, key) for field in (LABELS, ANNOTATIONS) for key in follow(body, field)[0] or ()]
             return NODE_NAME, *keys
         return self.subresource.writes if self.subresource else ()
 
     @once
-    def _told(self) -> tuple[Place, ...]:
-        """The places that a detached request speaks for."""
+    def _given(self) -> tuple[FieldPath, ...]:
+        """The fields of the parent whose values the request itself gives, as a Scale gives `replicas`."""
         if self.request.sub_resource == "scale":
             return REPLICAS, self._custom_replicas() or REPLICAS
         own = [(name,) for name in self.request.object or () if name not in _OBJECT_FIELDS]
@@ -166,18 +162,18 @@ class Attempt(EvalContext):
         request, body = self.request, self.request.object or {}
         before = after = parent | {key: value for key, value in body.items() if key not in _OBJECT_FIELDS}
         if request.sub_resource == "scale":
-            for place in self._told:  # a Scale leaves out a zero
-                before = with_value(before, place, dig(request.old_object, "spec", "replicas") or 0)
-                after = with_value(after, place, dig(body, "spec", "replicas") or 0)
+            for field in self._given:  # a Scale leaves out a zero
+                before = with_value(before, field, dig(request.old_object, "spec", "replicas") or 0)
+                after = with_value(after, field, dig(body, "spec", "replicas") or 0)
         elif request.sub_resource == "binding":
             before = with_value(parent, NODE_NAME, None)
             after = with_value(after, NODE_NAME, dig(body, "target", "name"))
-            for place in (LABELS, ANNOTATIONS):
-                if added := follow(body, place)[0]:
-                    after = with_value(after, place, (follow(parent, place)[0] or {}) | added)
+            for field in (LABELS, ANNOTATIONS):
+                if added := follow(body, field)[0]:
+                    after = with_value(after, field, (follow(parent, field)[0] or {}) | added)
         return States(before, None if self.effect == "DELETE" else after)
 
-    def _custom_replicas(self) -> Place | None:
+    def _custom_replicas(self) -> FieldPath | None:
         resource = self.request.resource
         if "." not in resource.group:
             return None
@@ -192,13 +188,13 @@ class Attempt(EvalContext):
         return None
 
 
-def attempts_of(request: Request, lookup: Lookup) -> list[Attempt]:
-    """A request has more than one reading if it is a legacy Binding, or has a generated name."""
-    attempt = Attempt(request, lookup)
+def contexts_of(request: Request, lookup: Lookup) -> list[AccessContext]:
+    """A write to the legacy `bindings` resource is also checked as one to `pods/binding`."""
+    context = AccessContext(request, lookup)
     if request.resource.resource == "bindings" and not request.resource.group:
-        binding = msgspec.structs.replace(attempt.request, resource=_PODS, sub_resource="binding")
-        return [attempt, Attempt(binding, lookup)]
-    return [attempt]
+        binding = msgspec.structs.replace(context.request, resource=_PODS, sub_resource="binding")
+        return [context, AccessContext(binding, lookup)]
+    return [context]
 
 
 def _named(request: Request) -> Request:

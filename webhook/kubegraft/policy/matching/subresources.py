@@ -1,19 +1,18 @@
-"""Side doors: the subresources through which an object can be changed or deleted."""
+"""The subresources through which an object can be changed or deleted."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
+from kubegraft.core.fieldpaths import EVERY, FieldPath, overlap
 from kubegraft.kube.workloads import CONTAINER_LISTS
-from kubegraft.policy.expressions.paths import EVERY, Path, Segment, overlap
+from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.matching.kinds import ANY, Kind, builtin_subresources
 
-Place: TypeAlias = tuple[Segment, ...]  # a path within an object
-
-LABELS: Place = ("metadata", "labels")
-ANNOTATIONS: Place = ("metadata", "annotations")
-REPLICAS: Place = ("spec", "replicas")
-NODE_NAME: Place = ("spec", "nodeName")
-WHOLE_OBJECT: Place = ()
+LABELS: FieldPath = ("metadata", "labels")
+ANNOTATIONS: FieldPath = ("metadata", "annotations")
+REPLICAS: FieldPath = ("spec", "replicas")
+NODE_NAME: FieldPath = ("spec", "nodeName")
+WHOLE_OBJECT: FieldPath = ()
 
 _METADATA_AND_STATUS = (("metadata",), ("status",))
 _RESOURCES = (
@@ -26,7 +25,7 @@ class Subresource(NamedTuple):
     owner: tuple[str, str] | None  # the one group and kind that has it
     operation: str  # as admission sees it
     effect: str  # on the parent
-    writes: tuple[Place, ...]
+    writes: tuple[FieldPath, ...]
 
 
 SUBRESOURCES = {
@@ -59,9 +58,9 @@ LEGACY_BINDINGS = SubresourceRule("", "Binding", "", "CREATE")
 
 
 def subresources_reaching(
-    kinds: Sequence[Kind], operations: Sequence[str], watched: Sequence[Place]
+    kinds: Sequence[Kind], operations: Sequence[str], watched: Sequence[FieldPath]
 ) -> Iterator[SubresourceRule]:
-    """Only those that can reach a watched place, so a policy on images never holds up a kubelet's status."""
+    """Only those that can write a watched field: a policy on images never delays a status update."""
     for kind in kinds:
         existing = builtin_subresources(kind)
         for name, (owner, operation, effect, writes) in SUBRESOURCES.items():
@@ -69,15 +68,12 @@ def subresources_reaching(
                 continue
             if existing is None and name == "scale":
                 writes = (("spec",),)  # a CRD chooses the field
-            if (
-                (existing is None or name in existing)
-                and effect in operations
-                and any_overlap(watched, writes)
-            ):
+            exists = existing is None or name in existing
+            if exists and effect in operations and any_overlap(watched, writes):
                 yield SubresourceRule(*(owner or (kind.group, kind.kind)), name, operation)
 
 
-def places_of(path: Path, pod_spec: Place = ("spec",)) -> list[Place]:
+def fields_of(path: Path, pod_spec: FieldPath = ("spec",)) -> list[FieldPath]:
     """Where in the object a path looks. `containers` stands for up to three lists."""
     if path.root != "containers":
         return [path.segments]
@@ -85,5 +81,5 @@ def places_of(path: Path, pod_spec: Place = ("spec",)) -> list[Place]:
     return [(*pod_spec, name, *path.segments) for name in CONTAINER_LISTS[: 1 if is_indexed else None]]
 
 
-def any_overlap(some: Sequence[Place], others: Sequence[Place]) -> bool:
+def any_overlap(some: Sequence[FieldPath], others: Sequence[FieldPath]) -> bool:
     return any(overlap(one, other) for one in some for other in others)
