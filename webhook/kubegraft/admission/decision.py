@@ -13,7 +13,7 @@ from kubegraft.core.findings import Finding, Mode, Outcome, Source
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import Request
 from kubegraft.patch import diff
-from kubegraft.policy.base import Stage as Stage
+from kubegraft.policy.base import Stage
 from kubegraft.policy.linting.traps import traps_in_request
 from kubegraft.policy.loading import check_policy_request
 from kubegraft.policy.lookup import Lookup, LookupFailed

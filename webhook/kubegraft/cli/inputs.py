@@ -6,6 +6,7 @@ import click
 
 from kubegraft import manifests
 from kubegraft.core.errors import InputError, Problem
+from kubegraft.policy.registry import NO_POLICY
 
 #: The chart's default `excludeNamespaces`.
 SKIPPED_NAMESPACES = ("kube-system", "kube-node-lease")
@@ -18,6 +19,4 @@ def read_stdin_once(*paths: str | None) -> None:
 
 def no_policy_in(paths: Sequence[str]) -> InputError:
     """Finding none is an error, since every object would then seem to pass."""
-    return InputError(
-        Problem("holds no PatchPolicy or AccessPolicy", ", ".join(map(manifests.source_name, paths)))
-    )
+    return InputError(Problem(NO_POLICY, ", ".join(map(manifests.source_name, paths))))

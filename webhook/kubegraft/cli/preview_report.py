@@ -8,9 +8,10 @@ import click
 from kubegraft.admission import wording
 from kubegraft.cli.inputs import SKIPPED_NAMESPACES
 from kubegraft.cli.output import counted, heading, note, print_diff
-from kubegraft.core.findings import Mode, Source
+from kubegraft.core.findings import Mode
 from kubegraft.manifests.inputs import Identity
 from kubegraft.policy.matching.kinds import is_builtin_group
+from kubegraft.policy.registry import KINDS
 from kubegraft.simulation import diffs
 from kubegraft.simulation.authorship import authored_diff
 from kubegraft.simulation.explaining import reasons
@@ -94,8 +95,7 @@ class PreviewPrinter:
         is_unknown = not resource_of(kind, self._simulator.lookup)
         if is_unknown and (is_builtin_group(kind.group) or "." not in kind.group):
             yield f"{kind.api_version} has no kind {kind.kind}, as far as kubegraft knows; check both"
-        authors = {finding.source for finding in simulation.decision.findings}
-        if authors & {Source.PATCH_POLICY, Source.ACCESS_POLICY}:
+        if any(finding.source in KINDS for finding in simulation.decision.findings):
             if request.namespace in SKIPPED_NAMESPACES:
                 yield f"by default, the chart applies no policy in {request.namespace}"
             if is_unknown:

@@ -22,13 +22,13 @@ def wait(
     """
     from kubegraft.cluster import waiting
     from kubegraft.cluster.client import Client
-    from kubegraft.cluster.webhook_rules import POLICY_PLURALS
+    from kubegraft.policy.registry import KINDS
 
     if not installation.webhook_configuration:
         raise click.UsageError("name the release with --own-namespace and --webhook-configuration")
     named = [(kind, name) for kind, _, name in (policy.partition("/") for policy in policies)]
-    if not all(kind in POLICY_PLURALS and name for kind, name in named):
-        raise click.UsageError("name each policy as PatchPolicy/NAME or AccessPolicy/NAME")
+    if not all(kind in KINDS and name for kind, name in named):
+        raise click.UsageError("name each policy as " + " or ".join(f"{kind}/NAME" for kind in KINDS))
 
     gives_up_at, shown = monotonic() + timeout, ""
     try:

@@ -14,7 +14,6 @@ from kubegraft.policy.models import GROUP
 from kubegraft.policy.registry import KINDS
 
 POLICY_CHECK_ENTRY = "policies.validate.kubegraft.io"
-POLICY_PLURALS = {name: kind.plural for name, kind in KINDS.items()}
 
 _NAMESPACED, _CLUSTER = "Namespaced", "Cluster"
 _WRITES = ("CREATE", "UPDATE")

@@ -5,7 +5,6 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 
 from kubegraft.cluster.client import Client, NotFound, resource_path
-from kubegraft.cluster.webhook_rules import POLICY_PLURALS
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.manifests import Document
@@ -14,6 +13,7 @@ from kubegraft.policy.base import Policy
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.kinds import ANY, Kind
 from kubegraft.policy.models import API_VERSION, GROUP
+from kubegraft.policy.registry import KINDS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,9 +31,9 @@ def require_namespace(name: str, lookup: Lookup) -> None:
 
 
 def stored_policies(client: Client) -> Iterator[Document]:
-    for plural in POLICY_PLURALS.values():
+    for kind in KINDS.values():
         try:
-            for item in client.items(resource_path(API_VERSION, plural)):
+            for item in client.items(resource_path(API_VERSION, kind.plural)):
                 yield Document(item, f"{item['kind']} {item['metadata']['name']}")
         except NotFound:
             continue  # kubegraft is not installed

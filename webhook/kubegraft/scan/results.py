@@ -57,22 +57,19 @@ class Evaluator:
 
     def item(self, obj: JsonObject, update: Decision) -> Item:
         """An update shows what can change in place, and a creation shows the rest."""
-        in_place = {finding.name: finding.changed_paths for finding in update.findings if finding.changes}
-        findings = [
-            _scan_finding(Verdict.CHANGE, each, in_place[each.name])
-            for each in update.findings
-            if each.changes
+        in_place = {each.key: each for each in update.findings if each.changes}
+        said = [
+            (key, _scan_finding(Verdict.CHANGE, each, each.changed_paths)) for key, each in in_place.items()
         ]
         is_leaving = "deletionTimestamp" in obj["metadata"]
         for finding in [] if is_leaving else self._decide(obj, None).findings:
+            done = in_place[finding.key].changed_paths if finding.key in in_place else []
             if finding.outcome is not Outcome.PATCHED:
-                findings.append(_objection(finding))
-            elif paths := [
-                path for path in finding.changed_paths if path not in in_place.get(finding.name, ())
-            ]:
-                findings.append(_scan_finding(Verdict.RESTART, finding, paths))
-        said = {entry.policy for entry in findings}
-        findings += [_objection(finding) for finding in update.findings if finding.name not in said]
+                said.append((finding.key, _objection(finding)))
+            elif paths := [path for path in finding.changed_paths if path not in done]:
+                said.append((finding.key, _scan_finding(Verdict.RESTART, finding, paths)))
+        keys, findings = dict(said), [entry for _, entry in said]
+        findings += [_objection(finding) for finding in update.findings if finding.key not in keys]
         identity = Identity.of(obj)
         return Item(obj["apiVersion"], identity.kind, identity.namespace, identity.name, findings)
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from kubegraft.core.findings import Source
 from kubegraft.kube.request import GroupVersionKind
-from kubegraft.policy.base import Policy
+from kubegraft.policy.base import Policy, Stage
 from kubegraft.policy.expressions.context import EvalContext
+from kubegraft.policy.registry import KINDS
 from kubegraft.simulation.stages import Simulation
 from kubegraft.simulation.writes import Simulator
 
@@ -14,17 +14,17 @@ def reasons(
     simulator: Simulator, simulation: Simulation, family: Sequence[Simulation]
 ) -> Iterator[tuple[str, str]]:
     """A policy is explained under the objects of its kinds or, if there is none, under the manifest."""
-    spoke = {(finding.source, finding.name) for finding in simulation.decision.findings}
+    spoke = {finding.key for finding in simulation.decision.findings}
     for policy in simulator.snapshot.policies.policies:
         of_its_kinds = [each for each in family if _is_for_kind(policy, each.request.kind)]
-        if (policy.source, policy.name) in spoke or simulation not in (of_its_kinds or family[:1]):
+        if policy.key in spoke or simulation not in (of_its_kinds or family[:1]):
             continue
         context = EvalContext(simulation.request, simulator.lookup)
-        if policy.source is Source.ACCESS_POLICY:
+        if validates := KINDS[policy.source].stage is Stage.VALIDATE:
             context.object = simulation.admitted or simulation.patched
         if reason := policy.match.why_not(context):
             yield policy.name, f"does not apply: {reason}"
-        elif policy.source is Source.ACCESS_POLICY:
+        elif validates:
             yield policy.name, "applies, and allows this"
         else:
             yield policy.name, "applies, and finds nothing to change"

@@ -4,10 +4,11 @@ import dataclasses
 
 import msgspec
 
-from kubegraft.admission.decision import Decision, Snapshot, Stage, decide
+from kubegraft.admission.decision import Decision, Snapshot, decide
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube.defaulting.decoding import Undecodable, as_received
 from kubegraft.kube.request import Request, UserInfo
+from kubegraft.policy.base import Stage
 from kubegraft.policy.lookup import Lookup
 from kubegraft.simulation.as_written import as_written, without_overruled_text
 from kubegraft.simulation.requests import request_for
