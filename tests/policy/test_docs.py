@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubegraft.policy.models import VERBS
+from kubegraft.policy.mutation.models import VERBS
 from tests.harness.docs import blocks, page
 from tests.policy.writing import after, load, resource, value
 

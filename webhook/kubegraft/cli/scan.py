@@ -15,8 +15,6 @@ from kubegraft.cluster.options import ClusterConfig
 from kubegraft.core.errors import InputError
 from kubegraft.kube.identities import impersonated_user
 from kubegraft.kube.request import UserInfo
-from kubegraft.policy.access.policy import AccessPolicy
-from kubegraft.policy.base import Policy
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.policy_set import PolicySet
@@ -98,7 +96,7 @@ def scan(
             )
             if not policies:
                 raise inputs.no_policy_in(policy_paths or [client.server])
-            policies = [policy for policy in policies if user or not _is_about_a_change(policy)]
+            policies = [policy for policy in policies if user or not policy.is_about_a_change]
             snapshot = Snapshot(PolicySet(policies), authorizer, authorization.guards())
             # Who wrote an object is not known, and a made-up name must not end up in one.
             evaluator = Evaluator(snapshot, lookup, impersonated_user(user, groups) if user else UserInfo())
@@ -118,8 +116,3 @@ def scan(
     except (ClusterError, LookupFailed) as error:
         raise InputError(str(error)) from None
     click.get_current_context().exit(status)
-
-
-def _is_about_a_change(policy: Policy) -> bool:
-    """An AccessPolicy with `fields` says who may set them. An object that has them is not at fault."""
-    return isinstance(policy, AccessPolicy) and bool(policy.fields)

@@ -26,6 +26,8 @@ class Policy:
     source: ClassVar[Source]
     #: The group, kind, subresource and operation of each request that it must be sent beside its `match`.
     extra_requests: Sequence[tuple[str, str, str, str]] = ()
+    #: Whether it says who may set a field, so that an object which has the field is not at fault.
+    is_about_a_change = False
 
     def __init__(self, document: Document, name: str, mode: str, match: Match, priority: int = 0) -> None:
         self.document = document

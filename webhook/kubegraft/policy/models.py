@@ -1,4 +1,4 @@
-"""The shape of a policy. The load checks, the JSON Schema and the CRDs' descriptions all come from here."""
+"""The fields that all kinds share. The load checks, the JSON Schema and the CRDs come from the models."""
 
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -10,7 +10,6 @@ from kubegraft.kube.request import Operation
 GROUP = "kubegraft.io"
 API_VERSION = f"{GROUP}/v1alpha1"
 ApiVersion: TypeAlias = Literal["kubegraft.io/v1alpha1"]
-VERBS = ("ensure", "default", "strategic", "merge", "json", "images", "remove")
 
 Names: TypeAlias = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
 
@@ -117,55 +116,3 @@ class PolicyModel(Model):
     """Standard object metadata. Policies are cluster-scoped."""
     status: dict[str, Any] | None = None
     """Written by the server."""
-
-
-class ImageRuleModel(Model):
-    """Sends one registry or repository to another."""
-
-    from_: str = Field(alias="from")
-    """A registry, or a registry and leading path segments. * is any other registry."""
-    to: str
-    """What takes its place. The rest of the path, the tag and the digest stay."""
-
-
-class StepModel(Model):
-    """One verb, applied to the object or to each item of a list."""
-
-    each: str | None = None
-    """A path to a list, or through [*] to several. The verb applies to each item as if it were the object."""
-    where: list[ConditionModel] = []
-    """Conditions that must all hold. With each, they are tested for every item."""
-    ensure: Any = None
-    """A fragment that the object must contain. Values are overwritten, and lists are added to."""
-    default: Any = None
-    """A fragment that fills only what the object leaves out."""
-    strategic: dict[str, Any] | None = None
-    """A patch for kubectl patch --type strategic."""
-    merge: Any = None
-    """A patch for kubectl patch --type merge."""
-    json_: Annotated[list[dict[str, Any]], Field(min_length=1)] | None = Field(None, alias="json")
-    """A patch for kubectl patch --type json."""
-    images: Annotated[list[ImageRuleModel], Field(min_length=1)] | None = None
-    """Rewrites image references. The longest from wins."""
-    remove: Literal[True] | None = None
-    """With each: drops the items that where selects. A volume takes its mounts with it."""
-
-
-class PatchSpecModel(PolicySpecModel):
-    """Which objects to change, and how."""
-
-    priority: int = 0
-    """Lower runs first, then by name. So the last ensure wins, and the first default."""
-    failure_policy: Literal["Fail", "Ignore"] = "Fail"
-    """When a step fails, Fail refuses the request, and Ignore drops this policy's changes and warns."""
-    steps: Annotated[list[StepModel], Field(min_length=1)]
-    """The changes, in order."""
-
-
-class PatchPolicyModel(PolicyModel):
-    """Changes objects as they are created or updated."""
-
-    kind: Literal["PatchPolicy"]
-    """The kind of policy."""
-    spec: PatchSpecModel
-    """Which objects to change, and how."""

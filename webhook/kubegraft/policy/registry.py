@@ -10,8 +10,9 @@ from kubegraft.policy.access.review import AccessEvaluator
 from kubegraft.policy.base import Evaluator, InForce, Policy, Stage
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.models import PatchPolicyModel, PolicyModel
+from kubegraft.policy.models import PolicyModel
 from kubegraft.policy.mutation.evaluator import PatchEvaluator
+from kubegraft.policy.mutation.models import PatchPolicyModel
 from kubegraft.policy.mutation.policy import PatchPolicy
 
 

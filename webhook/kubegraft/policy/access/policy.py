@@ -89,6 +89,7 @@ class AccessPolicy(Policy):
         checker.check_match(diagnostics)
         for index, field in enumerate(self.fields):
             checker.check(field, diagnostics.at("fields", index))
+        self.is_about_a_change = bool(self.fields)
         self.extra_requests = self.match.subresource_rules
         self.message = spec.message.strip()
         allow = spec.allow or AllowModel()

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.images import DOCKER_HUB, full_name, is_registry, split
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
-from kubegraft.policy.models import ImageRuleModel
 from kubegraft.policy.mutation.draft import ITSELF, Draft
+from kubegraft.policy.mutation.models import ImageRuleModel
 
 _ANY_REGISTRY = "*"
 _PREFIX = re.compile(r"(?:[A-Za-z0-9._-]+|\[[0-9A-Fa-f:]+\])(?::[0-9]+)?(?:/[a-z0-9._-]+)*")

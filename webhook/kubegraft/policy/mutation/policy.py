@@ -11,9 +11,9 @@ from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
 from kubegraft.policy.matching.path_checks import PathChecker
 from kubegraft.policy.model_errors import validate
-from kubegraft.policy.models import PatchPolicyModel
 from kubegraft.policy.mutation.checks import check_step
 from kubegraft.policy.mutation.draft import Draft, Layout
+from kubegraft.policy.mutation.models import PatchPolicyModel
 from kubegraft.policy.mutation.steps import Action, Step
 
 _ANY_LAYOUT = Layout()

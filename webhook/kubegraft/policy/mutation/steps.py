@@ -9,10 +9,10 @@ from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.expressions.computed import Copy, copies_in
 from kubegraft.policy.expressions.conditions import Condition, compile_conditions, parse_path
 from kubegraft.policy.expressions.paths import Path
-from kubegraft.policy.models import VERBS, StepModel
 from kubegraft.policy.mutation import consequences, dependencies
 from kubegraft.policy.mutation.dependencies import CONTAINERS, WHOLE_OBJECT
 from kubegraft.policy.mutation.draft import Draft, Edit, Layout, no_edit
+from kubegraft.policy.mutation.models import VERBS, StepModel
 from kubegraft.policy.mutation.traversal import in_containers, in_every, slot_at, under
 from kubegraft.policy.mutation.verbs import Fragment, Images, Remove, Verb, parse_verb
 from kubegraft.policy.slots import Slot

@@ -10,11 +10,11 @@ from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.patch import merge_patch, strategic_merge
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.expressions.computed import Parser, StepFailed, Unfilled, copies_in, fill
-from kubegraft.policy.models import StepModel
 from kubegraft.policy.mutation import operations
 from kubegraft.policy.mutation.draft import Draft, Edit, no_edit
 from kubegraft.policy.mutation.fragments import compile_fragment
 from kubegraft.policy.mutation.images import ImageRules
+from kubegraft.policy.mutation.models import StepModel
 from kubegraft.policy.mutation.traversal import in_every, in_fields, under
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.typecheck import INVALID, TypeChecker, TypeMismatch, fail_on
