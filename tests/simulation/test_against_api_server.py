@@ -14,7 +14,7 @@ from kubegraft.kube.request import Request, UserInfo
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.simulation.requests import for_subresource, request_for
-from kubegraft.simulation.stages import simulate
+from kubegraft.simulation.writes import Simulator
 from tests.harness.processes import wait_until
 from tests.simulation.recorder import recording
 
@@ -81,7 +81,7 @@ def collection_of(request):
 
 @pytest.mark.parametrize("obj", WRITTEN, ids=lambda obj: obj["kind"])
 def test_a_new_object_reaches_the_policies_with_the_api_servers_defaults(sent, obj):
-    simulation = simulate(obj, Snapshot(PolicySet()), LOOKUP, user=UserInfo(), namespace="simulation")
+    simulation = Simulator(Snapshot(PolicySet()), LOOKUP, UserInfo(), "simulation").write(obj)
     real = sent("POST", collection_of(simulation.request), obj)
     assert addressing(simulation.request) == addressing(real)
     assert comparable(simulation.request.object) == comparable(real.object)

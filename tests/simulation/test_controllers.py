@@ -7,7 +7,7 @@ from kubegraft.kube.controllers import created_by
 from kubegraft.kube.request import UserInfo
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
-from kubegraft.simulation.stages import simulate
+from kubegraft.simulation.writes import Simulator
 from tests.harness.control_plane import ControlPlane
 from tests.harness.processes import wait_until
 
@@ -56,7 +56,7 @@ def test_a_workloads_pod_is_the_one_that_its_controller_makes(plane, obj):
 
     def admitted(obj):
         lookup = StaticLookup(assume_namespaces=True)
-        return simulate(obj, Snapshot(PolicySet()), lookup, user=UserInfo(), namespace="default").admitted
+        return Simulator(Snapshot(PolicySet()), lookup, UserInfo(), "default").write(obj).admitted
 
     obj = admitted(obj)
     while creation := created_by(obj):

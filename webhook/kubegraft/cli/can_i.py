@@ -72,11 +72,8 @@ def _reasons(authorizer: Authorizer, action: Action) -> list[str]:
     if line and authorizer.abac:
         return [f"{authorizer.abac.source}:{line.number}: {line.text}"]
     if allowed:
-        return [
-            "The mode is AlwaysAllow."
-            if authorizer.mode
-            else "No --authorization-mode is set, so AlwaysAllow."
-        ]
+        why = "The mode is" if authorizer.mode else "No --authorization-mode is set, so"
+        return [f"{why} AlwaysAllow."]
     if _is_write(action) and authorizer.exempts(action):
         return ["It is exempt from the mode at admission."]
     reasons = [authorizer.why_not(action)]
@@ -100,11 +97,8 @@ def _resource(verb: str, text: str, namespace: str | None) -> Resource:
             plurals = {resource.plural for resource in builtin_resources()}
             match = closest(name, plurals, cutoff=0.6)
             close = f' Did you mean "{match}"?' if match else ""
-            note(
-                "warning",
-                f'"{name}" is not built in; write a custom resource as PLURAL.GROUP.{close}',
-                err=True,
-            )
+            message = f'"{name}" is not built in; write a custom resource as PLURAL.GROUP.{close}'
+            note("warning", message, err=True)
         return Resource("default" if namespace is None else namespace, group, name)
     if known.namespaced:
         namespace = "default" if namespace is None else namespace

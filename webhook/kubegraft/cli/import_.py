@@ -3,8 +3,7 @@
 import click
 
 from kubegraft import manifests
-from kubegraft.cli import inputs
-from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag
+from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag, read_stdin_once
 from kubegraft.cli.output import counted, note, print_data
 from kubegraft.convert.conversion import convert
 from kubegraft.convert.layout import as_yaml
@@ -27,7 +26,7 @@ def import_(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
       kubectl get clusterpolicies -o yaml | kubegraft import -
       kubectl get assign,assignmetadata -o yaml | kubegraft import -
     """
-    inputs.read_stdin_once(*paths, *crd_paths)
+    read_stdin_once(*paths, *crd_paths)
     documents = manifests.read_paths(paths)
     imported, left_out = convert(documents, crds_at_hand(documents, crd_paths))
     if not imported and not left_out:

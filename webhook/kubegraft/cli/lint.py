@@ -5,8 +5,7 @@ import contextlib
 import click
 
 from kubegraft import manifests
-from kubegraft.cli import inputs
-from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag
+from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag, no_policy_in, read_stdin_once
 from kubegraft.cli.output import counted, note
 from kubegraft.core.errors import InputError, Problem
 from kubegraft.manifests.inputs import crds_at_hand
@@ -30,10 +29,10 @@ def lint(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
       kubegraft lint policies/ --crd crds/
       kubectl get patchpolicies -o yaml | kubegraft lint -
     """
-    inputs.read_stdin_once(*paths, *crd_paths)
+    read_stdin_once(*paths, *crd_paths)
     documents = manifests.read_paths(paths)
     if not (meant := [document for document in documents if is_meant_as_policy(document)]):
-        raise inputs.no_policy_in(paths)
+        raise no_policy_in(paths)
     lookup = StaticLookup(crds_at_hand(documents, crd_paths), assume_namespaces=True)
 
     errors: list[Problem] = []
@@ -44,10 +43,7 @@ def lint(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
         for document in meant:  # one broken policy must not hide the warnings of the others
             with contextlib.suppress(InputError):
                 policies.append(compile_policy(document, lookup))
-    warnings = [
-        *find_traps(policies, lookup),
-        *(each for document in meant for each in document.repeated_keys()),
-    ]
+    warnings = [*find_traps(policies, lookup), *(key for each in meant for key in each.repeated_keys())]
 
     findings = [*(("error", problem) for problem in errors), *(("warning", problem) for problem in warnings)]
     for label, problem in sorted(findings, key=lambda finding: (finding[1].source, finding[1].line or 0)):

@@ -39,9 +39,6 @@ class _LazyGroup(click.Group):
         finally:
             gc.freeze()
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in (*COMMANDS, *_CHART_COMMANDS):
             return None

@@ -9,8 +9,7 @@ import click
 
 from kubegraft import manifests
 from kubegraft import patch as engine
-from kubegraft.cli import inputs
-from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag, filename_flags
+from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag, filename_flags, read_stdin_once
 from kubegraft.cli.output import heading, note, print_data, print_diff, print_objects
 from kubegraft.core.errors import InputError, Problem
 from kubegraft.core.jsonvalues import TOO_DEEP, Json, JsonObject, too_deep
@@ -45,9 +44,8 @@ _SchemaOf: TypeAlias = Callable[[str, str], Schema | None]
 @click.option(
     "--show-managed-fields", is_flag=True, help="Keep managedFields, which kubectl patch leaves out."
 )
-@click.option(
-    "--local", is_flag=True, hidden=True, expose_value=False
-)  # so that kubectl's line runs as pasted
+# So that a kubectl command line runs as pasted.
+@click.option("--local", is_flag=True, hidden=True, expose_value=False)
 def patch(
     filenames: tuple[str, ...],
     recursive: bool,
@@ -69,7 +67,7 @@ def patch(
       kubegraft patch -f manifests/ --patch-file sidecar.yaml -o diff
       kubegraft patch -f live.yaml --type apply --patch-file web.yaml -o patch
     """
-    inputs.read_stdin_once(*filenames, patch_file, *crd_paths)
+    read_stdin_once(*filenames, patch_file, *crd_paths)
     patches = _read_patches(text, patch_file)
     targets = read_objects(filenames, recursive=recursive)
     schema_of = _schemas(read_crds(crd_paths))

@@ -1,23 +1,39 @@
 """`kubegraft preview`: what a cluster would do with manifests."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
 import click
 
 from kubegraft import manifests
+from kubegraft.admission import wording
 from kubegraft.admission.decision import Snapshot
-from kubegraft.cli import inputs
 from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
-from kubegraft.cli.flags.inputs import FILE_OR_FOLDER, crd_flag, filename_flags, identity_flags, policies_flag
-from kubegraft.cli.output import note, print_objects
-from kubegraft.cli.preview_report import PreviewPrinter
+from kubegraft.cli.flags.inputs import (
+    FILE_OR_FOLDER,
+    SKIPPED_NAMESPACES,
+    crd_flag,
+    filename_flags,
+    identity_flags,
+    no_policy_in,
+    policies_flag,
+    read_stdin_once,
+)
+from kubegraft.cli.output import counted, heading, note, print_diff, print_objects
 from kubegraft.core.findings import Mode
 from kubegraft.kube.identities import impersonated_user
 from kubegraft.manifests import Document
 from kubegraft.manifests.inputs import Identity, crds_at_hand, read_crds, read_objects
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import Lookup, StaticLookup
+from kubegraft.policy.matching.kinds import is_builtin_group
 from kubegraft.policy.policy_set import PolicySet
-from kubegraft.simulation.requests import DEFAULT_USER
-from kubegraft.simulation.writes import Simulator, is_namespace, require_decodable
+from kubegraft.policy.registry import KINDS
+from kubegraft.simulation import diffs
+from kubegraft.simulation.explaining import reasons
+from kubegraft.simulation.requests import DEFAULT_USER, resource_of
+from kubegraft.simulation.stages import Simulation
+from kubegraft.simulation.writes import Simulator, Write, is_namespace, require_decodable
 
 
 @click.command()
@@ -77,7 +93,7 @@ def preview(
       kubectl get deploy/web ns/shop -n shop -o yaml |
         kubegraft preview -f web.yaml -n shop --live - --policies policies/
     """
-    inputs.read_stdin_once(*filenames, *policy_paths, *live_paths, *crd_paths)
+    read_stdin_once(*filenames, *policy_paths, *live_paths, *crd_paths)
     documents = read_objects(filenames, recursive=recursive)
     live = manifests.checked_objects(manifests.read_paths(live_paths))
     existing = [each.value for each in (*live, *read_crds(crd_paths))] + crds_at_hand(documents, ())
@@ -88,7 +104,7 @@ def preview(
     snapshot = Snapshot(policies, authorization.authorizer(), authorization.guards())
     caller = impersonated_user(user or DEFAULT_USER, groups)
     simulator = Simulator(snapshot, lookup, caller, namespace or "default")
-    printer = PreviewPrinter(simulator, with_diffs=output == "diff", explain=explain)
+    printer = _Printer(simulator, with_diffs=output == "diff", explain=explain)
     admitted = []
     for write in simulator.apply(documents, live):
         printer.add(write)
@@ -104,7 +120,7 @@ def _policies(paths: tuple[str, ...], lookup: Lookup, enforce: bool) -> PolicySe
     documents = manifests.read_paths(paths)
     policies = compile_policies(map(_enforced, documents) if enforce else documents, lookup)
     if documents and not policies:  # the wrong folder
-        raise inputs.no_policy_in(paths)
+        raise no_policy_in(paths)
     if not policies:
         note("note", "there is no policy, so only the guards and the authorization mode apply", err=True)
     return PolicySet(policies)
@@ -115,3 +131,85 @@ def _enforced(document: Document) -> Document:
         case {"spec": {"mode": Mode.WARN | Mode.AUDIT} as spec}:
             spec["mode"] = Mode.ENFORCE.value
     return document
+
+
+class _Printer:
+    """Without `with_diffs`, standard output is for the objects, so all of this goes to standard error."""
+
+    def __init__(self, simulator: Simulator, *, with_diffs: bool, explain: bool) -> None:
+        self._simulator = simulator
+        self._with_diffs = with_diffs
+        self._explain = explain
+        self._verdicts: Counter[str] = Counter()
+        self._warnings = 0
+        self._caveats: dict[str, None] = {}
+
+    @property
+    def has_refusals(self) -> bool:
+        return bool(self._verdicts["refused"])
+
+    def add(self, write: Write) -> None:
+        if self._explain and not write.simulation:
+            self._section(write.identity, "", [], [("", "kubectl apply would send nothing")])
+        if write.simulation:
+            self._show(write.simulation, "update" if write.live else "", write.simulations)
+        for simulation in write.created:
+            self._show(simulation, f"made by {write.identity.kind} {write.identity.name}", write.simulations)
+        is_changed = any(each.decision.patch for each in write.simulations)
+        self._verdicts["refused" if write.refusal else "changed" if is_changed else "unchanged"] += 1
+
+    def finish(self, given_namespaces: set[str]) -> None:
+        if assumed := sorted(self._simulator.lookup.namespaces_read - given_namespaces):
+            names = ", ".join(assumed[:3]) + (", ..." if assumed[3:] else "")
+            note("note", f"no labels are known for namespace {names}; add it with -f or --live", err=True)
+        for caveat in self._caveats:
+            note("note", caveat, err=True)
+        if self._with_diffs:
+            counts = [
+                f"{self._verdicts[each]:,} {each}"
+                for each in ("changed", "refused", "unchanged")
+                if self._verdicts[each]
+            ]
+            warnings = f"; {counted(self._warnings, 'warning')}" if self._warnings else ""
+            click.echo(f"{counted(self._verdicts.total(), 'object')}: {', '.join(counts)}{warnings}")
+
+    def _show(self, simulation: Simulation, aside: str, family: Sequence[Simulation]) -> None:
+        received, decision = simulation.request.object or {}, simulation.decision
+        lines = []
+        if self._with_diffs and simulation.patched is not received:
+            lines = diffs.authored_diff(*simulation.before_and_after(), decision.findings, simulation.patched)
+        notes = [] if decision.allowed else [("refused", line) for line in decision.message.split("\n")]
+        for finding in decision.findings:
+            if not (finding.refuses or finding.is_applied):
+                notes.append(
+                    ("audit" if finding.mode is Mode.AUDIT else "warning", wording.sentence(finding))
+                )
+                self._warnings += finding.mode is not Mode.AUDIT
+        if self._explain:
+            notes += reasons(self._simulator, simulation, family)
+        self._caveats |= dict.fromkeys(self._caveats_of(simulation))
+        self._section(Identity.of(received), aside, lines, notes)
+
+    def _section(
+        self, identity: Identity, aside: str, lines: list[diffs.Line], notes: list[tuple[str, str]]
+    ) -> None:
+        if not (lines or notes):
+            return
+        err = not self._with_diffs
+        heading(identity, aside, err=err)
+        print_diff(lines)
+        for label, message in notes:
+            note(label, message, indent=2, err=err)
+        click.echo(err=err)
+
+    def _caveats_of(self, simulation: Simulation) -> Iterator[str]:
+        """Where the answer rests on something that only the cluster knows."""
+        request, kind = simulation.request, simulation.request.kind
+        is_unknown = not resource_of(kind, self._simulator.lookup)
+        if is_unknown and (is_builtin_group(kind.group) or "." not in kind.group):
+            yield f"{kind.api_version} has no kind {kind.kind}, as far as kubegraft knows; check both"
+        if any(finding.source in KINDS for finding in simulation.decision.findings):
+            if request.namespace in SKIPPED_NAMESPACES:
+                yield f"by default, the chart applies no policy in {request.namespace}"
+            if is_unknown:
+                yield f"{kind.kind} is taken to be namespaced, with no defaults; give --crd"

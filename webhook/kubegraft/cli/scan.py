@@ -6,11 +6,9 @@ import click
 
 from kubegraft import manifests
 from kubegraft.admission.decision import Snapshot
-from kubegraft.cli import inputs
 from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
 from kubegraft.cli.flags.cluster import connection_flags
-from kubegraft.cli.flags.inputs import identity_flags, policies_flag
-from kubegraft.cli.inputs import SKIPPED_NAMESPACES
+from kubegraft.cli.flags.inputs import SKIPPED_NAMESPACES, identity_flags, no_policy_in, policies_flag
 from kubegraft.cluster.options import ClusterConfig
 from kubegraft.core.errors import InputError
 from kubegraft.kube.identities import impersonated_user
@@ -18,6 +16,7 @@ from kubegraft.kube.request import UserInfo
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.policy_set import PolicySet
+from kubegraft.simulation.writes import Simulator
 
 
 @click.command()
@@ -76,7 +75,6 @@ def scan(
     from kubegraft.cluster.client import Client, ClusterError
     from kubegraft.cluster.lookup import ClusterLookup
     from kubegraft.scan import listing
-    from kubegraft.scan.results import Evaluator
     from kubegraft.scan.scanner import Scanner
 
     authorizer = authorization.authorizer()
@@ -84,6 +82,8 @@ def scan(
         raise click.UsageError("--yes goes with --fix")
     if not user and (groups or authorizer.can_refuse):
         raise click.UsageError("--as-group and --authorization-mode need a user; give one with --as")
+    # Who wrote an object is not known, and a made-up name must not end up in one.
+    caller = impersonated_user(user, groups) if user else UserInfo()
     documents = manifests.read_paths(policy_paths)
     try:
         with contextlib.closing(Client(connection or ClusterConfig())) as client:
@@ -95,12 +95,11 @@ def scan(
                 documents if policy_paths else listing.stored_policies(client), lookup
             )
             if not policies:
-                raise inputs.no_policy_in(policy_paths or [client.server])
+                raise no_policy_in(policy_paths or [client.server])
             policies = [policy for policy in policies if user or not policy.is_about_a_change]
             snapshot = Snapshot(PolicySet(policies), authorizer, authorization.guards())
-            # Who wrote an object is not known, and a made-up name must not end up in one.
-            evaluator = Evaluator(snapshot, lookup, impersonated_user(user, groups) if user else UserInfo())
-            with Scanner(client, evaluator, with_plans=fix) as scanner:
+            simulator = Simulator(snapshot, lookup, caller, "")
+            with Scanner(client, simulator, with_plans=fix) as scanner:
                 resources = listing.matched_resources(policies, client, lookup)
                 scan_report.read(
                     scanner, resources, listing.Selection(namespace, excluded_namespaces, selector)

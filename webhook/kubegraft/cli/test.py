@@ -40,11 +40,8 @@ def test(paths: tuple[str, ...], update: bool, junit: IO[bytes] | None, verbose:
     if junit:
         junit.write(junit_xml(results))
     if not results:
-        note(
-            "error",
-            f"no test case found in {', '.join(paths)}; write a document of kind PolicyTest",
-            err=True,
-        )
+        message = f"no test case found in {', '.join(paths)}; write a document of kind PolicyTest"
+        note("error", message, err=True)
         click.get_current_context().exit(1)
 
     for source, group in itertools.groupby(results, lambda result: result.suite.document.source):

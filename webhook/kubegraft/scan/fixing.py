@@ -4,12 +4,14 @@ import hashlib
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from kubegraft.admission.decision import Decision
 from kubegraft.cluster.client import JSON_PATCH, ApiError, Client, Conflict, NotFound
 from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.policy.values import fingerprint
-from kubegraft.scan.results import Evaluator, Item
+from kubegraft.scan.results import Item, item_for
+from kubegraft.simulation.writes import Simulator
 
 FIXED = "fixed"
 GONE = "gone"
@@ -28,7 +30,7 @@ class Plan(msgspec.Struct):
         return cls(url, obj["metadata"]["resourceVersion"], update.patch, _digest(obj, update))
 
 
-def carry_out(plan: Plan, item: Item, client: Client, evaluator: Evaluator) -> Item:
+def carry_out(plan: Plan, item: Item, client: Client, simulator: Simulator) -> Item:
     """The item as it stands afterwards. After a conflict, the plan holds if its fields are as they were."""
     version, patch = plan.version, plan.patch
     try:
@@ -42,24 +44,21 @@ def carry_out(plan: Plan, item: Item, client: Client, evaluator: Evaluator) -> I
                 if not isinstance(error, Conflict) and current["metadata"]["resourceVersion"] == version:
                     raise
             else:
-                update = evaluator.update(stored)
-                return _with(
-                    evaluator.item(stored, update), "the cluster undid it" if update.patch else FIXED
-                )
-            update = evaluator.update(current)
+                update = simulator.write(stored, stored, stored=True).decision
+                item = item_for(stored, update, simulator)
+                return replace(item, fix="the cluster undid it" if update.patch else FIXED)
+            update = simulator.write(current, current, stored=True).decision
             if _digest(current, update) != plan.digest:
-                item = evaluator.item(current, update)
-                return _with(item, "someone else changed it first; scan again" if update.patch else FIXED)
+                item = item_for(current, update, simulator)
+                return replace(
+                    item, fix="someone else changed it first; scan again" if update.patch else FIXED
+                )
             version, patch = current["metadata"]["resourceVersion"], update.patch
     except NotFound:
-        return msgspec.structs.replace(item, findings=[], fix=GONE)
+        return replace(item, findings=[], fix=GONE)
     except ApiError as error:
-        return _with(item, _safe_reason(error))
-    return _with(item, "it keeps changing; scan again")
-
-
-def _with(item: Item, fix: str) -> Item:
-    return msgspec.structs.replace(item, fix=fix)
+        return replace(item, fix=_safe_reason(error))
+    return replace(item, fix="it keeps changing; scan again")
 
 
 def _safe_reason(error: ApiError) -> str:

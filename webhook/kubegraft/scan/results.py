@@ -1,18 +1,14 @@
 """What the policies make of one live object."""
 
-import dataclasses
 from enum import StrEnum
 
 import msgspec
 
-from kubegraft.admission.decision import Decision, Snapshot
+from kubegraft.admission.decision import Decision
 from kubegraft.core.findings import Finding, Mode, Outcome
 from kubegraft.core.jsonvalues import JsonObject
-from kubegraft.kube.request import UserInfo
 from kubegraft.manifests.inputs import Identity
-from kubegraft.policy.lookup import Lookup
-from kubegraft.simulation.requests import request_for
-from kubegraft.simulation.stages import simulate_request
+from kubegraft.simulation.writes import Simulator
 
 
 class Verdict(StrEnum):
@@ -45,44 +41,22 @@ class Item(msgspec.Struct, rename="camel", omit_defaults=True):
         return Identity(self.api_version.rpartition("/")[0], self.kind, self.namespace, self.name)
 
 
-@dataclasses.dataclass(frozen=True)
-class Evaluator:
-    snapshot: Snapshot
-    lookup: Lookup
-    user: UserInfo
-
-    def update(self, obj: JsonObject) -> Decision:
-        """The decision on writing the object back as it is."""
-        return self._decide(obj, obj)
-
-    def item(self, obj: JsonObject, update: Decision) -> Item:
-        """An update shows what can change in place, and a creation shows the rest."""
-        in_place = {each.key: each for each in update.findings if each.changes}
-        said = [
-            (key, _scan_finding(Verdict.CHANGE, each, each.changed_paths)) for key, each in in_place.items()
-        ]
-        is_leaving = "deletionTimestamp" in obj["metadata"]
-        for finding in [] if is_leaving else self._decide(obj, None).findings:
-            done = in_place[finding.key].changed_paths if finding.key in in_place else []
-            if finding.outcome is not Outcome.PATCHED:
-                said.append((finding.key, _objection(finding)))
-            elif paths := [path for path in finding.changed_paths if path not in done]:
-                said.append((finding.key, _scan_finding(Verdict.RESTART, finding, paths)))
-        keys, findings = dict(said), [entry for _, entry in said]
-        findings += [_objection(finding) for finding in update.findings if finding.key not in keys]
-        identity = Identity.of(obj)
-        return Item(obj["apiVersion"], identity.kind, identity.namespace, identity.name, findings)
-
-    def _decide(self, obj: JsonObject, old: JsonObject | None) -> Decision:
-        request = request_for(obj, self.lookup, user=self.user, namespace="", old=old)
-        return simulate_request(request, self.snapshot, self.lookup, stored=True).decision
+def item_for(obj: JsonObject, update: Decision, simulator: Simulator) -> Item:
+    """`update`, of the object with itself, shows what can change in place. A creation shows the rest."""
+    changes = [each for each in update.findings if each.changes]
+    in_place = {each.key: each.changed_paths for each in changes}
+    found = [(each, Verdict.CHANGE, each.changed_paths) for each in changes]
+    is_terminating = "deletionTimestamp" in obj["metadata"]
+    for each in [] if is_terminating else simulator.write(obj, stored=True).decision.findings:
+        if each.outcome is not Outcome.PATCHED:
+            found.append((each, _objection(each), []))
+        elif paths := [path for path in each.changed_paths if path not in in_place.get(each.key, ())]:
+            found.append((each, Verdict.RESTART, paths))
+    said = {each.key for each, _, _ in found}
+    found += [(each, _objection(each), []) for each in update.findings if each.key not in said]
+    listed = [ScanFinding(result, each.name, each.mode, paths, each.message) for each, result, paths in found]
+    return Item(obj["apiVersion"], *Identity.of(obj)[1:], listed)
 
 
-def _objection(finding: Finding) -> ScanFinding:
-    return _scan_finding(
-        Verdict.REFUSED if finding.outcome is Outcome.REFUSED else Verdict.FAILED, finding, []
-    )
-
-
-def _scan_finding(result: Verdict, finding: Finding, paths: list[str]) -> ScanFinding:
-    return ScanFinding(result, finding.name, finding.mode, paths, finding.message)
+def _objection(finding: Finding) -> Verdict:
+    return Verdict.REFUSED if finding.outcome is Outcome.REFUSED else Verdict.FAILED

@@ -62,20 +62,17 @@ def blueprint(runtime: Runtime) -> flask.Blueprint:
 
 def _preview(documents: list[Document], runtime: Runtime) -> Iterator[JsonObject]:
     namespace = flask.request.args.get("namespace", "default")
-    objects = manifests.checked_objects([each for each in documents if not _is_review(each)])
+    reviews = {each for each in documents if each.value.get("kind") == "AdmissionReview"}
+    objects = manifests.checked_objects([each for each in documents if each not in reviews])
     writes = Simulator(runtime.snapshot, runtime.lookup, flask.g.user, namespace).apply(objects)
     for document in documents:
         deadline.check()
-        if _is_review(document):
+        if document in reviews:
             request = parse_review(msgspec.json.encode(document.value)).request
             decision = decide(request, runtime.snapshot, runtime.lookup)
             yield _result(decision, decision.object)
         else:
             yield _write_result(next(writes))
-
-
-def _is_review(document: Document) -> bool:
-    return bool(document.value.get("kind") == "AdmissionReview")
 
 
 def _write_result(write: Write) -> JsonObject:

@@ -6,17 +6,21 @@ Where a text diff shows the nearest lines, this shows the keys and named items t
 import dataclasses
 import difflib
 import functools
+import itertools
 import json
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from kubegraft import manifests
+from kubegraft.core.findings import Finding
 from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.manifests.list_items import naming_key, origins
+from kubegraft.patch import pointer
 from kubegraft.patch.last_applied import LAST_APPLIED
 
 Path: TypeAlias = tuple[str | int, ...]
+_Steps: TypeAlias = tuple[str, ...]  # of a JSON pointer
 
 _ABSENT = object()
 _MOST_LINE_PAIRS = 1000**2  # difflib is quadratic
@@ -32,6 +36,51 @@ class Line:
 
 def diff_lines(before: JsonObject, after: JsonObject) -> list[Line]:
     return list(_changed_map(before, after, (), ""))
+
+
+def authored_diff(
+    before: JsonObject, after: JsonObject, findings: Iterable[Finding], patched: Json
+) -> list[Line]:
+    """Each changed line names its policies. Findings point into `patched`, which may have more items."""
+    at: dict[_Steps, dict[str, None]] = {}
+    below: dict[_Steps, dict[str, None]] = {}
+    for finding in (each for each in findings if each.is_applied):
+        for change in finding.changes:
+            steps = tuple(pointer.split(change.path))
+            at.setdefault(steps, {})[finding.name] = None
+            for length in range(len(steps)):
+                below.setdefault(steps[:length], {})[finding.name] = None
+
+    lines = diff_lines(*without_secrets(before, after))
+    paired: dict[int, list[int | None]] = {}
+    for line in lines:
+        if line.sign != " ":
+            steps = _translated(line.path, after, patched, paired)
+            parents = [steps[:length] for length in reversed(range(len(steps)))]
+            nearest = (side[parent] for side in (at, below) for parent in parents if parent in side)
+            line.author = ", ".join(at.get(steps) or below.get(steps) or next(nearest, ()))
+    # A parent of lines from several policies names none of them, as each of those lines names its own.
+    for line, following in itertools.pairwise(lines):
+        if ", " in line.author and following.path[:-1][: len(line.path)] == line.path:
+            line.author = ""
+    return lines
+
+
+def _translated(path: Path, short: Json, full: Json, paired: dict[int, list[int | None]]) -> _Steps:
+    """A path in `short`, as the same place in `full`. `paired` remembers the lists that have been paired."""
+    steps = list(path)
+    for depth, step in enumerate(path):
+        other: str | int | None = step
+        if type(step) is int and type(short) is list and type(full) is list and step < len(short):
+            if id(short) not in paired:
+                paired[id(short)] = origins(full, short)
+            other = paired[id(short)][step]
+        try:
+            short, full = short[step], full[other]
+        except (LookupError, TypeError):  # it was removed
+            break
+        steps[depth] = step if other is None else other
+    return tuple(map(str, steps))
 
 
 def without_secrets(before: JsonObject, after: JsonObject) -> tuple[JsonObject, JsonObject]:

@@ -7,11 +7,10 @@ import msgspec
 from kubegraft.admission.decision import Decision, Snapshot, decide
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube.defaulting.decoding import Undecodable, as_received
-from kubegraft.kube.request import Request, UserInfo
+from kubegraft.kube.request import Request
 from kubegraft.policy.base import Stage
 from kubegraft.policy.lookup import Lookup
 from kubegraft.simulation.as_written import as_written, without_overruled_text
-from kubegraft.simulation.requests import request_for
 
 
 @dataclasses.dataclass(eq=False)
@@ -44,20 +43,6 @@ class Simulation:
         if received and self.patched and (kind.group, kind.kind) == ("", "Secret"):
             return without_overruled_text(result, received, self.patched)
         return result
-
-
-def simulate(
-    obj: JsonObject,
-    snapshot: Snapshot,
-    lookup: Lookup,
-    *,
-    user: UserInfo,
-    namespace: str,
-    old: JsonObject | None = None,
-) -> Simulation:
-    """A CREATE or, given `old`, an UPDATE. Raises Undecodable."""
-    sent = request_for(obj, lookup, user=user, namespace=namespace, old=old)
-    return dataclasses.replace(simulate_request(sent, snapshot, lookup), written=obj)
 
 
 def simulate_request(

@@ -21,7 +21,7 @@ from kubegraft.manifests.inputs import Identity
 from kubegraft.patch import PatchError, apply
 from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
 from kubegraft.simulation.requests import request_for
-from kubegraft.simulation.stages import Simulation, simulate
+from kubegraft.simulation.stages import Simulation, simulate_request
 
 
 @dataclasses.dataclass
@@ -72,18 +72,25 @@ class Simulator:
     def apply(self, documents: Sequence[Document], live: Sequence[Document] = ()) -> Iterator[Write]:
         """Namespaces go first, so that the other objects see the labels that policies give them."""
         by_identity = {Identity.of(self._placed(document.value)): document.value for document in live}
-        early = {each: self._write(each, by_identity) for each in documents if is_namespace(each.value)}
+        early = {each: self._apply(each, by_identity) for each in documents if is_namespace(each.value)}
         for document in documents:
-            yield early.get(document) or self._write(document, by_identity)
+            yield early.get(document) or self._apply(document, by_identity)
+
+    def write(self, obj: JsonObject, old: JsonObject | None = None, *, stored: bool = False) -> Simulation:
+        """One CREATE or, given `old`, one UPDATE. `simulate_request` explains `stored`."""
+        sent = request_for(obj, self.lookup, user=self._user, namespace=self._namespace, old=old)
+        simulation = simulate_request(sent, self.snapshot, self.lookup, stored=stored)
+        return dataclasses.replace(simulation, written=obj)
 
     def created_after(self, simulation: Simulation) -> Iterator[Simulation]:
         """What controllers go on to create, down to the Pod or to the first refusal."""
         while simulation.admitted and (creation := created_by(simulation.admitted)):
             self.lookup.admitted[_key(simulation.request)] = simulation.admitted
-            simulation = self._simulate(creation.object, creation.user, None)
+            controller = Simulator(self.snapshot, self.lookup, creation.user, self._namespace)
+            simulation = controller.write(creation.object)
             yield simulation
 
-    def _write(self, document: Document, live: dict[Identity, JsonObject]) -> Write:
+    def _apply(self, document: Document, live: dict[Identity, JsonObject]) -> Write:
         deadline.check()
         obj = document.value
         with _locating_errors(document):
@@ -93,13 +100,10 @@ class Simulator:
                 obj = apply(self._placed(old), placed, self.lookup.schema(GroupVersionKind.of(obj)))
                 if same(obj, old):
                     return Write(identity, old, None, [])
-            simulation = self._simulate(obj, self._user, old)
+            simulation = self.write(obj, old)
             if simulation.admitted and is_namespace(obj):
                 self.lookup.admitted[_key(simulation.request)] = simulation.admitted
             return Write(identity, old, simulation, list(self.created_after(simulation)))
-
-    def _simulate(self, obj: JsonObject, user: UserInfo, old: JsonObject | None) -> Simulation:
-        return simulate(obj, self.snapshot, self.lookup, user=user, namespace=self._namespace, old=old)
 
     def _placed(self, obj: JsonObject) -> JsonObject:
         """With the namespace that kubectl would give it."""

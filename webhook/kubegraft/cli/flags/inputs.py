@@ -1,14 +1,18 @@
-"""The flags that name manifests, policies, CRDs and a user."""
+"""The flags that name manifests, policies, CRDs and a user, and the checks on their paths."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Sequence
 
 import click
 
-Command = TypeVar("Command", bound=Callable[..., object])
+from kubegraft import manifests
+from kubegraft.cli.flags.declaring import Command
+from kubegraft.core.errors import InputError, Problem
+from kubegraft.policy.registry import NO_POLICY
 
 # The manifest reader checks that these exist, and words the error.
 FILE_OR_FOLDER = click.Path(allow_dash=True, readable=False)
+#: The chart's default `excludeNamespaces`.
+SKIPPED_NAMESPACES = ("kube-system", "kube-node-lease")
 
 
 def filename_flags(command: Command) -> Command:
@@ -24,27 +28,33 @@ def filename_flags(command: Command) -> Command:
     )(command)
 
 
-def policies_flag(command: Command) -> Command:
-    return click.option(
-        "--policies",
-        "policy_paths",
-        type=FILE_OR_FOLDER,
-        multiple=True,
-        help="A file of policies, or a folder with its subfolders. Repeatable.",
-    )(command)
-
-
-def crd_flag(command: Command) -> Command:
-    return click.option(
-        "--crd",
-        "crd_paths",
-        type=FILE_OR_FOLDER,
-        multiple=True,
-        help="CustomResourceDefinitions, for the schemas of custom kinds. Repeatable.",
-    )(command)
+policies_flag = click.option(
+    "--policies",
+    "policy_paths",
+    type=FILE_OR_FOLDER,
+    multiple=True,
+    help="A file of policies, or a folder with its subfolders. Repeatable.",
+)
+crd_flag = click.option(
+    "--crd",
+    "crd_paths",
+    type=FILE_OR_FOLDER,
+    multiple=True,
+    help="CustomResourceDefinitions, for the schemas of custom kinds. Repeatable.",
+)
 
 
 def identity_flags(command: Command) -> Command:
     group_help = "A group of that user. Repeatable."
     command = click.option("--as-group", "groups", multiple=True, metavar="GROUP", help=group_help)(command)
     return click.option("--as", "user", metavar="USER", help="The user who writes the objects.")(command)
+
+
+def read_stdin_once(*paths: str | None) -> None:
+    if paths.count(manifests.STDIN) > 1:
+        raise click.UsageError("standard input (-) can be read only once")
+
+
+def no_policy_in(paths: Sequence[str]) -> InputError:
+    """Finding none is an error, since every object would then seem to pass."""
+    return InputError(Problem(NO_POLICY, ", ".join(map(manifests.source_name, paths))))
