@@ -7,7 +7,6 @@ import click
 from kubegraft import manifests
 from kubegraft.cli.flags.declaring import Command
 from kubegraft.core.errors import InputError, Problem
-from kubegraft.policy.registry import NO_POLICY
 
 # The manifest reader checks that these exist, and words the error.
 FILE_OR_FOLDER = click.Path(allow_dash=True, readable=False)
@@ -57,4 +56,6 @@ def read_stdin_once(*paths: str | None) -> None:
 
 def no_policy_in(paths: Sequence[str]) -> InputError:
     """Finding none is an error, since every object would then seem to pass."""
+    from kubegraft.policy.registry import NO_POLICY  # `patch` starts without the policy layer
+
     return InputError(Problem(NO_POLICY, ", ".join(map(manifests.source_name, paths))))
