@@ -1,7 +1,6 @@
 """Making and reading TLS key pairs."""
 
 import ipaddress
-from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -22,14 +21,7 @@ class KeyPair(NamedTuple):
 
 
 def make_authority(name: str, lifetime: timedelta) -> KeyPair:
-    key = ec.generate_private_key(ec.SECP256R1())
-    subject = _subject(name)
-    builder = (
-        _builder(subject, subject, key, lifetime)
-        .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
-        .add_extension(_CERTIFICATE_SIGNING, critical=True)
-    )
-    return _sign(builder, key, signer=key)
+    return issue(None, _subject(name), [x509.BasicConstraints(ca=True, path_length=0), _SIGNING], lifetime)
 
 
 def issue_serving(authority: KeyPair, hosts: list[str], lifetime: timedelta) -> KeyPair:
@@ -39,23 +31,39 @@ def issue_serving(authority: KeyPair, hosts: list[str], lifetime: timedelta) -> 
 
 
 def issue(
-    authority: KeyPair, subject: x509.Name, extensions: Iterable[x509.ExtensionType], lifetime: timedelta
+    authority: KeyPair | None, subject: x509.Name, extensions: list[x509.ExtensionType], lifetime: timedelta
 ) -> KeyPair:
-    issuer = x509.load_pem_x509_certificate(authority.certificate)
-    signer = serialization.load_pem_private_key(authority.key, password=None)
-    assert isinstance(signer, ec.EllipticCurvePrivateKey)
+    """With no authority, it signs itself."""
     key = ec.generate_private_key(ec.SECP256R1())
-    builder = _builder(subject, issuer.subject, key, lifetime)
-    for extension in (*extensions, x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key())):
-        builder = builder.add_extension(extension, critical=False)
-    return _sign(builder, key, signer=signer)
+    issuer = x509.load_pem_x509_certificate(authority.certificate).subject if authority else subject
+    signer = serialization.load_pem_private_key(authority.key, password=None) if authority else key
+    assert isinstance(signer, ec.EllipticCurvePrivateKey)
+    now = datetime.now(UTC)
+    builder = (
+        x509.CertificateBuilder()
+        .subject_name(subject)
+        .issuer_name(issuer)
+        .public_key(key.public_key())
+        .serial_number(x509.random_serial_number())
+        .not_valid_before(now - _CLOCK_SKEW)
+        .not_valid_after(now + lifetime)
+        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False)
+        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False)
+    )
+    for extension in extensions:
+        builder = builder.add_extension(extension, critical=authority is None)
+    pem = serialization.Encoding.PEM
+    return KeyPair(
+        builder.sign(signer, hashes.SHA256()).public_bytes(pem),
+        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()),
+    )
 
 
 def expiry(certificate: bytes) -> datetime:
     return x509.load_pem_x509_certificate(certificate).not_valid_after_utc
 
 
-_CERTIFICATE_SIGNING = x509.KeyUsage(
+_SIGNING = x509.KeyUsage(
     digital_signature=True,
     content_commitment=False,
     key_encipherment=False,
@@ -77,29 +85,3 @@ def _alternative_name(host: str) -> x509.GeneralName:
         return x509.IPAddress(ipaddress.ip_address(host))
     except ValueError:
         return x509.DNSName(host)
-
-
-def _builder(
-    subject: x509.Name, issuer: x509.Name, key: ec.EllipticCurvePrivateKey, lifetime: timedelta
-) -> x509.CertificateBuilder:
-    now = datetime.now(UTC)
-    return (
-        x509.CertificateBuilder()
-        .subject_name(subject)
-        .issuer_name(issuer)
-        .public_key(key.public_key())
-        .serial_number(x509.random_serial_number())
-        .not_valid_before(now - _CLOCK_SKEW)
-        .not_valid_after(now + lifetime)
-        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-    )
-
-
-def _sign(
-    builder: x509.CertificateBuilder, key: ec.EllipticCurvePrivateKey, signer: ec.EllipticCurvePrivateKey
-) -> KeyPair:
-    pem = serialization.Encoding.PEM
-    return KeyPair(
-        builder.sign(signer, hashes.SHA256()).public_bytes(pem),
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()),
-    )

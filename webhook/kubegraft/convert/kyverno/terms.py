@@ -1,37 +1,33 @@
 """What a JMESPath expression stands for, before any request is at hand."""
 
-from dataclasses import dataclass
+import msgspec
 
 from kubegraft.convert.logic import ALWAYS, Formula, Location
 from kubegraft.core.jsonvalues import Json
 
 
-class Term:
+class Term(msgspec.Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class Constant(Term):
+class Constant(Term, frozen=True):
     value: Json
 
 
-@dataclass(frozen=True)
-class Field(Term):
+class Field(Term, frozen=True):
     """With `[*]` in its path, the list of all that the path finds."""
 
     path: Location
 
 
-@dataclass(frozen=True)
-class Items(Term):
+class Items(Term, frozen=True):
     """Those items of these lists for which the condition holds."""
 
     lists: tuple[Location, ...]
     condition: Formula = ALWAYS
 
 
-@dataclass(frozen=True)
-class Fallback(Term):
+class Fallback(Term, frozen=True):
     """`first || otherwise`, which also falls back from false and from what is empty."""
 
     first: Term
@@ -39,50 +35,42 @@ class Fallback(Term):
     only_from_null: bool = False
 
 
-@dataclass(frozen=True)
-class Text(Term):
+class Text(Term, frozen=True):
     parts: tuple[Term, ...]
 
 
-@dataclass(frozen=True)
-class Replaced(Term):
+class Replaced(Term, frozen=True):
     subject: Term
     pattern: str
     replacement: str
 
 
-@dataclass(frozen=True)
-class Keys(Term):
+class Keys(Term, frozen=True):
     path: Location
 
 
-@dataclass(frozen=True)
-class Length(Term):
+class Length(Term, frozen=True):
     subject: Term
 
 
-@dataclass(frozen=True)
-class Truth(Term):
+class Truth(Term, frozen=True):
     formula: Formula
 
 
-@dataclass(frozen=True)
-class Index(Term):
+class Index(Term, frozen=True):
     """The `elementIndex` of the loop at this depth."""
 
     depth: int
 
 
-@dataclass(frozen=True)
-class Images(Term):
+class Images(Term, frozen=True):
     """`images`, and then as far as they have been picked: a list, a container's image, and a part of that."""
 
     path: Location = ()
     part: str = ""
 
 
-@dataclass(frozen=True)
-class Unavailable(Term):
+class Unavailable(Term, frozen=True):
     """Declines a rule only if the rule uses it."""
 
     reason: str
