@@ -32,7 +32,7 @@ class Threaded(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self):
-        application = app.create(Runtime(self._settings, RestartState()))
+        application, _ = app.create(Runtime(self._settings, RestartState()))
         gc.freeze()
         return application
 

@@ -1,9 +1,13 @@
 """The package works away from the checkout. Its dependencies are borrowed, so nothing is downloaded."""
 
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 
+import grimp
 import pytest
 
 from kubegraft import __version__
@@ -41,3 +45,14 @@ def test_an_installed_copy_serves_a_review(tmp_path, source):
         f"--policies={tmp_path / 'policy.yaml'}", command=command, environment=environment
     ) as webhook:
         assert labels_given(webhook) == {"team": "shop"}
+
+
+def test_every_library_that_the_source_imports_is_declared():
+    def normal(name):
+        return re.match(r"[\w-]+", name)[0].lower().replace("_", "-")
+
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    imported = grimp.build_graph("kubegraft", include_external_packages=True, cache_dir=None).modules
+    libraries = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - {"kubegraft"}
+    providers = packages_distributions()
+    assert {normal(providers[name][0]) for name in libraries} <= set(map(normal, declared))

@@ -1,3 +1,3 @@
 """Kubernetes admission control in the language of `kubectl patch`."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

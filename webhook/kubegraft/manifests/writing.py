@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from yaml import events
-from yaml._yaml import CEmitter
+from yaml import CBaseDumper, events
 
 from kubegraft.core.jsonvalues import Json
 from kubegraft.manifests import scalars
@@ -29,7 +28,7 @@ _LIST_END = events.SequenceEndEvent()
 def to_yaml(*values: Json, sort_keys: bool = True, fold: bool = True) -> str:
     """One document for each value. With `fold`, long text is wrapped at 80 columns."""
     output = io.StringIO()
-    emitter = CEmitter(output, allow_unicode=True, width=80 if fold else -1)
+    emitter = CBaseDumper(output, allow_unicode=True, width=80 if fold else -1)
     emit: Callable[[Any], None] = emitter.emit
 
     # Events go straight to libyaml: PyYAML's representer and serializer take several times as long.

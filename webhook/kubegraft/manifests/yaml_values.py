@@ -7,8 +7,7 @@ import copy
 import re
 from typing import Any
 
-from yaml import MarkedYAMLError, events
-from yaml._yaml import CParser
+from yaml import CBaseLoader, MarkedYAMLError, events
 from yaml.reader import ReaderError
 
 from kubegraft.core import deadline
@@ -43,7 +42,7 @@ class YamlReader:
 
     def read(self, text: str, first_line: int) -> Json:
         """The first document in `text`, or None if there is none."""
-        self._next: Any = CParser(text).get_event
+        self._next: Any = CBaseLoader(text).get_event
         self._anchors: dict[str, tuple[Json, int] | None] = {}
         self._line = 0
         try:

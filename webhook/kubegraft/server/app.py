@@ -3,12 +3,13 @@
 import functools
 import logging
 import platform
-from collections.abc import Callable, Iterable
-from typing import Any, cast
+from typing import Any
+from wsgiref.types import WSGIApplication
 
 import flask
 import prometheus_client
-from werkzeug.exceptions import HTTPException, InternalServerError, ServiceUnavailable
+from flask.ctx import AppContext
+from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError, ServiceUnavailable
 from werkzeug.routing import MapAdapter
 
 from kubegraft import __version__
@@ -19,32 +20,31 @@ from kubegraft.server.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 
+_SELF_CHECK = "kubegraft.self_check"  # a key of the WSGI environment, which no client can set
 
-def create(runtime: Runtime) -> flask.Flask:
-    app = _App()
+
+def create(runtime: Runtime) -> tuple[flask.Flask, flask.Flask]:
+    """The secure port's app, and the read-only port's."""
+    app, read_only = _App(), _App()
     settings = runtime.settings
     reviews_need_credentials = settings.requires_credentials and not settings.anonymous_reviews
 
-    def review_body() -> bytes:
-        if reviews_need_credentials:
+    def review(stage: Stage | None) -> WSGIApplication:
+        environ = flask.request.environ
+        if reviews_need_credentials and _SELF_CHECK not in environ:
             credentials.authenticate(runtime)
-        body: bytes = flask.request.environ["wsgi.input"].read()
-        return body
-
-    def review(stage: Stage) -> flask.Response:
-        body = review_body()
+        body = environ["wsgi.input"].read()
+        if stage is None:
+            return responses.answer(reviews.answer_probe(body))
         if stage is not Stage.AUTHORIZE:  # the mode needs nothing from the cluster
             runtime.require_sync()
-        return _Answer(reviews.answer(stage, body, runtime))
+        return responses.answer(reviews.answer(stage, body, runtime))
 
-    for stage in Stage:
-        app.add_url_rule(f"/{stage}", stage, functools.partial(review, stage), methods=["POST"])
+    for stage in (*Stage, None):
+        name = stage or "probe"
+        app.add_url_rule(f"/{name}", name, functools.partial(review, stage), methods=["POST"])
 
-    @app.post("/probe")
-    def probe() -> flask.Response:
-        return _Answer(reviews.answer_probe(review_body()))
-
-    health = _health(runtime)
+    health = _health(runtime, app)
 
     @health.before_request
     def admit_caller() -> None:
@@ -53,16 +53,11 @@ def create(runtime: Runtime) -> flask.Flask:
 
     app.register_blueprint(health)
     app.register_blueprint(api.blueprint(runtime), url_prefix=settings.api_prefix)
-    return app
+    read_only.register_blueprint(_health(runtime, app))
+    return app, read_only
 
 
-def create_read_only(runtime: Runtime) -> flask.Flask:
-    app = _App()
-    app.register_blueprint(_health(runtime))
-    return app
-
-
-def _health(runtime: Runtime) -> flask.Blueprint:
+def _health(runtime: Runtime, reviewer: flask.Flask) -> flask.Blueprint:
     health = flask.Blueprint("health", __name__)
 
     @health.get("/healthz")
@@ -74,6 +69,9 @@ def _health(runtime: Runtime) -> flask.Blueprint:
         if runtime.is_stopping:
             raise ServiceUnavailable("shutting down")
         runtime.require_sync()
+        check = reviewer.test_client().post("/probe", data=reviews.SAMPLE, environ_base={_SELF_CHECK: True})
+        if check.status_code != 200:
+            raise ServiceUnavailable("kubegraft cannot answer a review; its log has the cause")
         return healthz()
 
     @health.get("/metrics")
@@ -88,79 +86,44 @@ def _health(runtime: Runtime) -> flask.Blueprint:
     return health
 
 
-class _Answer(flask.Response):
-    """200 with a JSON body, and no place for other headers: Werkzeug's cost more than an ABAC decision."""
-
-    def __init__(self, body: bytes) -> None:
-        self._body = body
-
-    def __call__(self, environ: dict[str, Any], start_response: Callable[..., object]) -> Iterable[bytes]:
-        headers = [("Content-Type", responses.JSON), ("Content-Length", str(len(self._body)))]
-        start_response("200 OK", headers)
-        return (self._body,)
-
-
-class _NoSessions(flask.sessions.SessionInterface):
-    _shared = flask.sessions.NullSession()
-
-    def open_session(self, app: flask.Flask, request: flask.Request) -> flask.sessions.NullSession:
-        return self._shared
-
-
 class _App(flask.Flask):
-    """Flask with errors in JSON, and without what would cost every review time for nothing.
-
-    It has no sessions, host names, async views or teardown hooks. Only blueprints have other hooks.
-    """
-
-    session_interface = _NoSessions()
+    """Flask with errors in JSON. docs/performance.md gives what each override saves a review."""
 
     def __init__(self) -> None:
         super().__init__("kubegraft.server", static_folder=None)
         self.url_map.merge_slashes = False
-        self._adapter_for = functools.lru_cache(maxsize=16)(self._new_adapter)
-        self.register_error_handler(InputError, _bad_request)
-        self.register_error_handler(HTTPException, _http_error)
+        self._bind = functools.lru_cache(maxsize=16)(self.url_map.bind)
+        self.register_error_handler(Exception, _error_response)
 
     def create_url_adapter(self, request: flask.Request | None) -> MapAdapter | None:
-        return None if request is None else self._adapter_for(request.path, request.method)
+        """No route depends on the host, so one adapter serves every request for a path and method."""
+        return self._bind("", default_method=request.method, path_info=request.path) if request else None
 
-    def _new_adapter(self, path: str, method: str) -> MapAdapter:
-        """It searches the routes only once."""
-        adapter = MapAdapter(self.url_map, "kubegraft", "/", "", "https", path, method)
-        adapter.match = functools.cache(adapter.match)  # type: ignore[method-assign]
-        return adapter
-
-    def full_dispatch_request(self) -> flask.Response:
+    def full_dispatch_request(self, *ctx: AppContext) -> Any:  # Flask passes `ctx` from 3.2 on
+        """Only blueprints have hooks, and a review's view returns a WSGI app, which needs no conversion."""
         if flask.request.blueprint:
-            return super().full_dispatch_request()
+            return super().full_dispatch_request(*ctx)
         try:
-            return cast(flask.Response, self.dispatch_request())
+            return self.dispatch_request(*ctx)
         except Exception as error:
-            return self.finalize_request(self.handle_user_exception(error))
+            return _error_response(error)
 
-    def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
-        return func
+    def do_teardown_request(self, *ctx: AppContext) -> None:  # type: ignore[override]
+        """There are no teardown hooks."""
 
-    def do_teardown_request(self, exc: BaseException | None = None) -> None:
-        pass
-
-    def do_teardown_appcontext(self, exc: BaseException | None = None) -> None:
-        pass
-
-    def log_exception(self, exc_info: Any) -> None:
-        logger.error("could not serve a request", exc_info=exc_info, extra={"path": flask.request.path})
+    do_teardown_appcontext = do_teardown_request  # type: ignore[assignment]
 
 
-def _bad_request(error: InputError) -> flask.Response:
-    # Not why, since that may quote the body.
-    logger.info("malformed request", extra={"path": flask.request.path})
-    return flask.Response(responses.failure(400, str(error)), 400, content_type=responses.JSON)
-
-
-def _http_error(error: HTTPException) -> flask.Response:
+def _error_response(error: Exception) -> flask.Response:
+    where = {"path": flask.request.path}
+    if isinstance(error, InputError):
+        logger.info("malformed request", extra=where)  # not why, since that may quote the body
+        error = BadRequest(str(error))
+    elif not isinstance(error, HTTPException):
+        logger.error("could not serve a request", exc_info=error, extra=where)
+        error = InternalServerError()
     code = error.code or InternalServerError.code
     if code in (401, 403):
-        logger.info("refused a caller", extra={"path": flask.request.path, "code": code})
+        logger.info("refused a caller", extra={**where, "code": code})
     body = responses.failure(code, error.description or error.name)
     return flask.Response(body, code, error.get_headers(), content_type=responses.JSON)

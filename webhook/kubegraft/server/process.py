@@ -93,8 +93,8 @@ class _Application(BaseApplication):  # type: ignore[misc]
         except InputError as error:
             self._restart_state.put("problems", error.problems)
             sys.exit()
-        self.read_only_app = app.create_read_only(self.runtime)
-        return app.create(self.runtime)
+        secure_app, self.read_only_app = app.create(self.runtime)
+        return secure_app
 
     def _stop_if_worker_cannot_start(self, _master: object, _worker: object) -> None:
         if problems := self._restart_state.get("problems"):

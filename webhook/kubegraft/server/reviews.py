@@ -21,6 +21,11 @@ from kubegraft.server.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 
+#: What a replica asks itself, before it says that it is ready.
+SAMPLE = b"""{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "-",
+"operation": "DELETE", "kind": {"version": "v1", "kind": "Pod"},
+"resource": {"version": "v1", "resource": "pods"}}}"""
+
 
 class _Kind(msgspec.Struct):
     kind: str = ""

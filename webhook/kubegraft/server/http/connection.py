@@ -7,16 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from time import monotonic
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 from urllib.parse import unquote
+from wsgiref.types import WSGIApplication
 
 import httptools
 
 from kubegraft.server import limits, responses
 from kubegraft.server.http.dispatch import Call, Reply
-
-if TYPE_CHECKING:
-    from wsgiref.types import WSGIApplication
 
 PEER_CERTIFICATE = "kubegraft.peer_certificate"
 
@@ -51,7 +49,7 @@ class _Refused(Exception):
 
 
 class Connection(asyncio.Protocol):
-    def __init__(self, app: "WSGIApplication", pool: Pool) -> None:
+    def __init__(self, app: WSGIApplication, pool: Pool) -> None:
         self._app = app
         self._pool = pool
         self._parser = httptools.HttpRequestParser(self)

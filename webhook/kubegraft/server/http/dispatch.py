@@ -4,22 +4,20 @@ import functools
 import re
 from io import BytesIO
 from time import monotonic
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
+from wsgiref.types import WSGIApplication
 
 import msgspec
 
 from kubegraft.core import deadline
 from kubegraft.server import limits
 
-if TYPE_CHECKING:
-    from wsgiref.types import WSGIApplication
-
 # Status line, headers and body.
 Reply: TypeAlias = tuple[str, list[tuple[str, str]], bytes]
 
 
 class Call(msgspec.Struct):
-    app: "WSGIApplication"
+    app: WSGIApplication
     environ: dict[str, Any]
     body: bytes
     arrived_at: float

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from concurrent import futures
 from time import monotonic
 from typing import TYPE_CHECKING
+from wsgiref.types import WSGIApplication
 
 import uvloop
 from gunicorn.workers.base import Worker
@@ -23,8 +24,6 @@ from kubegraft.server import limits
 from kubegraft.server.http.connection import Connection, Pool
 
 if TYPE_CHECKING:
-    from wsgiref.types import WSGIApplication
-
     from kubegraft.server.runtime import Runtime
 
 logger = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ class Listener:
     def __init__(
         self,
         listening: socket.socket,
-        application: "WSGIApplication",
+        application: WSGIApplication,
         pool: Pool,
         tls: Callable[[], ssl.SSLContext | None] | None = None,
     ) -> None:

@@ -1,0 +1,63 @@
+"""What the app overrides in Flask changes no answer, and readiness depends on it."""
+
+import flask
+import pytest
+
+from kubegraft.cli.serve import serve
+from kubegraft.server import app, process, reviews
+from kubegraft.server.restart_state import RestartState
+from kubegraft.server.runtime import Runtime
+
+OVERRIDES = [name for name in vars(app._App) if hasattr(flask.Flask, name) and not name.startswith("_")]
+CALLS = [
+    ("POST", "/mutate", reviews.SAMPLE),
+    ("POST", "/validate", b"{"),
+    ("GET", "/mutate", b""),
+    ("POST", "/mutate/", reviews.SAMPLE),
+    ("POST", "/elsewhere", b""),
+    ("GET", "/readyz", b""),
+    ("GET", "/api/v1/decisions", b""),
+]
+
+
+@pytest.fixture
+def runtime(monkeypatch):
+    settings = []
+    monkeypatch.setattr(process, "serve", settings.append)
+    serve.main([], standalone_mode=False)
+    state = RestartState()
+    with state._file:
+        yield Runtime(*settings, state)
+
+
+def replies(runtime):
+    client = app.create(runtime)[0].test_client()
+    sent = [
+        client.open(method=method, data=body, environ_overrides={"PATH_INFO": path})
+        for method, path, body in CALLS
+    ]
+    return [(each.status_code, each.content_type, each.data) for each in sent]
+
+
+@pytest.mark.parametrize("override", OVERRIDES)
+def test_an_override_answers_as_flask_does(runtime, monkeypatch, override):
+    ours = replies(runtime)
+    assert [code for code, _, _ in ours] == [200, 400, 405, 404, 404, 200, 401]
+    monkeypatch.delattr(app._App, override)
+    assert replies(runtime) == ours
+
+
+def test_no_hook_is_registered_that_an_override_would_skip(runtime):
+    for each in app.create(runtime):
+        assert not each.teardown_appcontext_funcs
+        assert not any(each.teardown_request_funcs.values())
+        assert not each.before_request_funcs[None]
+        assert not each.after_request_funcs[None]
+
+
+def test_a_replica_that_cannot_answer_a_review_is_not_ready(runtime, monkeypatch):
+    secure, read_only = app.create(runtime)
+    assert read_only.test_client().get("/readyz").status_code == 200
+    monkeypatch.setattr(secure, "dispatch_request", lambda needs_an_argument: None)
+    assert secure.test_client().post("/mutate", data=reviews.SAMPLE).status_code == 500
+    assert read_only.test_client().get("/readyz").status_code == 503
