@@ -220,19 +220,17 @@ spec:
                           path:
                             description: Starts at object, oldObject, request, namespace,
                               item or containers, and goes on with .field, ['any.key/x'],
-                              [0] or [*]. Under [*], the condition holds if it holds
-                              for any item.
+                              [0], [*] or [PATH]. Under [*], the condition holds if
+                              it holds for any item.
                             nullable: true
                             type: string
                           values:
                             description: Texts for In and NotIn; RE2 patterns for
                               the whole string for Matches and NotMatches; one number
-                              or quantity for Gt and Lt.
-                            items:
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              or quantity for Gt and Lt. A $from or $join may stand
+                              for any of them, or for all.
                             nullable: true
-                            type: array
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       nullable: true
@@ -399,19 +397,17 @@ spec:
                         path:
                           description: Starts at object, oldObject, request, namespace,
                             item or containers, and goes on with .field, ['any.key/x'],
-                            [0] or [*]. Under [*], the condition holds if it holds
-                            for any item.
+                            [0], [*] or [PATH]. Under [*], the condition holds if
+                            it holds for any item.
                           nullable: true
                           type: string
                         values:
                           description: Texts for In and NotIn; RE2 patterns for the
                             whole string for Matches and NotMatches; one number or
-                            quantity for Gt and Lt.
-                          items:
-                            nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            quantity for Gt and Lt. A $from or $join may stand for
+                            any of them, or for all.
                           nullable: true
-                          type: array
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     nullable: true

@@ -25,7 +25,8 @@ from kubegraft.core.fieldpaths import EVERY, overlap
 from kubegraft.core.jsonvalues import Json
 from kubegraft.patch import pointer
 from kubegraft.policy.diagnostics import InvalidValue
-from kubegraft.policy.expressions.computed import Replacement
+from kubegraft.policy.expressions.conversions import Replace
+from kubegraft.policy.expressions.paths import Path
 
 _SAMPLES = (
     "redis",
@@ -173,7 +174,9 @@ def _rewritten_text(text: str, write: Write) -> str:
     if rewritten(write.step.where, decide) == NEVER:
         return text
     try:
-        return str(Replacement({"pattern": write.value.pattern, "with": write.value.replacement})(text))
+        return str(
+            Replace({"pattern": write.value.pattern, "with": write.value.replacement}, Path("object"))(text)
+        )
     except InvalidValue as error:
         raise Declined(f"`{write.value.pattern}` {error}") from None
 

@@ -106,7 +106,11 @@ def _choices(match: Match) -> Iterator[_Entries]:
             if not negated:
                 yield [(indexer, (label, value)) for value in values] or [(indexer, label)]
     for condition in match.where:
-        if condition.operator == "In" and (entries := _entries_by_value(condition.path, condition.values)):
+        if (
+            condition.operator == "In"
+            and condition.is_plain
+            and (entries := _entries_by_value(condition.path, condition.values))
+        ):
             yield entries
 
 

@@ -50,7 +50,7 @@ def _is_condition_value(location: Sequence[str | int]) -> bool:
 def _message(details: ErrorDetails, path: Sequence[str | int], model: type[BaseModel]) -> str:
     problem, given = details["type"], details["input"]
     if _is_condition_value(details["loc"]):
-        return "must be a string, a number or a boolean"
+        return "must be a string, a number, a boolean, a `$from` or a `$join`"
     if problem == "extra_forbidden":
         return f"is not a known field; {suggest(str(path[-1]), _fields_at(model, path[:-1]))}"
     if problem == "literal_error":

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from kubegraft.kube.request import Operation
@@ -25,17 +25,24 @@ class Model(BaseModel):
     )
 
 
+Value: TypeAlias = str | bool | int | float | dict[str, Any]
+
+
+def _listed(values: object) -> object:
+    return [values] if isinstance(values, dict) else values
+
+
 class ConditionModel(Model):
     """A test of one field."""
 
     path: str
     """Starts at object, oldObject, request, namespace, item or containers, and goes on with .field,
-    ['any.key/x'], [0] or [*]. Under [*], the condition holds if it holds for any item."""
+    ['any.key/x'], [0], [*] or [PATH]. Under [*], the condition holds if it holds for any item."""
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Matches", "NotMatches", "Gt", "Lt"]
     """An absent field satisfies only NotIn, NotMatches and DoesNotExist."""
-    values: list[str | bool | int | float] = []
+    values: Annotated[list[Value], BeforeValidator(_listed, list[Value] | dict[str, Any])] = []
     """Texts for In and NotIn; RE2 patterns for the whole string for Matches and NotMatches; one number or
-    quantity for Gt and Lt."""
+    quantity for Gt and Lt. A $from or $join may stand for any of them, or for all."""
 
 
 class RequirementModel(Model):

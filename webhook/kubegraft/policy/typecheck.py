@@ -10,7 +10,8 @@ from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube import constraints
 from kubegraft.kube.schemas import ANYTHING, TYPES, expected_instead
 from kubegraft.patch import pointer
-from kubegraft.policy.expressions.computed import NOTHING, Copy, StepFailed
+from kubegraft.policy.expressions.computed import NOTHING, Computed, Join
+from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.matching import selectors
 from kubegraft.policy.matching.path_checks import remedy_for_field
 from kubegraft.policy.model_errors import QUOTE_IT
@@ -47,8 +48,8 @@ class TypeChecker:
         if value is None or slot.schema is ANYTHING:
             return value
         deadline.check()
-        if isinstance(value, Copy):
-            return self._check_copy(value, slot, path)
+        if isinstance(value, Computed):
+            return self._check_computed(value, slot, path)
         if mismatch := _wrong_type(value, slot):
             return self._refuse(path, *mismatch)
         if type(value) is dict:
@@ -58,7 +59,7 @@ class TypeChecker:
             return INVALID if any(item is INVALID for item in items) else items
         return value
 
-    def _check_copy(self, source: Copy, slot: Slot, path: FieldPath) -> Json:
+    def _check_computed(self, source: Computed, slot: Slot, path: FieldPath) -> Json:
         if (
             source.otherwise is not NOTHING
             and self.check(source.otherwise, slot, (*path, "$else")) is INVALID
@@ -67,8 +68,13 @@ class TypeChecker:
         types, wanted = TYPES.get(slot.schema.type, ((), ""))
         given = source.types
         if types and given and not any(set(types) & set(TYPES[each][0]) for each in given):
-            remedy = "`$replace: {pattern: ^, with: ''}` makes text of a number" if str in types else ""
-            return self._refuse(path, f"must be {wanted}, but this `$from` is {TYPES[min(given)][1]}", remedy)
+            form = "$join" if isinstance(source, Join) else "$from"
+            fault = f"must be {wanted}, but this `{form}` is {TYPES[min(given)][1]}"
+            can_convert = form == "$from" and slot.schema.type in ("string", "integer", "boolean")
+            is_scalar = given.isdisjoint(("array", "object"))
+            return self._refuse(
+                path, fault, f"add `$as: {slot.schema.type}`" if can_convert and is_scalar else ""
+            )
         return source
 
     def _check_map(self, value: JsonObject, slot: Slot, path: FieldPath) -> Json:
@@ -104,7 +110,7 @@ class TypeChecker:
         return valid
 
     def _check_conflicts(self, value: JsonObject, slot: Slot, path: FieldPath) -> None:
-        given = {key: member for key, member in value.items() if not isinstance(member, Copy | None)}
+        given = {key: member for key, member in value.items() if not isinstance(member, Computed | None)}
         for pair in constraints.CONFLICTS.get(slot.definition, ()) if slot.owner else ():
             if all(each.field in given and each.holds(given[each.field]) for each in pair):
                 fault = f"cannot stand together with `{pair[0].field}`"

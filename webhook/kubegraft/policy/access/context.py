@@ -1,6 +1,7 @@
 """A request as what it would do to an object, whichever subresource it comes through."""
 
 import copy
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -25,6 +26,7 @@ from kubegraft.policy.values import labels_of
 _CRDS = GroupVersionResource(group="apiextensions.k8s.io", version="v1", resource="customresourcedefinitions")
 _PODS = GroupVersionResource(version="v1", resource="pods")
 _OBJECT_FIELDS = ("apiVersion", "kind", "metadata", "spec", "status")
+_ABOUT_THE_OBJECT = ("object", "oldObject", "containers")
 _SUFFIX_LENGTH, _LONGEST_PREFIX = 5, 58  # of a name that is made from `generateName`
 
 
@@ -121,13 +123,19 @@ class AccessContext(EvalContext):
                 return self._applied_to({"metadata": {"name": self.name}})
         return self._whole_states
 
-    def find(self, path: Path) -> list[Json]:
-        if not self.is_detached or path.root in ("request", "namespace"):
-            return path.find(self)
+    def reading(self, paths: Sequence[Path]) -> "AccessContext":
+        """One in which these paths find the parent, if the request carries something else."""
+        if not self.is_detached or not (paths := [each for each in paths if each.root in _ABOUT_THE_OBJECT]):
+            return self
+        before, after = self.states(paths[0]) if len(paths) == 1 else self._whole_states
+        context = self.with_object(after or before)
+        context.old_object = before
+        return context
+
+    def with_object(self, obj: Json) -> "AccessContext":
         context = copy.copy(self)
-        before, after = self.states(path)
-        context.object, context.old_object = after or before, before
-        return path.find(context)
+        context.object = obj
+        return context
 
     @property
     def _whole_states(self) -> States:

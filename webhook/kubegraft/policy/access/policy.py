@@ -9,9 +9,8 @@ from kubegraft.manifests import Document
 from kubegraft.policy.access.models import AccessPolicyModel, AccessSpecModel, AllowModel
 from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
-from kubegraft.policy.expressions.conditions import parse_path
 from kubegraft.policy.expressions.context import Target
-from kubegraft.policy.expressions.paths import Path
+from kubegraft.policy.expressions.paths import Path, parse_path
 from kubegraft.policy.expressions.regex import Globs
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
@@ -37,7 +36,9 @@ class AccessMatch(Match):
         super().__init__(spec, diagnostics)
         #: The conditions that a value in the object can violate.
         self.on_content = [each for each in self.where if each.path.root in _OBJECT_ROOTS]
-        paths = fields or [each.path for each in self.on_content]
+        paths = fields or [
+            path for each in self.on_content for path in each.paths if path.root in _OBJECT_ROOTS
+        ]
         #: Whether it refuses a request whatever that writes.
         self.is_blanket = not paths
         watched: list[FieldPath] = [field for path in paths for field in fields_of(path)] or [WHOLE_OBJECT]

@@ -18,6 +18,7 @@ from kubegraft.policy.access.control_plane import completes_deletion, is_routine
 from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Evaluation, InForce
 from kubegraft.policy.expressions.conditions import Condition
+from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.index import Index
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.criteria import Criteria
@@ -64,7 +65,7 @@ class _PolicyCheck:
         except ParentMissing as failure:
             # As the API server would answer: `kubectl drain` then takes the Pod to be gone, and carries on.
             return msgspec.structs.replace(self._policy.finding(Outcome.REFUSED, str(failure)), code=404)
-        except LookupFailed as failure:
+        except (LookupFailed, StepFailed) as failure:
             return self._policy.finding(Outcome.FAILED, str(failure))
         except Exception as error:  # contained here, so that a Warn or Audit policy never refuses
             message = internal_errors.report(error, policy=self._policy.name)
@@ -174,4 +175,4 @@ def _passes_tests(criteria: Criteria, context: AccessContext) -> bool:
 
 
 def _holds(condition: Condition, context: AccessContext) -> bool:
-    return any(map(condition.accepts, context.find(condition.path)))
+    return condition.holds(context.reading(condition.paths))

@@ -16,6 +16,7 @@ from kubegraft.policy.values import fingerprint
 
 # What the PatchPolicies would make of an object, were it sent in this request.
 Patcher: TypeAlias = Callable[[Json], Json]
+_WHOLE_OBJECT = Path("object")
 
 
 def changed_field(
@@ -25,9 +26,15 @@ def changed_field(
     changes = []
     for path in filter(context.may_change, paths):
         states = context.states(path)
-        for field in _fields(path, states):
+        # A key that is read from the object may differ before and after, and both fields count.
+        bound = (
+            [path.bound(context.reading(path.reads).with_object(obj)) for obj in states]
+            if path.keys
+            else [path]
+        )
+        for field in dict.fromkeys(field for each in bound for field in _fields(each, states)):
             if (change := first_change(*states, field)) is not None:
-                changes.append((states, field, change))
+                changes.append((states, field, _named(path, change)))
     # No PatchPolicy supplies a whole object.
     if changes and patched and all(field for _, field, _ in changes):
         before, after = changes[0][0]
@@ -38,7 +45,7 @@ def changed_field(
             anyway = patched(untouched)
             if all(first_change(anyway, after, field) is None for _, field, _ in changes):
                 return None
-    return spell("object", changes[0][2]) if changes else None
+    return changes[0][2] if changes else None
 
 
 def new_violation(
@@ -46,28 +53,41 @@ def new_violation(
 ) -> str | None:
     """Where an update adds a value for which a condition holds. Such a value may stay, move or go."""
     for condition in conditions:
-        if not context.may_change(condition.path):
+        if not any(
+            context.may_change(path) for path in condition.paths if path.root in ("object", "containers")
+        ):
             continue
-        before, after = context.states(condition.path)
-        excused = Counter(value for _, value in _violating(condition, before))
+        before, after = _states(condition, context)
+        excused = Counter(value for _, value in _violating(condition, before, context))
         if patched:
-            excused |= Counter(value for _, value in _violating(condition, patched(before)))
-        for field, value in _violating(condition, after):
+            excused |= Counter(value for _, value in _violating(condition, patched(before), context))
+        for field, value in _violating(condition, after, context):
             excused[value] -= 1
             if excused[value] < 0:
-                return spell("object", field)
+                return _named(condition.path, field)
     return None
 
 
 def first_violation(conditions: Sequence[Condition], context: AccessContext) -> str | None:
     for condition in conditions:
-        before, after = context.states(condition.path)
-        for field, _ in _violating(condition, after or before):
-            return spell("object", field)
+        before, after = _states(condition, context)
+        for field, _ in _violating(condition, after or before, context):
+            return _named(condition.path, field)
     return None
 
 
-def _violating(condition: Condition, obj: Json) -> Iterator[tuple[FieldPath, bytes]]:
+def _named(path: Path, field: FieldPath) -> str:
+    """A `[PATH]` key is a value, from an object or a look-up."""
+    return path.text if path.keys else spell("object", field)
+
+
+def _states(condition: Condition, context: AccessContext) -> States:
+    return context.states(condition.path if condition.is_plain else _WHOLE_OBJECT)
+
+
+def _violating(condition: Condition, obj: Json, context: AccessContext) -> Iterator[tuple[FieldPath, bytes]]:
+    if not condition.is_plain:
+        condition = condition.bound(context.reading(condition.paths).with_object(obj))
     for field in _fields(condition.path, States(obj, obj)):
         for found_at, value in located(obj, field):
             if not condition.accepts(value):

@@ -1,196 +1,233 @@
-"""The directives in a step's values: `$from` and `$delete`."""
+"""Computed values: `$from` and `$join`, for steps, patterns and conditions alike.
 
-import re
-from collections.abc import Callable
+    if is_computed(written):
+        computed = parse_computed(written, diagnostics, has_item=True)  # None after a mistake
+        checker.check_computed(computed, items)  # a PathChecker: checks the paths, and fills in `types`
+        value = computed.evaluate(context)  # None if it finds nothing
 
-from kubegraft.core import deadline
+Evaluating raises StepFailed for a value that does not convert, and LookupFailed. Both are safe to show.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
+
+import re2
+
 from kubegraft.core.jsonvalues import Json, JsonObject
-from kubegraft.core.suggestions import closest, suggest
+from kubegraft.core.suggestions import suggest
+from kubegraft.kube.schemas import TYPES
 from kubegraft.patch.objects import without_nulls
 from kubegraft.patch.operations import MAX_COPIED_BYTES
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
-from kubegraft.policy.expressions.conditions import parse_path
-from kubegraft.policy.expressions.context import EvalContext
-from kubegraft.policy.expressions.paths import Path
-from kubegraft.policy.expressions.regex import compile_pattern
+from kubegraft.policy.expressions.context import EvalContext, StepFailed
+from kubegraft.policy.expressions.conversions import TOO_LARGE, As, Conversion, Replace, Split, Times
+from kubegraft.policy.expressions.paths import Path, parse_path
 from kubegraft.policy.values import as_text
-
-_SOURCE_KEYS = ("$from", "$else", "$replace")
-_STRATEGIC = re.compile(r"\$(patch|retainKeys|setElementOrder/.*|deleteFromPrimitiveList/.*)")
-_GROUP = re.compile(r"\$(?:(\$)|([0-9]+)|\{(\w+)\})")
 
 #: Stands for an `$else` that was not given, since None deletes.
 NOTHING = object()
+#: Parses the value of an `$else` to a template: plain JSON in which a Computed may stand for a value.
+ParseElse: TypeAlias = Callable[[Json, Diagnostics], Json]
 
-TOO_LARGE = f"policies would add more than {MAX_COPIED_BYTES >> 20} MiB to the object"
-
-
-class StepFailed(Exception):
-    """The text names paths, and never a value from an object."""
-
-
-class Replacement:
-    """A `$replace`."""
-
-    def __init__(self, spec: Json) -> None:
-        if type(spec) is not dict or set(spec) != {"pattern", "with"}:
-            raise InvalidValue("takes `pattern` and `with`, and nothing else")
-        if type(spec["pattern"]) is not str or type(spec["with"]) is not str:
-            raise InvalidValue("`pattern` and `with` must be strings; put them in quotes")
-        self._pattern = compile_pattern(spec["pattern"])
-        self._parts: list[bytes | int] = []
-        end = 0
-        for reference in _GROUP.finditer(spec["with"]):
-            self._parts += spec["with"][end : reference.start()].encode(), self._part(reference)
-            end = reference.end()
-        self._parts.append(spec["with"][end:].encode())
-
-    def __call__(self, value: Json) -> Json:
-        if type(value) is list:
-            return [self(item) for item in value]
-        if (text := as_text(value)) is None:
-            raise StepFailed("`$replace` needs text, but `$from` found a map")
-        data, result, end = text.encode(), bytearray(), None
-        for match in self._pattern.finditer(data):
-            deadline.check()
-            start, stop = match.span()
-            # As in Go: no empty match right after another match, nor in the middle of a character.
-            if start == stop and (start == end or data[start : start + 1] in _CONTINUATION_BYTES):
-                continue
-            result += data[end:start]
-            for part in self._parts:
-                result += part if isinstance(part, bytes) else match[part] or b""
-                if len(result) > MAX_COPIED_BYTES:
-                    raise StepFailed(TOO_LARGE)
-            end = stop
-        return (result + data[end:]).decode()
-
-    def _part(self, reference: re.Match[str]) -> bytes | int:
-        if reference[1]:
-            return b"$"
-        name = reference[2] or reference[3]
-        if not name.isdecimal():
-            # `${VAR}` stays as typed, unless the pattern has a group of that name.
-            group: int | None = self._pattern.groupindex.get(name.encode())
-            return group or reference[0].encode()
-        if len(name) > 4 or int(name) > self._pattern.groups:
-            raise InvalidValue(
-                f"the pattern has no group {name}; write `${{1}}0` or `$$` if that is what you meant"
-            )
-        return int(name)
+_CONVERSIONS = (Replace, Split, Times, As)  # in the order that they apply
+BESIDE_FROM = ("$else", *(each.key for each in _CONVERSIONS))
 
 
-_CONTINUATION_BYTES = frozenset(bytes([byte]) for byte in range(0x80, 0xC0))
+class Computed(ABC):
+    """A node of the tree. `str()` names it for a message, and holds nothing that it found."""
+
+    #: The schema types that its value may have, `$else` aside. Empty if unknown, and until it is checked.
+    types: frozenset[str] = frozenset()
+
+    def __init__(self, otherwise: Json, diagnostics: Diagnostics) -> None:
+        #: Its `$else`: a template, or NOTHING.
+        self.otherwise = otherwise
+        self.diagnostics = diagnostics
+
+    @property
+    def paths(self) -> list[Path]:
+        """All that it may read: in its parts, its `$else` and its `[PATH]` keys too."""
+        return [path for each in nodes_in(self) if isinstance(each, Copy) for path in each.path.reads]
+
+    @abstractmethod
+    def read(self, context: EvalContext) -> Json:
+        """Without its `$else`. None if it finds nothing."""
+
+    def evaluate(self, context: EvalContext) -> Json:
+        """None if it finds nothing. A path with `[*]` gives a list of all that it finds."""
+        try:
+            return fill(self, lambda each: each.read(context))
+        except Unfilled:
+            return None
+
+    def evaluate_regex(self, context: EvalContext) -> Json:
+        """Like `evaluate`, where the result is to be a regular expression. See `Join`."""
+        return self.evaluate(context)
 
 
-class Copy:
-    """A `$from`. `otherwise` is a template, or NOTHING."""
+class Copy(Computed):
+    """A `$from`."""
 
     def __init__(
-        self, path: Path, otherwise: Json, replacement: Replacement | None, diagnostics: Diagnostics
+        self, path: Path, conversions: Sequence[Conversion], otherwise: Json, diagnostics: Diagnostics
     ) -> None:
+        super().__init__(otherwise, diagnostics)
         self.path = path
-        self.otherwise = otherwise
-        self.replacement = replacement
-        self.diagnostics = diagnostics
-        #: The schema types that its value may have, once the load checks have found out. Empty if unknown.
-        self.types: frozenset[str] = frozenset()
+        self.conversions = conversions
 
     def read(self, context: EvalContext) -> Json:
-        """None if it finds nothing. A copied null must not delete, so there is none in the result."""
+        """A copied null must not delete, so there is none in the result."""
         found = self.path.find(context)
         value = ([each for each in found if each is not None] or None) if self.path.has_wildcard else found[0]
-        if value is not None and self.replacement:
-            value = self.replacement(value)
+        if value is not None:
+            for convert in self.conversions:
+                value = convert(value)
         return without_nulls(value) if isinstance(value, dict | list) else value
 
+    def infer_types(self, found: Sequence[str | None]) -> None:
+        """From the schema types of what its path finds."""
+        types: Sequence[str | None] = ["array"] if self.path.has_wildcard else found
+        for each in self.conversions:
+            if types and all(given in each.refuses for given in types):
+                self.diagnostics.at(each.key).add(f"cannot take `{self.path}`, which is {TYPES[types[0]][1]}")
+            types = [each.gives(given) for given in types]
+        self.types = frozenset() if None in types else frozenset(filter(None, types))
 
-class Parser:
-    """Makes a template: plain JSON in which None deletes, and a Copy stands for a value."""
-
-    def __init__(self, verb: str, *, has_item: bool) -> None:
-        self._verb = verb
-        self._has_item = has_item
-
-    def parse(self, value: Json, diagnostics: Diagnostics) -> Json:
-        if type(value) is list:
-            return [self._item(item, diagnostics.at(index)) for index, item in enumerate(value)]
-        if type(value) is not dict:
-            return value
-        if "$from" in value:
-            return self._source(value, diagnostics)
-        if "$delete" in value:
-            return self._deletion(value, diagnostics.at("$delete"))
-        for key in value:
-            if key.startswith("$"):
-                self._check_dollar_key(key, diagnostics.at(key))
-        return {key: self.parse(member, diagnostics.at(key)) for key, member in value.items()}
-
-    def _item(self, value: Json, diagnostics: Diagnostics) -> Json:
-        item = self.parse(value, diagnostics)
-        if item is None and self._verb in ("ensure", "default") and type(value) is not dict:
-            diagnostics.add("is empty; remove it")
-        elif type(value) is dict and value.keys() == {"$delete"}:
-            diagnostics.add(_NOT_FOR_ITEMS)
-        return item
-
-    def _deletion(self, value: JsonObject, diagnostics: Diagnostics) -> None:
-        if len(value) > 1:
-            diagnostics.add(f"must stand alone, as a field's value; {_NOT_FOR_ITEMS}")
-        elif value["$delete"] is not True:
-            diagnostics.add("can only be true")
-        elif self._verb == "json":
-            diagnostics.add("does not work in a `json` step; use `op: remove`")
-
-    def _source(self, value: JsonObject, diagnostics: Diagnostics) -> Copy | None:
-        for key in value:
-            if key not in _SOURCE_KEYS:
-                diagnostics.at(key).add(f"cannot stand beside `$from`; {suggest(key, _SOURCE_KEYS[1:])}")
-        replacement = None
-        if "$replace" in value:
-            with diagnostics.at("$replace").catching():
-                replacement = Replacement(value["$replace"])
-        otherwise = self.parse(value["$else"], diagnostics.at("$else")) if "$else" in value else NOTHING
-        with diagnostics.at("$from").catching():
-            if type(value["$from"]) is not str:
-                raise InvalidValue("must be a path, such as `object.metadata.name`")
-            path = parse_path(value["$from"], has_item=self._has_item)
-            return Copy(path, otherwise, replacement, diagnostics)
-        return None
-
-    def _check_dollar_key(self, key: str, diagnostics: Diagnostics) -> None:
-        """Others, such as the `$ref` of a JSON Schema, are data."""
-        if key in _SOURCE_KEYS:
-            diagnostics.add("needs a `$from` beside it")
-        elif _STRATEGIC.fullmatch(key):
-            if self._verb != "strategic":
-                diagnostics.add(f"works only in a `strategic` step, not in `{self._verb}`")
-        elif match := closest(key, (*_SOURCE_KEYS, "$delete"), cutoff=0.75):
-            diagnostics.add(f"is not a known directive; did you mean `{match}`?")
+    def __str__(self) -> str:
+        return str(self.path)
 
 
-_NOT_FOR_ITEMS = "to drop an item from a list, use `each`, `where` and `remove: true`"
+class Join(Computed):
+    """A `$join`. In a regular expression, a copied part stands for itself, unless it has a `$replace`."""
+
+    types = frozenset({"string"})
+    #: A template for the same map as plain data, if 0.1.0 could have taken it so. See `templates`.
+    as_data: Json = None
+
+    def __init__(self, parts: Sequence[str | Computed], otherwise: Json, diagnostics: Diagnostics) -> None:
+        super().__init__(otherwise, diagnostics)
+        self.parts = parts
+
+    def read(self, context: EvalContext) -> Json:
+        return self._join(lambda part: part.evaluate(context))
+
+    def evaluate_regex(self, context: EvalContext) -> Json:
+        def quoted(part: Computed) -> Json:
+            if not isinstance(part, Copy) or any(isinstance(each, Replace) for each in part.conversions):
+                return part.evaluate_regex(context)
+            return value if (text := as_text(value := part.evaluate(context))) is None else re2.escape(text)
+
+        return self.evaluate(context) if (joined := self._join(quoted)) is None else joined
+
+    def _join(self, value_of: Callable[[Computed], Json]) -> str | None:
+        texts, size = [], 0
+        for part in self.parts:
+            if (value := part if isinstance(part, str) else value_of(part)) is None:
+                return None
+            if (text := as_text(value)) is None:
+                raise StepFailed(f"`$join` needs text, which `{part}` is not")
+            if (size := size + len(text)) > MAX_COPIED_BYTES:
+                raise StepFailed(TOO_LARGE)
+            texts.append(text)
+        return "".join(texts)
+
+    def __str__(self) -> str:
+        return " + ".join(f'"{part}"' if isinstance(part, str) else str(part) for part in self.parts)
 
 
-def copies_in(template: Json) -> list[Copy]:
-    if isinstance(template, Copy):
-        return [template, *copies_in(template.otherwise)]
+def is_computed(value: Json) -> bool:
+    """Whether a value in a policy is written as a computed one."""
+    return type(value) is dict and ("$from" in value or "$join" in value)
+
+
+def parse_computed(
+    value: JsonObject, diagnostics: Diagnostics, *, has_item: bool, parse_else: ParseElse | None = None
+) -> Computed | None:
+    """For a value that `is_computed`. None if it is too faulty to go on with; `diagnostics` then says why."""
+    form, beside = ("$from", BESIDE_FROM) if "$from" in value else ("$join", ("$else",))
+    for key in value:
+        if key != form and key not in beside:
+            remedy = "put it beside a part's `$from`" if key in BESIDE_FROM else suggest(key, beside)
+            diagnostics.at(key).add(f"cannot stand beside `{form}`; {remedy}")
+    otherwise = value.get("$else", NOTHING)
+    if otherwise is not NOTHING and parse_else:
+        otherwise = parse_else(otherwise, diagnostics.at("$else"))
+    elif otherwise is not NOTHING:
+        otherwise = _parse_within(otherwise, diagnostics.at("$else"), has_item)
+    with diagnostics.at(form).catching():
+        if form == "$join":
+            return Join(_parse_parts(value[form], diagnostics.at(form), has_item), otherwise, diagnostics)
+        if type(value[form]) is not str:
+            raise InvalidValue("must be a path, such as `object.metadata.name`")
+        path = parse_path(value[form], has_item=has_item)
+        return Copy(path, _parse_conversions(value, path, diagnostics), otherwise, diagnostics)
+    return None
+
+
+def _parse_conversions(value: JsonObject, path: Path, diagnostics: Diagnostics) -> list[Conversion]:
+    conversions: list[Conversion] = []
+    for kind in _CONVERSIONS:
+        if kind.key in value:
+            with diagnostics.at(kind.key).catching():
+                conversions.append(each := kind(value[kind.key], path))
+                if isinstance(each, Times):
+                    each.is_whole = value.get("$as") == "integer"
+    return conversions
+
+
+def _parse_parts(parts: Json, diagnostics: Diagnostics, has_item: bool) -> list[str | Computed]:
+    if type(parts) is not list or not parts:
+        raise InvalidValue("must be a list of the parts, such as `[web-, {$from: request.namespace}]`")
+    parsed: list[str | Computed] = []
+    for index, part in enumerate(parts):
+        if is_computed(part):
+            parsed.append(parse_computed(part, diagnostics.at(index), has_item=has_item) or "")
+        elif (text := as_text(part)) is None:
+            diagnostics.at(index).add("must be text, a number, a boolean, a `$from` or a `$join`")
+        else:
+            parsed.append(text)
+    return parsed
+
+
+def _parse_within(value: Json, diagnostics: Diagnostics, has_item: bool) -> Json:
+    if is_computed(value):
+        return parse_computed(value, diagnostics, has_item=has_item)
+    if type(value) is dict:
+        return {key: _parse_within(member, diagnostics.at(key), has_item) for key, member in value.items()}
+    if type(value) is list:
+        return [_parse_within(item, diagnostics.at(index), has_item) for index, item in enumerate(value)]
+    return value
+
+
+def computed_in(template: Json, *, with_else: bool = True) -> list[Computed]:
+    """Those that `fill` asks about."""
+    if isinstance(template, Computed):
+        return [template, *computed_in(template.otherwise)] if with_else else [template]
     members = template.values() if type(template) is dict else template if type(template) is list else ()
-    return [source for member in members for source in copies_in(member)]
+    return [each for member in members for each in computed_in(member, with_else=with_else)]
+
+
+def nodes_in(template: Json) -> Iterator[Computed]:
+    """The parts of a `$join` too, before the `$join` itself."""
+    for each in computed_in(template):
+        if isinstance(each, Join):
+            yield from nodes_in(list(each.parts))
+        yield each
 
 
 class Unfilled(Exception):
-    """A `$from` without `$else` found nothing."""
+    """A computed value without `$else` found nothing."""
 
 
-def fill(template: Json, found: Callable[[Copy], Json]) -> Json:
+def fill(template: Json, found: Callable[[Computed], Json]) -> Json:
     if type(template) is dict:
         return {key: fill(member, found) for key, member in template.items()}
     if type(template) is list:
         # An `$else: {$delete: true}` leaves its item out.
         filled = [(fill(item, found), item) for item in template]
         return [value for value, item in filled if value is not None or item is None]
-    if not isinstance(template, Copy):
+    if not isinstance(template, Computed):
         return template
     if (value := found(template)) is not None:
         return value

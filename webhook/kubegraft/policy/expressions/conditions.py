@@ -1,5 +1,6 @@
 """The conditions of a `where`."""
 
+import copy
 import operator
 from collections.abc import Callable, Sequence
 
@@ -7,33 +8,60 @@ from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube import quantities
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
-from kubegraft.policy.expressions.context import EvalContext
-from kubegraft.policy.expressions.paths import Path
+from kubegraft.policy.expressions.computed import Computed, is_computed, parse_computed
+from kubegraft.policy.expressions.context import EvalContext, StepFailed
+from kubegraft.policy.expressions.paths import Path, parse_path
 from kubegraft.policy.expressions.regex import compile_pattern
 from kubegraft.policy.models import ConditionModel
 from kubegraft.policy.values import as_text
 
 #: Each negative operator, and the one that it negates.
 NEGATIONS = {"NotIn": "In", "NotMatches": "Matches", "DoesNotExist": "Exists"}
+_ONE_BOUND = "{} takes one number or quantity, such as `3` or `512Mi`"
 
 
 class Condition:
     def __init__(self, path: Path, operator: str, values: Sequence[Json]) -> None:
         self.path = path
         self.operator = operator
+        #: Those that are written out.
         self.values = [text for value in values if (text := as_text(value)) is not None]
+        self.computed = [value for value in values if isinstance(value, Computed)]
+        #: All that it reads.
+        self.paths = [*path.reads, *(each for value in self.computed for each in value.paths)]
+        #: Whether `path.segments`, `values` and `accepts` tell the whole story. If not, take `bound` first.
+        self.is_plain = not self.computed and not path.keys
         self.is_negated = operator in NEGATIONS
-        self._test = _positive_test(NEGATIONS.get(operator, operator), self.values)
+        self._positive = NEGATIONS.get(operator, operator)
+        _check_count(self._positive, len(values))
+        self._test = _positive_test(self._positive, self.values)
 
     def accepts(self, value: Json) -> bool:
         """Whether it holds for one of the values that its path finds."""
         return (value is not None and self._test(value)) != self.is_negated
 
     def holds(self, context: EvalContext) -> bool:
-        return any(map(self.accepts, self.path.find(context)))
+        return any(map((self.bound(context) if self.computed else self).accepts, self.path.find(context)))
+
+    def bound(self, context: EvalContext) -> "Condition":
+        """With its keys and values worked out. A computed list gives each of its items."""
+        if self.is_plain:
+            return self
+        bound = copy.copy(self)
+        bound.path = self.path.bound(context)
+        is_regex = self._positive == "Matches"
+        found = [
+            each.evaluate_regex(context) if is_regex else each.evaluate(context) for each in self.computed
+        ]
+        try:
+            bound._test = _positive_test(self._positive, [*self.values, *_texts_in(found)])
+        except InvalidValue:  # whose text may quote the value
+            needed = "RE2 patterns" if is_regex else "one number or quantity"
+            raise StepFailed(f"`{self}` needs {needed}, and found something else") from None
+        return bound
 
     def __str__(self) -> str:
-        return f"{self.path} {self.operator} {', '.join(self.values)}".rstrip()
+        return f"{self.path} {self.operator} {', '.join(map(str, (*self.values, *self.computed)))}".rstrip()
 
 
 def compile_conditions(
@@ -44,25 +72,40 @@ def compile_conditions(
     for index, model in enumerate(models):
         with diagnostics.at(index, "path").catching():
             path = parse_path(model.path, has_item=has_item)
-            with diagnostics.at(index, "values").catching():
-                conditions.append(Condition(path, model.operator, model.values))
+            with (at := diagnostics.at(index, "values")).catching():
+                values = [
+                    _parse_value(value, at.at(place), has_item) for place, value in enumerate(model.values)
+                ]
+                conditions.append(Condition(path, model.operator, values))
     return conditions
 
 
-def parse_path(text: str, *, has_item: bool) -> Path:
-    path = Path(text)
-    if path.root == "item" and not has_item:
-        raise InvalidValue("`item` exists only in a step that has `each`; to test every item, use `[*]`")
-    return path
+def _parse_value(value: Json, diagnostics: Diagnostics, has_item: bool) -> Json:
+    if is_computed(value):
+        return parse_computed(value, diagnostics, has_item=has_item)
+    if type(value) is dict:
+        diagnostics.add("must be a string, a number, a boolean, a `$from` or a `$join`")
+    return value
+
+
+def _texts_in(value: Json) -> list[str]:
+    if type(value) is list:
+        return [text for item in value for text in _texts_in(item)]
+    return [] if (text := as_text(value)) is None else [text]
+
+
+def _check_count(name: str, count: int) -> None:
+    if name == "Exists" and count:
+        raise InvalidValue("Exists and DoesNotExist take no values; remove them, or use In or NotIn")
+    if name != "Exists" and not count:
+        raise InvalidValue("this operator needs at least one value")
+    if name in ("Gt", "Lt") and count > 1:
+        raise InvalidValue(_ONE_BOUND.format(name))
 
 
 def _positive_test(name: str, values: list[str]) -> Callable[[Json], bool]:
-    if name == "Exists":
-        if values:
-            raise InvalidValue("Exists and DoesNotExist take no values; remove them, or use In or NotIn")
-        return lambda _: True
-    if not values:
-        raise InvalidValue("this operator needs at least one value")
+    if name == "Exists" or not values:
+        return lambda _: name == "Exists"
     test = _scalar_test(name, values)
     return lambda value: any(map(test, value)) if type(value) is list else test(value)
 
@@ -81,6 +124,6 @@ def _scalar_test(name: str, values: list[str]) -> Callable[[Json], bool]:
 
         return matches
     if len(values) > 1 or (bound := quantities.parse(values[0])) is None:
-        raise InvalidValue(f"{name} takes one number or quantity, such as `3` or `512Mi`")
+        raise InvalidValue(_ONE_BOUND.format(name))
     compare = operator.gt if name == "Gt" else operator.lt
     return lambda value: (amount := quantities.parse(value)) is not None and compare(amount, bound)

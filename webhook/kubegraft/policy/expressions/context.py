@@ -19,6 +19,10 @@ CARRY_THEIR_PARENT = frozenset({"", "status", "ephemeralcontainers", "resize", "
 _Value = TypeVar("_Value")
 
 
+class StepFailed(Exception):
+    """A step, rule or condition cannot be carried out. The text names paths, and never a value."""
+
+
 class once(Generic[_Value]):  # noqa: N801
     """A cached property that also remembers a failed lookup, so that no policy waits for it again.
 

@@ -1,5 +1,6 @@
 """Paths such as `object.metadata.labels['example.com/team']` and `containers[*].image`."""
 
+import copy
 import re
 from collections.abc import Callable
 from operator import attrgetter
@@ -9,6 +10,7 @@ from kubegraft.core.jsonvalues import Json
 from kubegraft.core.suggestions import closest
 from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.expressions.context import EvalContext
+from kubegraft.policy.values import as_text
 
 _ROOTS: dict[str, Callable[[EvalContext], Json]] = {
     "object": attrgetter("object"),
@@ -22,15 +24,26 @@ _SEGMENT = re.compile(
     rf"""\.(?P<field>{PLAIN_FIELD.pattern})|\['(?P<single>[^']*)'\]|\["(?P<double>[^"]*)"\]"""
     r"|\[(?P<index>[0-9]{1,9})\]|\[\*\]"
 )
+_MOST_NESTED = 8
+_NO_KEY = 10**9  # an index that neither a list nor a map has
 
 
 class Path:
-    """Raises InvalidValue if the text is not a path."""
+    """Raises InvalidValue if the text is not a path.
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.root, self.segments = _parse(text)
-        self.has_wildcard = EVERY in self.segments
+    In `segments`, a `[PATH]` key stands as `[*]`, since it may be any key. To walk them, take `bound` first.
+    """
+
+    def __init__(self, text: str, depth: int = 0) -> None:
+        """With `depth`, the text starts with a path that is inside that many brackets."""
+        self.root, parts, end = _parse(text, depth)
+        self.text = text[:end]
+        self.segments: FieldPath = tuple(EVERY if isinstance(part, Path) else part for part in parts)
+        #: The `[PATH]` keys, by their place in `segments`.
+        self.keys = {place: part for place, part in enumerate(parts) if isinstance(part, Path)}
+        self.has_wildcard = EVERY in parts
+        #: Itself, and every path that it needs.
+        self.reads: list[Path] = [self, *(path for key in self.keys.values() for path in key.reads)]
         self._read_root = _ROOTS[self.root]
         if self.root == "object" and self.segments == ("metadata", "namespace"):
             self._read_root = _namespace_from_request
@@ -39,10 +52,33 @@ class Path:
 
     def find(self, context: EvalContext) -> list[Json]:
         """One value, or under `[*]` one for each item. None stands for an absent field."""
-        return follow(self._read_root(context), self.segments)
+        return follow(self._read_root(context), self.bound(context).segments if self.keys else self.segments)
+
+    def bound(self, context: EvalContext) -> "Path":
+        """With each `[PATH]` replaced by the key that it finds. That is a value, so show only `text`."""
+        if not self.keys:
+            return self
+        segments = list(self.segments)
+        for place, key in self.keys.items():
+            (found,) = key.find(context)
+            parents = follow(self._read_root(context), segments[:place]) if type(found) is int else ()
+            if any(type(parent) is list for parent in parents):
+                segments[place] = found if found >= 0 else _NO_KEY
+            else:
+                segments[place] = _NO_KEY if (text := as_text(found)) is None else text
+        bound = copy.copy(self)
+        bound.segments, bound.keys = tuple(segments), {}
+        return bound
 
     def __str__(self) -> str:
         return self.text
+
+
+def parse_path(text: str, *, has_item: bool) -> Path:
+    path = Path(text)
+    if not has_item and any(each.root == "item" for each in path.reads):
+        raise InvalidValue("`item` exists only in a step that has `each`; to test every item, use `[*]`")
+    return path
 
 
 def _namespace_by_name(context: EvalContext) -> Json:
@@ -55,23 +91,38 @@ def _namespace_from_request(context: EvalContext) -> Json:
     return {"metadata": {"namespace": None if context.is_namespace else context.request.namespace or None}}
 
 
-def _parse(text: str) -> tuple[str, FieldPath]:
+def _parse(text: str, depth: int) -> tuple[str, list[Segment | Path], int]:
     start = PLAIN_FIELD.match(text)
     root = start[0] if start else ""
     if root not in _ROOTS:
         raise InvalidValue(f"a path starts at one of {', '.join(_ROOTS)}{_mend_root(root, text)}")
-    segments: list[Segment] = []
+    segments: list[Segment | Path] = []
     position = len(root)
-    while position < len(text):
+    while position < len(text) and not (depth and text[position] == "]"):
+        if text[position] == "[" and (word := PLAIN_FIELD.match(text, position + 1)) and word[0] in _ROOTS:
+            segments.append(key := _parse_key(text[position + 1 :], depth + 1))
+            position += len(key.text) + 2
+            continue
         if not (part := _SEGMENT.match(text, position)):
             raise InvalidValue(
                 f"cannot read the path from `{text[position:][:40]}` on; go on with `.field`, `[0]`, `[*]`, "
-                "or `['example.com/key']` for a key with dots or slashes"
+                "`[PATH]`, or `['example.com/key']` for a key with dots or slashes"
             )
         name = part.lastgroup
         segments.append(EVERY if name is None else int(part[name]) if name == "index" else part[name])
         position = part.end()
-    return root, tuple(segments)
+    return root, segments, position
+
+
+def _parse_key(text: str, depth: int) -> Path:
+    if depth > _MOST_NESTED:
+        raise InvalidValue(f"has more than {_MOST_NESTED} paths inside each other")
+    key = Path(text, depth)
+    if key.text == text:
+        raise InvalidValue(f"`[{text[:40]}` lacks its `]`")
+    if key.has_wildcard:
+        raise InvalidValue(f"`{key}` stands for one key, so it cannot have `[*]`")
+    return key
 
 
 def _mend_root(root: str, text: str) -> str:

@@ -9,7 +9,7 @@ from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube import constraints
 from kubegraft.kube.quantities import parse
-from kubegraft.policy.expressions.computed import copies_in
+from kubegraft.policy.expressions.computed import computed_in
 from kubegraft.policy.expressions.conditions import Condition
 from kubegraft.policy.expressions.regex import Globs
 from kubegraft.policy.matching.criteria import Criteria
@@ -68,7 +68,7 @@ def _leaves(value: Json, field: FieldPath, path: FieldPath) -> Iterator[tuple[Ha
     elif type(value) is list and constraints.REPLACED_WHOLE.isdisjoint(field[-1:]):
         for index, item in enumerate(value if have_distinct_names(value) else ()):
             yield from _leaves(item, (*field, as_text(item.get("mountPath")) or item["name"]), (*path, index))
-    elif not copies_in(value):
+    elif not computed_in(value):
         yield field, path, value
 
 
@@ -97,7 +97,7 @@ def _tests(criteria: Criteria, more: Sequence[Condition]) -> Iterator[tuple[Hash
     for condition in (*criteria.where, *more):
         # A pattern is kept apart only from its own negation.
         is_pattern = condition.operator.endswith("Matches")
-        if not condition.path.has_wildcard and condition.operator not in ("Gt", "Lt"):
+        if condition.is_plain and not condition.path.has_wildcard and condition.operator not in ("Gt", "Lt"):
             field = (condition.path.root, *condition.path.segments, *(condition.values if is_pattern else ()))
             values = _PRESENT if is_pattern else frozenset(condition.values) or _PRESENT
             yield field, values, condition.is_negated

@@ -13,6 +13,7 @@ from kubegraft.manifests.document import Document
 from kubegraft.patch import pointer
 from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.expressions.computed import computed_in
 from kubegraft.policy.linting.dead_matches import check_matching
 from kubegraft.policy.linting.disagreements import find_disagreements
 from kubegraft.policy.linting.names import bad_names
@@ -47,6 +48,10 @@ _WIPES = "this replaces the whole {}, and all that the object had in it is lost;
 _TERMS = (
     "a node has to match only one of the terms, so one more lets a Pod that has its own run in more places; "
     "use `nodeSelector`, or `each` to add matchExpressions to every term"
+)
+_JOIN = (
+    "this field may hold a map, so `$join` is written into it as a plain key; "
+    "to join the parts, put `$as: string` beside a `$from` among them"
 )
 _ACCOUNT = (
     "the Pod already has the first account's pull secrets and token settings; "
@@ -89,6 +94,8 @@ def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
         for slot in slots_of(step, PathChecker(policy.match, lookup)):
             for path, message in chain(_traps_of_step(step, slot, guarded), bad_names(step, slot)):
                 at_verb.at(*path).add(message)
+            for path in _joins_left_as_data(step.verb.template_for(slot), ()):
+                at_verb.at(*path).add(_JOIN)
     return diagnostics.problems
 
 
@@ -98,6 +105,14 @@ def _nulls_in(value: Json, path: FieldPath) -> Iterator[FieldPath]:
     members = value.items() if type(value) is dict else enumerate(value) if type(value) is list else ()
     for key, member in members:
         yield from _nulls_in(member, (*path, key))
+
+
+def _joins_left_as_data(value: Json, path: FieldPath) -> Iterator[FieldPath]:
+    if type(value) is dict and "$join" in value and computed_in(value["$join"]):
+        yield path
+    members = value.items() if type(value) is dict else enumerate(value) if type(value) is list else ()
+    for key, member in members:
+        yield from _joins_left_as_data(member, (*path, key))
 
 
 def _guarded_fields(policy: PatchPolicy, step: Step) -> set[object]:

@@ -1,14 +1,16 @@
 """Checks paths against the schemas of a policy's kinds. A misspelt path would just never find anything."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, spell
+from kubegraft.core.jsonvalues import Json
 from kubegraft.core.suggestions import closest, suggest
 from kubegraft.kube.schemas import ANY_SCHEMA, ANYTHING, CONNECTION, CONNECTIONS, NAMESPACE, REQUEST
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
 from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
+from kubegraft.policy.expressions.computed import Computed, Copy, Join, nodes_in
 from kubegraft.policy.expressions.conditions import Condition
 from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT
 from kubegraft.policy.expressions.paths import Path
@@ -16,6 +18,7 @@ from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
 from kubegraft.policy.matching.kinds import ANY, Kind
 
+_NOT_TEXT = frozenset({"array", "object"})
 _CARRIED = {
     "scale": ("autoscaling/v1", "Scale"),
     "binding": ("v1", "Binding"),
@@ -55,9 +58,29 @@ class PathChecker:
     ) -> None:
         for index, condition in enumerate(conditions):
             found = self.check(condition.path, diagnostics.at(index, "path"), items)
-            if condition.values and found and all(_holds_maps(schema) for schema in found):
+            self.check_computed(condition.computed, items)
+            for each in condition.computed:
+                if each.types == {"object"}:
+                    each.diagnostics.add(
+                        f"{condition.operator} cannot compare with a map; go on to one of its fields"
+                    )
+            if (
+                (condition.values or condition.computed)
+                and found
+                and all(_holds_maps(schema) for schema in found)
+            ):
                 remedy = "go on to one of its fields, or use Exists"
                 diagnostics.at(index, "path").add(f"{condition.operator} cannot test a map; {remedy}")
+
+    def check_computed(self, template: Json, items: Sequence[Schema] | None = None) -> None:
+        """Checks a Computed, or all those in a list or map, and gives each its `types`."""
+        for each in nodes_in(template):
+            if isinstance(each, Copy):
+                found = self.check(each.path, each.diagnostics.at("$from"), items)
+                each.infer_types([schema.type for schema in found])
+            for part in each.parts if isinstance(each, Join) else ():
+                if isinstance(part, Computed) and part.types and part.types <= _NOT_TEXT:
+                    part.diagnostics.add(f"`{part}` is a list or a map, and `$join` needs text")
 
     def check(
         self,
@@ -69,9 +92,16 @@ class PathChecker:
         """The schemas of what the path finds. `segments` may cut the path short."""
         found: list[Schema] = []
         failures: list[_Unreachable] = []
+        for key in path.keys.values():
+            if (schemas := self.check(key, diagnostics, items)) and all(
+                each.type in _NOT_TEXT for each in schemas
+            ):
+                diagnostics.add(f"`{key}` is a list or a map, and so cannot be a key")
         for start in self._starts(path, items):
             try:
-                found.append(_follow(start, path.root, path.segments if segments is None else segments))
+                found.append(
+                    _follow(start, path.root, path.segments if segments is None else segments, path.keys)
+                )
             except _Unreachable as failure:
                 failures.append(failure)
         if failures and not found:
@@ -100,7 +130,7 @@ def exists_in(schema: Schema, path: Path) -> bool:
     """For a path that starts at `object` or `containers`."""
     for start in _starts_in(schema, path.root):
         try:
-            _follow(start, path.root, path.segments)
+            _follow(start, path.root, path.segments, path.keys)
         except _Unreachable:
             continue
         return True
@@ -156,9 +186,9 @@ def _holds_maps(schema: Schema) -> bool:
     return (schema.items or schema).type == "object"
 
 
-def _follow(schema: Schema, root: str, segments: Sequence[Segment]) -> Schema:
+def _follow(schema: Schema, root: str, segments: Sequence[Segment], keys: Container[int] = ()) -> Schema:
     for depth, segment in enumerate(segments):
-        if schema.type is None and schema.preserves_unknown_fields:
+        if (schema.type is None and schema.preserves_unknown_fields) or (depth in keys and schema.fields):
             return ANYTHING
         if isinstance(segment, str):
             child = schema.child(segment) or (ANYTHING if schema.preserves_unknown_fields else None)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from kubegraft.patch import Schema
-from kubegraft.policy.expressions.computed import Copy
 from kubegraft.policy.matching.path_checks import PathChecker, exists_in, pod_spec_in
 from kubegraft.policy.mutation.draft import Layout
 from kubegraft.policy.mutation.steps import Step
@@ -21,8 +19,7 @@ def check_step(step: Step, paths: PathChecker) -> None:
                 diagnostics.at("each").add("must lead to a list; to change a single field, leave `each` out")
             return
     paths.check_conditions(step.where, diagnostics.at("where"), items)
-    for source in step.sources:
-        source.types = _types_of(source, paths.check(source.path, source.diagnostics.at("$from"), items))
+    paths.check_computed(step.verb.template, items)
     if step.verb.name == "images" and not step.each:
         if not any(map(pod_spec_in, paths.schemas)):
             remedy = "add `each`, with the path to a list of images or of items that have an `image`"
@@ -41,15 +38,6 @@ def slots_of(step: Step, paths: PathChecker) -> Iterator[Slot]:
             yield Slot(schema)
         elif exists_in(schema, step.each):
             yield from (slot.item for slot in step.lists(Layout(schema, pod_spec_in(schema))).values())
-
-
-def _types_of(source: Copy, found: list[Schema]) -> frozenset[str]:
-    if source.path.has_wildcard:
-        return frozenset({"array"})
-    types = [each.type for each in found if each.type]
-    if len(types) < len(found):
-        return frozenset()
-    return frozenset("string" if source.replacement and each != "array" else each for each in types)
 
 
 def _distance(mismatches: list[TypeMismatch]) -> tuple[bool, int, int]:

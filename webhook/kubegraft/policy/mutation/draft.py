@@ -11,8 +11,8 @@ from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.kube.workloads import pod_spec_path
 from kubegraft.patch import Schema
 from kubegraft.patch.operations import MAX_COPIED_BYTES
-from kubegraft.policy.expressions.computed import TOO_LARGE, StepFailed
-from kubegraft.policy.expressions.context import EvalContext, once
+from kubegraft.policy.expressions.context import EvalContext, StepFailed, once
+from kubegraft.policy.expressions.conversions import TOO_LARGE
 from kubegraft.policy.lookup import Lookup
 
 #: In `Draft.written`: the value at the pointer, as a whole.

@@ -14,7 +14,7 @@ from kubegraft.core.findings import Finding, Outcome
 from kubegraft.core.jsonvalues import MAX_DEPTH, Json, JsonObject, same, too_deep
 from kubegraft.patch import PatchError
 from kubegraft.policy.base import Evaluation
-from kubegraft.policy.expressions.computed import StepFailed
+from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.mutation import dependencies
 from kubegraft.policy.mutation.attribution import Attribution

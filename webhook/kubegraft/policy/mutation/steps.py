@@ -6,9 +6,9 @@ from kubegraft.core.fieldpaths import EVERY, FieldPath
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
-from kubegraft.policy.expressions.computed import Copy, copies_in
-from kubegraft.policy.expressions.conditions import Condition, compile_conditions, parse_path
-from kubegraft.policy.expressions.paths import Path
+from kubegraft.policy.expressions.computed import Computed, computed_in
+from kubegraft.policy.expressions.conditions import Condition, compile_conditions
+from kubegraft.policy.expressions.paths import Path, parse_path
 from kubegraft.policy.mutation import consequences, dependencies
 from kubegraft.policy.mutation.dependencies import CONTAINERS, WHOLE_OBJECT
 from kubegraft.policy.mutation.draft import Draft, Edit, Layout, no_edit
@@ -35,7 +35,8 @@ class Step:
         self.where = compile_conditions(model.where, diagnostics.at("where"), has_item=model.each is not None)
         name = _verb_name(model)
         self.verb: Verb = parse_verb(name, model, diagnostics.at(name))
-        self.sources = copies_in(self.verb.template)
+        #: What its computed values read.
+        self.sources = [path for each in computed_in(self.verb.template) for path in each.paths]
         argument = getattr(model, name) if name in ("ensure", "default", "merge") else {}
         if model.each is None and name == "remove":
             diagnostics.at(name).add(
@@ -64,9 +65,9 @@ class Step:
     def compile(self, layout: Layout, *, strict: bool) -> "Action":
         edit = self._edit_for_items(layout, strict) if self.each else self._edit_for_object(layout, strict)
         areas = list(self._areas(layout))
-        paths = [*(each.path for each in self.where), *(each.path for each in self.sources)]
+        paths = [*(path for each in self.where for path in each.paths), *self.sources]
         inputs = [area for path in paths for area in dependencies.areas_of_path(path, self.each)]
-        conditions = [each for each in self.where if each.path.root != "item"]
+        conditions = [each for each in self.where if not _reads_item(each.paths)]
         return Action(self.number, _only_if(conditions, edit), areas, inputs)
 
     def _edit_for_object(self, layout: Layout, strict: bool) -> Edit:
@@ -83,11 +84,11 @@ class Step:
         template = self.verb.template
         spec = template.get("spec") if type(template) is dict else template
         fields = spec.keys() if type(spec) is dict else set()
-        return isinstance(spec, Copy) or not fields.isdisjoint(consequences.ADMITTED_FIELDS)
+        return isinstance(spec, Computed) or not fields.isdisjoint(consequences.ADMITTED_FIELDS)
 
     def _edit_for_items(self, layout: Layout, strict: bool) -> Edit:
-        conditions = [each for each in self.where if each.path.root == "item"]
-        reads_item = bool(conditions) or any(source.path.root == "item" for source in self.sources)
+        conditions = [each for each in self.where if _reads_item(each.paths)]
+        reads_item = bool(conditions) or _reads_item(self.sources)
 
         def for_item(slot: Slot) -> Edit:
             edit = self.verb.compile(slot.item, strict=strict)
@@ -152,6 +153,8 @@ def _parse_each(text: str) -> Path:
     path = parse_path(text, has_item=False)
     if path.root not in ("object", "containers"):
         raise InvalidValue("only the object can be changed, so start at `object` or `containers`")
+    if path.keys:
+        raise InvalidValue("cannot have a `[PATH]` key; write `[*]`, and pick the items with `where`")
     if path.root == "object" and not isinstance(next(iter(path.segments), None), str):
         raise InvalidValue("must lead to a list, such as `object.spec.volumes`")
     if path.root == "containers" and isinstance(next(iter(path.segments), None), str):
@@ -159,6 +162,10 @@ def _parse_each(text: str) -> Path:
             f"`containers` is a list; did you mean `containers[*]{text.removeprefix('containers')}`?"
         )
     return path
+
+
+def _reads_item(paths: list[Path]) -> bool:
+    return any(path.root == "item" for path in paths)
 
 
 def _only_if(where: list[Condition], edit: Edit) -> Edit:

@@ -9,7 +9,9 @@ from kubegraft.kube.schemas import ANY_SCHEMA, ANYTHING
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.patch import merge_patch, strategic_merge
 from kubegraft.policy.diagnostics import Diagnostics
-from kubegraft.policy.expressions.computed import Parser, StepFailed, Unfilled, copies_in, fill
+from kubegraft.policy.expressions.computed import Computed, Unfilled, computed_in, fill
+from kubegraft.policy.expressions.context import StepFailed
+from kubegraft.policy.expressions.templates import Parser, for_slot
 from kubegraft.policy.mutation import operations
 from kubegraft.policy.mutation.draft import Draft, Edit, no_edit
 from kubegraft.policy.mutation.fragments import compile_fragment
@@ -28,6 +30,9 @@ class Verb(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
+
+    def template_for(self, slot: Slot) -> Json:
+        return for_slot(self.template, slot)
 
     @abstractmethod
     def compile(self, slot: Slot, *, strict: bool) -> Edit:
@@ -65,24 +70,26 @@ class Images(Verb):
 
 
 class Templated(Verb):
-    """A verb whose argument may hold `$from`."""
+    """A verb whose argument may hold computed values."""
 
     def __init__(self, name: str, template: Json) -> None:
         super().__init__(name)
         self.template = template
 
     def mismatches(self, slot: Slot) -> list[TypeMismatch]:
-        return self._typecheck(self.template, slot)[1]
+        return self._typecheck(self.template_for(slot), slot)[1]
 
     def compile(self, slot: Slot, *, strict: bool) -> Edit:
-        template, mismatches = self._typecheck(self.template, slot)
+        template, mismatches = self._typecheck(self.template_for(slot), slot)
         return _checked(mismatches if strict else [], self._compile_valid(template, slot))
 
     def _compile_valid(self, template: Json, slot: Slot) -> Edit:
         if template is INVALID:
             return no_edit
-        if not (sources := copies_in(template)):
+        if not (sources := computed_in(template)):
             return self._compile_plain(template, slot)
+
+        outermost = computed_in(template, with_else=False)
 
         def compile_with(*values: Json) -> Edit:
             found = dict(zip(sources, values, strict=True))
@@ -97,7 +104,13 @@ class Templated(Verb):
         compile_with_short = functools.lru_cache(maxsize=128)(compile_with)
 
         def edit(value: Json, at: str, draft: Draft) -> Json:
-            values = [draft.copied(source.read(draft)) for source in sources]
+            found: dict[Computed, Json] = dict.fromkeys(sources)
+            needed = list(outermost)
+            for source in needed:  # an `$else` that is not needed must not fail the step
+                found[source] = draft.copied(source.read(draft))
+                if found[source] is None:
+                    needed += computed_in(source.otherwise, with_else=False)
+            values = found.values()
             are_short = all(it is None or (type(it) is str and len(it) < _SHORT_TEXT) for it in values)
             return (compile_with_short if are_short else compile_with)(*values)(value, at, draft)
 
@@ -146,6 +159,12 @@ class Strategic(Templated):
 
 
 class JsonPatch(Templated):
+    def template_for(self, slot: Slot) -> Json:
+        return [
+            each | {"value": for_slot(each["value"], operations.slot_of(each["path"], slot))}
+            for each in self.template
+        ]
+
     def mismatches(self, slot: Slot) -> list[TypeMismatch]:
         fault = "removes by index, so each time it runs it would take another item"
         remedy = "put a `test` of that item first, or use `each`, `where` and `remove: true`"
