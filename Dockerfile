@@ -25,8 +25,6 @@ RUN python -c "import compileall, re, sysconfig; compileall.compile_dir(sysconfi
 LABEL org.opencontainers.image.title=kubegraft org.opencontainers.image.licenses=Apache-2.0
 COPY --from=build /opt/kubegraft /opt/kubegraft
 ENV PATH=/opt/kubegraft/bin:$PATH LD_LIBRARY_PATH=/opt/kubegraft/lib
-# glibc would give each watch thread a heap of its own.
-ENV MALLOC_ARENA_MAX=1
 USER 65532:65532
 # A missing system library fails the build, and not the rollout.
 RUN python -c "import kubegraft.server.process, kubegraft.server.app, kubegraft.cluster.manager"

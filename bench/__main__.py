@@ -10,7 +10,7 @@ import click
 if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
     sys.exit("The benchmark needs Linux and two cores: one for the server, and one for the load.")
 
-from bench import api_server, authorization, growth, memory, page, patching, reviews, tables
+from bench import api_server, authorization, fairness, growth, memory, page, patching, reviews, tables
 from bench.figures import Plan
 from bench.load import WrongAnswer
 
@@ -29,6 +29,8 @@ MEASURES = {
         patching.differences,
         memory.memory,
         reviews.burst,
+        fairness.fairness,
+        fairness.idle,
         growth.preview,
         growth.lint,
         growth.scan,

@@ -30,7 +30,7 @@ def memory(plan, folder):
             plane.api("POST", "/api/v1/namespaces", namespace).raise_for_status()
         release = Release(plane, {})
         plane.kubectl("create", "-f", "-", input=policies)
-        with release.replica(environment=servers.IMAGE_ENVIRONMENT) as webhook:
+        with release.replica() as webhook:
             release.wait_for(policies[-1], "InForce")
             (folder / "ca.crt").write_bytes(release.ca_bundle())
             server = servers.Server(f"{webhook.url}/mutate", str(folder / "ca.crt"), webhook.process)

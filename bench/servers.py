@@ -16,8 +16,6 @@ from tests.harness.tools import tool
 from tests.harness.webhook import Webhook
 
 GENERATOR_CORE, SERVER_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
-#: As the Dockerfile sets it.
-IMAGE_ENVIRONMENT = {"MALLOC_ARENA_MAX": "1"}
 
 
 class Server(NamedTuple):
@@ -48,7 +46,7 @@ def on_core(core):
 def kubegraft(path, *flags, pinned=True):
     with contextlib.ExitStack() as stack:
         with on_core(SERVER_CORE) if pinned else contextlib.nullcontext():
-            webhook = stack.enter_context(Webhook(*flags, environment=IMAGE_ENVIRONMENT))
+            webhook = stack.enter_context(Webhook(*flags))
         yield Server(webhook.url + path, webhook.ca_file, webhook.process)
 
 

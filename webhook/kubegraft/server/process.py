@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from gunicorn.app.base import BaseApplication
 
 from kubegraft.core.errors import InputError, Problem
-from kubegraft.server import limits, logs
+from kubegraft.server import allocator, limits, logs
 from kubegraft.server.http.worker import EventLoopWorker
 from kubegraft.server.restart_state import RestartState
 from kubegraft.server.settings import Settings
@@ -30,6 +30,7 @@ _SWITCH_INTERVAL = 0.0002
 def serve(settings: Settings) -> None:
     """Raises InputError for a bad file or a busy port, and otherwise runs until a signal ends the process."""
     logs.configure(settings.log_level)
+    allocator.use_one_heap()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(_SWITCH_INTERVAL)
     ports = {"--secure-port": settings.secure_port, "--read-only-port": settings.read_only_port}

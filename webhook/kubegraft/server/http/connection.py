@@ -1,13 +1,13 @@
 """One HTTP/1.1 connection: collects each request within the limits, and writes its reply."""
 
 import asyncio
+import socket
+import ssl
 import sys
-from collections import deque
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections import Counter, deque
 from http import HTTPStatus
 from time import monotonic
-from typing import Any, cast
+from typing import Any
 from urllib.parse import unquote
 from wsgiref.types import WSGIApplication
 
@@ -15,6 +15,8 @@ import httptools
 
 from kubegraft.server import limits, responses
 from kubegraft.server.http.dispatch import Call, Reply
+from kubegraft.server.http.scheduler import Scheduler
+from kubegraft.server.http.transport import Transport
 
 PEER_CERTIFICATE = "kubegraft.peer_certificate"
 
@@ -29,94 +31,142 @@ _ENVIRON_KEYS = {
 }
 _HEAD_TOO_LARGE = 431, f"the request line and headers are over the limit of {limits.MAX_HEAD >> 10} KiB"
 _BODY_TOO_LARGE = 413, f"the body is over the limit of {limits.MAX_BODY >> 20} MiB"
-_BUSY = 429, "too many large requests are in progress; try again"
+_TOO_MANY_BRACKETS = (
+    413,
+    f"the body opens more than {limits.MAX_BRACKETS:,} maps and lists, which is the limit",
+)
+_BUSY = 429, "too many requests are in progress; try again"
 _TOO_SLOW = 408, f"the request did not arrive whole within {limits.REQUEST_TIME} s"
 
 
-@dataclass
 class Pool:
-    """What all connections share."""
+    """All the connections. Past a limit, the one that asks the most of it goes, so that the modest stay."""
 
-    threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(limits.THREADS))
-    thread_for_large: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
-    connections: set["Connection"] = field(default_factory=set)
-    large_bodies: int = 0
-    keep_alive: bool = True
+    def __init__(self) -> None:
+        self.scheduler = Scheduler()
+        self.connections: set[Connection] = set()
+        self.buffered = 0
+        self.keep_alive = True
+
+    def add(self, connection: "Connection") -> None:
+        if len(self.connections) >= limits.MAX_CONNECTIONS:
+            min(self.connections, key=lambda each: (bool(each.calls), each.active_at)).close()
+        self.connections.add(connection)
+
+    def shed_excess(self) -> None:
+        while self.buffered > limits.MAX_BUFFERED:
+            self._greediest().shed()
+
+    def _greediest(self) -> "Connection":
+        """The newest request of the caller who holds the most memory."""
+        queued = {each: each.calls[0] for each in self.connections if each.calls}
+        by_caller: Counter[str] = Counter()
+        for connection, call in queued.items():
+            by_caller[call.caller()] += connection.buffered
+
+        def demand(each: Connection) -> tuple[int, float]:
+            return by_caller[queued[each].caller()] if each in queued else each.demand, each.active_at
+
+        return max((each for each in self.connections if each.buffered), key=demand)
 
 
 class _Refused(Exception):
     """Carries a status code and a message out of a parser callback."""
 
 
-class Connection(asyncio.Protocol):
-    def __init__(self, app: WSGIApplication, pool: Pool) -> None:
+class Connection:
+    def __init__(
+        self, client: socket.socket, tls: ssl.SSLContext | None, app: WSGIApplication, pool: Pool
+    ) -> None:
+        self.calls: deque[Call] = deque()  # without a reply yet; only the first is with the scheduler
+        self.buffered = 0
+        self.active_at = monotonic()
         self._app = app
         self._pool = pool
         self._parser = httptools.HttpRequestParser(self)
-        self._waiting: deque[tuple[Call, bool]] = deque()  # with whether the client wants keep-alive
-        self._on_thread = False
-        self._client_is_slow = False
-        self._closing = False
-        self._large_body = 0
-        self._drop_at = monotonic() + limits.IDLE_TIME
+        self._is_submitted = self._is_paused = self._is_lingering = self._is_last_reply = False
+        self._drop_at = self.active_at + limits.HANDSHAKE_TIME
+        self._fixed_environ: dict[str, Any] = {
+            "SERVER_NAME": "kubegraft",
+            "SERVER_PORT": str(client.getsockname()[1]),
+            "wsgi.url_scheme": "https" if tls else "http",
+            "wsgi.errors": sys.stderr,
+            "wsgi.input_terminated": True,
+        }
+        self._transport = Transport(client, tls, self)
+        self._forget_request()
+        pool.add(self)
+
+    @property
+    def demand(self) -> int:
+        """The bytes that it holds, or has announced."""
+        return max(self.buffered, int(self._environ.get("CONTENT_LENGTH", 0)) if self._head_is_read else 0)
 
     def drop_if_overdue(self, now: float) -> None:
-        if now < self._drop_at or self._on_thread:
+        if now < self._drop_at or self._is_submitted:
             return
-        if self._bytes_received and not self._closing:
+        if self._bytes_received and not self._transport.unsent:
             self._refuse(*_TOO_SLOW)
         else:
-            self._transport.abort()
+            self.close()
 
     def drain(self) -> None:
         if not self._bytes_received:
             self._drop_at = min(self._drop_at, monotonic() + limits.DRAIN_IDLE_TIME)
 
-    # From the event loop
+    def shed(self) -> None:
+        """The API server tries again after a 429."""
+        if self._transport.unsent:
+            self.close()
+        else:
+            self._refuse(*_BUSY)
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-        self._pool.connections.add(self)
-        self._fixed_environ: dict[str, Any] = {
-            "SERVER_NAME": "kubegraft",
-            "SERVER_PORT": str(transport.get_extra_info("sockname")[1]),
-            "wsgi.url_scheme": "https" if transport.get_extra_info("ssl_object") else "http",
-            "wsgi.errors": sys.stderr,
-            "wsgi.input_terminated": True,
-            PEER_CERTIFICATE: transport.get_extra_info("peercert"),
-        }
+    def close(self) -> None:
+        self._transport.close()
+
+    # From the transport
+
+    def connection_made(self) -> None:
+        if isinstance(self._transport.socket, ssl.SSLSocket):
+            self._fixed_environ[PEER_CERTIFICATE] = self._transport.socket.getpeercert()
         self._forget_request()
+        self._drop_at = monotonic() + limits.IDLE_TIME
 
-    def connection_lost(self, exc: Exception | None) -> None:
+    def connection_lost(self) -> None:
         self._pool.connections.discard(self)
         self._stop_serving()
-        del self._parser  # it refers back to us
+        asyncio.get_running_loop().call_soon(delattr, self, "_parser")  # it refers back to us
 
-    def data_received(self, data: bytes) -> None:
-        if self._closing:
-            return
+    def data_received(self, data: bytes) -> bool:
+        if self._is_lingering:
+            return True
         if not self._bytes_received:
-            self._drop_at = monotonic() + limits.REQUEST_TIME
+            self.active_at = monotonic()
+            self._drop_at = self.active_at + limits.REQUEST_TIME
         self._bytes_received += len(data)
+        self.buffered += len(data)
+        self._pool.buffered += len(data)
         try:
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
             ours = isinstance(error.__context__, _Refused) and error.__context__.args
             self._refuse(*(ours or (400, f"this is not a plain HTTP/1.1 request: {error}")))
-            return
+            return False
         # The parser reports neither an unfinished header nor the framing of chunks.
         if not self._head_is_read and self._bytes_received > limits.MAX_HEAD:
             self._refuse(*_HEAD_TOO_LARGE)
         elif self._bytes_received > limits.MAX_HEAD + 2 * limits.MAX_BODY:
             self._refuse(*_BODY_TOO_LARGE)
-        self._serve_waiting()
+        self._submit_next()
+        self._pool.shed_excess()
+        return self._bytes_received > 0 and not self._is_paused
 
-    def pause_writing(self) -> None:
-        self._client_is_slow = True
-
-    def resume_writing(self) -> None:
-        self._client_is_slow = False
-        asyncio.get_running_loop().call_soon(self._serve_waiting)
+    def all_sent(self) -> None:
+        if self._is_last_reply:
+            self.close()
+        elif not self._is_lingering:
+            self._count_buffered()
+            self._submit_next()
 
     # From the parser
 
@@ -140,82 +190,72 @@ class Connection(asyncio.Protocol):
 
     def on_body(self, chunk: bytes) -> None:
         self._body += chunk
-        if len(self._body) > limits.LARGE_BODY:
-            self._large_body += len(chunk)
-            self._pool.large_bodies += len(chunk)
-            if len(self._body) > limits.MAX_BODY:
-                raise _Refused(*_BODY_TOO_LARGE)
-            if self._pool.large_bodies > limits.MAX_LARGE_BODIES:
-                raise _Refused(*_BUSY)
+        if len(self._body) > limits.MAX_BODY:
+            raise _Refused(*_BODY_TOO_LARGE)
 
     def on_message_complete(self) -> None:
+        body = bytes(self._body)
+        if len(body) > limits.MAX_BRACKETS and body.count(b"{") + body.count(b"[") > limits.MAX_BRACKETS:
+            raise _Refused(*_TOO_MANY_BRACKETS)
         path, _, query = self._url.decode("latin-1").partition("?")
         environ = self._environ
         environ["REQUEST_METHOD"] = self._parser.get_method().decode()
         environ["PATH_INFO"], environ["QUERY_STRING"] = unquote(path, "latin-1"), query
-        call = Call(self._app, environ, bytes(self._body), monotonic())
-        self._waiting.append((call, self._parser.should_keep_alive()))
+        keep_alive = self._parser.should_keep_alive()
+        self.calls.append(Call(self._app, environ, body, monotonic(), keep_alive, self._reply))
         self._forget_request()
 
     # Replying
 
-    def _serve_waiting(self) -> None:
-        if self._waiting and not (self._on_thread or self._client_is_slow):
-            self._serve(*self._waiting.popleft())
-            if self._waiting:  # a client that pipelines takes turns with the others
-                asyncio.get_running_loop().call_soon(self._serve_waiting)
-        if self._transport.is_closing():
+    def _submit_next(self) -> None:
+        """A client that pipelines, or that does not read its replies, is not read from meanwhile."""
+        if self._transport.is_closed:
             return
-        if self._waiting or self._on_thread or self._client_is_slow:
-            self._transport.pause_reading()
-        else:
-            self._transport.resume_reading()
+        if self.calls and not self._is_submitted and not self._transport.unsent:
+            self._is_submitted = True
+            self._pool.scheduler.submit(self.calls[0])
+        if self._is_paused != (len(self.calls) > self._is_submitted):
+            self._is_paused = not self._is_paused
+            (self._transport.pause_reading if self._is_paused else self._transport.resume_reading)()
 
-    def _serve(self, call: Call, keep_alive: bool) -> None:
-        if reply := call.on_event_loop():
-            self._write(reply, keep_alive)
-        else:
-            self._on_thread = True
-            threads = self._pool.thread_for_large if call.is_large else self._pool.threads
-            future = asyncio.get_running_loop().run_in_executor(threads, call.on_thread)
-            future.add_done_callback(lambda done: self._thread_finished(done, keep_alive))
-
-    def _thread_finished(self, done: "asyncio.Future[Reply]", keep_alive: bool) -> None:
-        self._on_thread = False
-        self._release_large_body()
-        if not self._closing:
-            self._write(done.result(), keep_alive)
-            self._serve_waiting()
-
-    def _write(self, reply: Reply, keep_alive: bool) -> None:
-        keep_alive = keep_alive and self._pool.keep_alive
+    def _reply(self, reply: Reply) -> None:
+        keep_alive = self.calls.popleft().keep_alive and self._pool.keep_alive
+        self._is_submitted = False
         self._transport.write(_encode(reply, keep_alive))
         if not keep_alive:
             self._stop_serving()
-            self._transport.close()
-        elif not self._bytes_received:
-            self._drop_at = monotonic() + limits.IDLE_TIME
+            self._is_last_reply = True
+        is_waiting_for_client = self._transport.unsent or self._bytes_received
+        self._drop_at = monotonic() + (limits.REQUEST_TIME if is_waiting_for_client else limits.IDLE_TIME)
+        if not self._transport.unsent:
+            self.all_sent()
+            return
+        self._count_buffered()
+        self._pool.shed_excess()
 
     def _refuse(self, code: int, message: str) -> None:
         body = responses.failure(code, message)
         headers = [("Content-Type", responses.JSON), ("Content-Length", str(len(body)))]
         if code == HTTPStatus.TOO_MANY_REQUESTS:
             headers.append(("Retry-After", "1"))
-        self._transport.write(_encode((f"{code} {HTTPStatus(code).phrase}", headers, body), keep_alive=False))
         self._stop_serving()
+        self._submit_next()
         self._drop_at = monotonic() + limits.LINGER_TIME
+        self._transport.write(_encode((f"{code} {HTTPStatus(code).phrase}", headers, body), keep_alive=False))
 
     def _stop_serving(self) -> None:
-        self._closing = True
-        self._drop_at = min(self._drop_at, monotonic() + limits.REQUEST_TIME)
-        self._waiting.clear()
+        self._is_lingering, self._is_submitted = True, False
+        while self.calls:
+            self.calls.pop().cancel()
         self._forget_request()
-        if not self._on_thread:
-            self._release_large_body()
+        self._count_buffered()
 
-    def _release_large_body(self) -> None:
-        self._pool.large_bodies -= self._large_body
-        self._large_body = 0
+    def _count_buffered(self) -> None:
+        held = self._bytes_received + len(self._transport.unsent)
+        for call in self.calls:
+            held += len(call.body)
+        self._pool.buffered += held - self.buffered
+        self.buffered = held
 
     def _forget_request(self) -> None:
         self._bytes_received = self._head_size = 0

@@ -1,7 +1,9 @@
 """Calls a WSGI app for one request: on the event loop if it can, and on a thread if it must."""
 
+import contextlib
 import functools
 import re
+from collections.abc import Callable
 from io import BytesIO
 from time import monotonic
 from typing import Any, TypeAlias
@@ -10,10 +12,21 @@ from wsgiref.types import WSGIApplication
 import msgspec
 
 from kubegraft.core import deadline
+from kubegraft.kube.request import UserInfo
 from kubegraft.server import limits
 
 # Status line, headers and body.
 Reply: TypeAlias = tuple[str, list[tuple[str, str]], bytes]
+
+
+class _About(msgspec.Struct, rename="camel"):
+    user_info: UserInfo | None = None  # in an AdmissionReview
+    user: str = ""  # in a SubjectAccessReview
+
+
+class _Review(msgspec.Struct):
+    request: _About | None = None
+    spec: _About | None = None
 
 
 class Call(msgspec.Struct):
@@ -21,14 +34,30 @@ class Call(msgspec.Struct):
     environ: dict[str, Any]
     body: bytes
     arrived_at: float
+    keep_alive: bool
+    on_reply: Callable[[Reply], None] | None  # None once the client has gone
+    is_on_thread: bool = False
+    _caller: str | None = None
 
-    @property
-    def is_large(self) -> bool:
-        return len(self.body) > limits.LARGE_BODY
+    def caller(self) -> str:
+        """The user whom a review is about. All other calls of one path count as one caller."""
+        if self._caller is None:
+            self._caller = self.environ["PATH_INFO"]
+            with contextlib.suppress(ValueError, RecursionError):
+                review = msgspec.json.decode(self.body, type=_Review)
+                if about := review.request or review.spec:
+                    self._caller = about.user_info.username if about.user_info else about.user
+        return self._caller
+
+    def cancel(self) -> None:
+        self.on_reply = None
+        if not self.is_on_thread:
+            self.body = b""
+            self.environ.pop("wsgi.input", None)
 
     def on_event_loop(self) -> Reply | None:
-        """None if the request needs a thread. Most do not, and are spared the hand-over."""
-        if self.is_large:
+        """None if the request needs a thread. Most do not, and are spared the switch."""
+        if len(self.body) > limits.LARGE_BODY:
             return None
         deadline.start(monotonic() + limits.EVENT_LOOP_TIME, on_event_loop=True)
         try:

@@ -6,7 +6,6 @@ on headers, shows no client certificate, and cannot serve one port with TLS and 
 
 import asyncio
 import contextlib
-import ctypes
 import logging
 import os
 import socket
@@ -20,7 +19,7 @@ from wsgiref.types import WSGIApplication
 import uvloop
 from gunicorn.workers.base import Worker
 
-from kubegraft.server import limits
+from kubegraft.server import allocator
 from kubegraft.server.http.connection import Connection, Pool
 
 if TYPE_CHECKING:
@@ -31,9 +30,7 @@ logger = logging.getLogger(__name__)
 _TICK = 0.1
 # Per turn of the loop, so that a burst of handshakes takes turns with the reviews.
 _ACCEPTS = 16
-# glibc keeps what is freed, and the TLS buffers of connections that come and go would creep through it all.
-_return_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)
-_TRIM_INTERVAL = 5
+_TRIM_INTERVAL = 1
 
 
 class Listener:
@@ -45,11 +42,11 @@ class Listener:
         tls: Callable[[], ssl.SSLContext | None] | None = None,
     ) -> None:
         self._socket = listening
-        self._new_connection = lambda: Connection(application, pool)
+        self._application = application
+        self._pool = pool
         self._tls = tls
         self._loop = asyncio.get_running_loop()
         self._accepting = False
-        self.handshakes: set[asyncio.Task[None]] = set()
 
     def accept_if_able(self) -> None:
         """Until there is a key pair, clients wait in the kernel's queue."""
@@ -74,18 +71,9 @@ class Listener:
                 self._loop.remove_reader(self._socket.fileno())
                 self._accepting = False
                 return
-            handshake = self._loop.create_task(self._shake_hands(client))
-            self.handshakes.add(handshake)
-            handshake.add_done_callback(self.handshakes.discard)
-
-    async def _shake_hands(self, client: socket.socket) -> None:
-        with contextlib.suppress(OSError):
-            await self._loop.connect_accepted_socket(
-                self._new_connection,
-                client,
-                ssl=self._tls() if self._tls else None,
-                ssl_handshake_timeout=limits.HANDSHAKE_TIME if self._tls else None,
-            )
+            # A client that has gone already can make any of the calls on its socket fail.
+            with contextlib.suppress(OSError):
+                Connection(client, self._tls() if self._tls else None, self._application, self._pool)
 
 
 class EventLoopWorker(Worker):  # type: ignore[misc]
@@ -120,7 +108,7 @@ class EventLoopWorker(Worker):  # type: ignore[misc]
             await self._tick(listeners)
         for listener in listeners:
             listener.close()
-        while self._pool.connections or any(listener.handshakes for listener in listeners):
+        while self._pool.connections:
             for connection in self._pool.connections:
                 connection.drain()
             await self._tick([])
@@ -136,7 +124,7 @@ class EventLoopWorker(Worker):  # type: ignore[misc]
                 connection.drop_if_overdue(now)
         if now - self._trimmed_at >= _TRIM_INTERVAL:
             self._trimmed_at = now
-            _return_free_memory(0)
+            allocator.trim()
         await asyncio.sleep(_TICK)
 
     def handle_quit(self, sig: int, frame: object) -> None:
