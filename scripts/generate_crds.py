@@ -99,7 +99,9 @@ def _crd(kind):
             {"name": name.title(), "type": spec["properties"][name]["type"], "jsonPath": f".spec.{name}"}
             for name in defaulted
         ),
-        {"name": "Kinds", "type": "string", "jsonPath": ".spec.match.kinds"},
+        {"name": "Expires", "type": "string", "jsonPath": ".spec.expires"}
+        if "expires" in spec["properties"]
+        else {"name": "Kinds", "type": "string", "jsonPath": ".spec.match.kinds"},
         {"name": "Ready", "type": "string", "jsonPath": f"{ready}.status"},
         {"name": "Reason", "type": "string", "jsonPath": f"{ready}.reason"},
         {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},

@@ -38,10 +38,14 @@ namespaceSelector:
 (request.userInfo.?username.orValue("") in {{ toJson $users }} || request.userInfo.?groups.orValue([]).exists(group, group in {{ toJson $groups }}))
 {{- end }}
 
-{{/* Conditions for the cluster-scoped requests that must get through while no replica is up. */}}
+{{/* Conditions for the cluster-scoped requests that must get through while no replica is up. Takes root and path. */}}
 {{- define "kubegraft.neverBlocked" -}}
+# While a policy says who may write Exemptions, an outage must not let everyone.
 - name: not-a-policy
-  expression: request.resource.group != "kubegraft.io"
+  expression: >-
+    request.resource.group != "kubegraft.io"
+    {{- if eq .path "validate" }} || (request.resource.resource == "exemptions"
+    && request.operation != "DELETE" && request.?subResource.orValue("") == ""){{ end }}
 - name: not-a-token-or-access-review
   expression: '!(request.resource.group in ["authentication.k8s.io", "authorization.k8s.io"])'
 # Helm may delete the Service before these two.
@@ -49,7 +53,7 @@ namespaceSelector:
   expression: >-
     !(request.operation == "DELETE" && request.resource.group == "rbac.authorization.k8s.io"
     && request.resource.resource in ["clusterroles", "clusterrolebindings"]
-    && request.?name.orValue("") == {{ include "kubegraft.name" . | toJson }})
+    && request.?name.orValue("") == {{ include "kubegraft.name" .root | toJson }})
 {{- end }}
 
 {{/*
@@ -64,13 +68,13 @@ traffic, get an entry of their own so that the API server runs no CEL for them.
 {{ include "kubegraft.webhook" (merge (dict "name" (print "cluster." .path) "failurePolicy" "Fail") .) }}
   {{- $skipNamespaces | nindent 2 }}
   matchConditions:
-    {{- include "kubegraft.neverBlocked" .root | nindent 4 }}
+    {{- include "kubegraft.neverBlocked" . | nindent 4 }}
     - name: not-the-control-plane
       expression: {{ print "!" $isControlPlane | toJson }}
 {{ include "kubegraft.webhook" (merge (dict "name" (print "control-plane." .path) "failurePolicy" "Ignore") .) }}
   {{- $skipNamespaces | nindent 2 }}
   matchConditions:
-    {{- include "kubegraft.neverBlocked" .root | nindent 4 }}
+    {{- include "kubegraft.neverBlocked" . | nindent 4 }}
     - name: the-control-plane
       expression: {{ toJson $isControlPlane }}
 {{- end }}

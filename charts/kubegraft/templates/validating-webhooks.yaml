@@ -13,7 +13,7 @@ webhooks:
   {{- include "kubegraft.webhook" (dict "root" . "name" "authorize" "path" "authorize" "failurePolicy" "Fail") | nindent 2 }}
     {{- include "kubegraft.skipNamespaces" (list .Release.Namespace) | nindent 4 }}
     matchConditions:
-      {{- include "kubegraft.neverBlocked" . | nindent 6 }}
+      {{- include "kubegraft.neverBlocked" (dict "root" . "path" "authorize") | nindent 6 }}
       - name: not-exempt
         expression: {{ toJson $notExempt }}
   {{- include "kubegraft.webhook" (dict "root" . "name" "policies.authorize" "path" "authorize" "failurePolicy" "Ignore") | nindent 2 }}

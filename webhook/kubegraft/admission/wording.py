@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from kubegraft.core.errors import Problem
-from kubegraft.core.findings import Finding, Mode, Outcome, Source
+from kubegraft.core.findings import Finding, Mode, Outcome, Source, some_of
 
 # The API server cuts warnings to this length once there are many.
 _MAX_WARNING = 256
-_MAX_PATHS = 5
 _MAX_TRAPS = 10
 
 _VERBS = {
@@ -30,7 +29,8 @@ def warnings(findings: Iterable[Finding]) -> list[str]:
     return [
         _one_line(sentence(finding))
         for finding in findings
-        if finding.mode is Mode.WARN or (finding.outcome is Outcome.IGNORED and finding.mode is Mode.ENFORCE)
+        if (finding.mode is Mode.WARN and finding.outcome is not Outcome.EXEMPT)
+        or (finding.outcome is Outcome.IGNORED and finding.mode is Mode.ENFORCE)
     ]
 
 
@@ -41,12 +41,12 @@ def trap_warnings(traps: Sequence[Problem]) -> list[str]:
 def sentence(finding: Finding) -> str:
     if finding.source is Source.AUTHORIZATION_MODE and finding.refuses and finding.outcome is Outcome.REFUSED:
         return finding.message  # worded as kube-apiserver words its own
+    if finding.outcome is Outcome.EXEMPT:
+        return f'{_subject(finding)} is waived by Exemption "{finding.exemption}": {finding.message}'
     said = f"{_subject(finding)} {_VERBS[finding.outcome, finding.mode is Mode.ENFORCE]}"
     if finding.outcome is not Outcome.PATCHED:
         return f"{said}: {finding.message}" if finding.message else said
-    paths = finding.changed_paths
-    others = f" and {len(paths) - _MAX_PATHS} more" if len(paths) > _MAX_PATHS else ""
-    return f"{said} {', '.join(paths[:_MAX_PATHS])}{others}"
+    return f"{said} {some_of(finding.changed_paths)}"
 
 
 def _subject(finding: Finding) -> str:

@@ -62,7 +62,7 @@ def scan(
     """List the live objects that the policies would change or refuse.
 
     Without --policies, it takes those in the cluster. It only reads, unless you give --fix. Exits with 1 if
-    anything is found, or is left after --fix.
+    anything but an exempt object is found, or is left after --fix.
 
     \b
     Examples:
@@ -111,7 +111,7 @@ def scan(
                     scan_report.print_json(items, scanner.scanned)
                 else:
                     scan_report.print_table(items, scanner.scanned, wide=output == "wide")
-                status = 2 if scanner.errors else int(any(item.findings for item in items))
+                status = 2 if scanner.errors else int(any(item.needs_attention for item in items))
     except (ClusterError, LookupFailed) as error:
         raise InputError(str(error)) from None
     click.get_current_context().exit(status)

@@ -23,6 +23,7 @@ _COLOURS = {
     Verdict.RESTART: "yellow",
     Verdict.REFUSED: "red",
     Verdict.FAILED: "red",
+    Verdict.EXEMPT: "cyan",
 }
 _SUMMARIES = {
     FIXED: "fixed",
@@ -30,6 +31,7 @@ _SUMMARIES = {
     Verdict.RESTART: "would need a restart",
     Verdict.REFUSED: "would be refused",
     Verdict.FAILED: "could not be judged",
+    Verdict.EXEMPT: "exempt",
 }
 
 
@@ -91,7 +93,8 @@ def print_table(items: Iterable[Item], scanned: int, *, wide: bool) -> None:
                 print_row(row, _COLOURS[findings[0].result] if findings else "green")
                 for finding in findings:
                     if wide or finding.result is Verdict.FAILED:
-                        note(finding.policy, finding.message or ", ".join(finding.paths), indent=2)
+                        under = f" (Exemption {finding.exemption})" if finding.exemption else ""
+                        note(finding.policy, (finding.message or ", ".join(finding.paths)) + under, indent=2)
             if item.fix not in ("", FIXED, GONE):
                 note("not fixed", item.fix, indent=2)
         click.echo()

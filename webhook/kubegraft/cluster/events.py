@@ -1,4 +1,4 @@
-"""Events on a stored policy, for its refusals, failures and Audit findings."""
+"""Events on a stored policy, for its refusals, failures, exemptions and Audit findings."""
 
 import dataclasses
 import secrets
@@ -122,7 +122,7 @@ class EventRecorder:
         event = {
             "metadata": {"name": series.event},
             "involvedObject": policy,
-            "type": "Normal" if finding.outcome is Outcome.PATCHED else "Warning",
+            "type": "Normal" if finding.outcome in (Outcome.PATCHED, Outcome.EXEMPT) else "Warning",
             "reason": key.reason,
             "firstTimestamp": now,
             "source": {"component": _COMPONENT},
@@ -133,6 +133,8 @@ class EventRecorder:
 
 
 def _reason(finding: Finding) -> str | None:
+    if finding.outcome is Outcome.EXEMPT:
+        return "Exempt"
     if finding.outcome in (Outcome.FAILED, Outcome.IGNORED):
         return "Failed"
     if finding.mode is Mode.AUDIT:

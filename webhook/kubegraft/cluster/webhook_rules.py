@@ -9,6 +9,7 @@ from kubegraft.cluster.discovery import Discovery
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import OPERATIONS
 from kubegraft.policy.base import Policy, Stage
+from kubegraft.policy.exemptions.writes import names_exemptions
 from kubegraft.policy.matching.kinds import ANY, Kind
 from kubegraft.policy.models import GROUP
 from kubegraft.policy.registry import KINDS
@@ -72,6 +73,7 @@ def rules_of_policy(policy: Policy, discovery: Discovery) -> frozenset[WebhookRu
         WebhookRule(stage, kind.group, version, resource, scope, operation)
         for kind, subresource, operation in targets
         if kind.group != GROUP
+        or (names_exemptions(kind) and stage is Stage.VALIDATE and not subresource and operation in _WRITES)
         for version, resource, scope in _resolve(kind, subresource, stage, discovery)
     )
 

@@ -8,6 +8,8 @@ from enum import StrEnum
 
 import msgspec
 
+_MAX_LISTED = 5
+
 
 class Mode(StrEnum):
     ENFORCE = "Enforce"
@@ -18,6 +20,7 @@ class Mode(StrEnum):
 class Source(StrEnum):
     PATCH_POLICY = "PatchPolicy"
     ACCESS_POLICY = "AccessPolicy"
+    EXEMPTION = "Exemption"
     GUARD = "Guard"
     AUTHORIZATION_MODE = "AuthorizationMode"
 
@@ -29,6 +32,7 @@ class Outcome(StrEnum):
     REFUSED = "refused"
     FAILED = "failed"  # could not be evaluated, which refuses the request
     IGNORED = "ignored"  # could not be evaluated, and `failurePolicy: Ignore` dropped its changes
+    EXEMPT = "exempt"  # would have been patched or refused, but for an Exemption
 
 
 class Change(msgspec.Struct, frozen=True, gc=False):
@@ -44,6 +48,7 @@ class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     message: str = ""
     changes: tuple[Change, ...] = ()
     code: int = 0  # the status of a refusal, where clients need another than the usual one
+    exemption: str = ""  # the name of the one that made it exempt
 
     @property
     def key(self) -> tuple[Source, bool, str]:
@@ -66,3 +71,9 @@ class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
 
 class StoredFinding(Finding, frozen=True):
     """From a policy that is stored in the cluster. Not a field, which would show in the audit annotation."""
+
+
+def some_of(names: list[str]) -> str:
+    """For a message: the first few, and how many more."""
+    others = f" and {len(names) - _MAX_LISTED} more" if len(names) > _MAX_LISTED else ""
+    return ", ".join(names[:_MAX_LISTED]) + others

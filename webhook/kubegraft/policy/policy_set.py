@@ -1,10 +1,12 @@
 """All the policies in force, with an evaluator for each kind that has any."""
 
+import functools
 from collections.abc import Iterable
 
 from kubegraft.core.findings import Source
 from kubegraft.kube.request import Request
 from kubegraft.policy.base import AnyPolicy, Evaluation, Evaluator, Policy, Stage
+from kubegraft.policy.exemptions.writes import names_exemptions
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.registry import KINDS
 
@@ -19,6 +21,15 @@ class PolicySet:
         for name, kind in KINDS.items():
             if name in used and kind.stage and kind.evaluator:
                 self.evaluators[kind.stage][Source(name)] = kind.evaluator(self)
+
+    @functools.cached_property
+    def about_exemptions(self) -> "PolicySet":
+        """Those that have a say in the write of an Exemption."""
+        return PolicySet(
+            policy
+            for policy in self.policies
+            if policy.source is Source.EXEMPTION or any(map(names_exemptions, policy.match.kinds))
+        )
 
     def of_kind(self, kind: type[AnyPolicy]) -> list[AnyPolicy]:
         return [policy for policy in self.policies if isinstance(policy, kind)]

@@ -9,6 +9,8 @@ from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.access.review import AccessEvaluator
 from kubegraft.policy.base import Evaluator, InForce, Policy, Stage
 from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.exemptions.exemption import Exemption
+from kubegraft.policy.exemptions.models import ExemptionModel
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.models import PolicyModel
 from kubegraft.policy.mutation.evaluator import PatchEvaluator
@@ -34,5 +36,6 @@ KINDS = {
     "AccessPolicy": PolicyKind(
         "accesspolicies", "apol", AccessPolicyModel, AccessPolicy, Stage.VALIDATE, AccessEvaluator
     ),
+    "Exemption": PolicyKind("exemptions", "exempt", ExemptionModel, Exemption),
 }
-NO_POLICY = f"holds no {' or '.join(KINDS)}"
+NO_POLICY = f"holds no {' or '.join(name for name, kind in KINDS.items() if kind.stage)}"

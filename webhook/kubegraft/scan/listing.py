@@ -43,7 +43,9 @@ def matched_resources(policies: Iterable[Policy], client: Client, lookup: Lookup
     kinds = {
         kind
         for policy in policies
-        if not policy.match.subresources and {"CREATE", "UPDATE"} & {*policy.match.operations}
+        if KINDS[policy.source].stage
+        and not policy.match.subresources
+        and {"CREATE", "UPDATE"} & {*policy.match.operations}
         for kind in policy.match.kinds
     }
     groups = {kind.group for kind in kinds}

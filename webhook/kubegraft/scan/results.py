@@ -16,6 +16,7 @@ class Verdict(StrEnum):
     RESTART = "restart"  # only a new object would get the change
     REFUSED = "refused"
     FAILED = "failed"
+    EXEMPT = "exempt"  # would be changed or refused, but for an Exemption
 
 
 class ScanFinding(msgspec.Struct, omit_defaults=True):
@@ -24,6 +25,7 @@ class ScanFinding(msgspec.Struct, omit_defaults=True):
     mode: Mode
     paths: list[str] = []
     message: str = ""
+    exemption: str = ""
 
 
 class Item(msgspec.Struct, rename="camel", omit_defaults=True):
@@ -35,6 +37,10 @@ class Item(msgspec.Struct, rename="camel", omit_defaults=True):
     name: str
     findings: list[ScanFinding]
     fix: str = ""  # after --fix: "fixed", or why not
+
+    @property
+    def needs_attention(self) -> bool:
+        return any(each.result is not Verdict.EXEMPT for each in self.findings)
 
     @property
     def identity(self) -> Identity:
@@ -54,9 +60,14 @@ def item_for(obj: JsonObject, update: Decision, simulator: Simulator) -> Item:
             found.append((each, Verdict.RESTART, paths))
     said = {each.key for each, _, _ in found}
     found += [(each, _objection(each), []) for each in update.findings if each.key not in said]
-    listed = [ScanFinding(result, each.name, each.mode, paths, each.message) for each, result, paths in found]
+    listed = [
+        ScanFinding(result, each.name, each.mode, paths, each.message, each.exemption)
+        for each, result, paths in found
+    ]
     return Item(obj["apiVersion"], *Identity.of(obj)[1:], listed)
 
 
 def _objection(finding: Finding) -> Verdict:
+    if finding.outcome is Outcome.EXEMPT:
+        return Verdict.EXEMPT
     return Verdict.REFUSED if finding.outcome is Outcome.REFUSED else Verdict.FAILED

@@ -13,9 +13,11 @@ from kubegraft.manifests.document import Document
 from kubegraft.patch import pointer
 from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.exemptions.exemption import Exemption
 from kubegraft.policy.expressions.computed import computed_in
 from kubegraft.policy.linting.dead_matches import check_matching
 from kubegraft.policy.linting.disagreements import find_disagreements
+from kubegraft.policy.linting.exemptions import already_expired, check_containers, dangling_rules
 from kubegraft.policy.linting.names import bad_names
 from kubegraft.policy.loading import compile_policy
 from kubegraft.policy.lookup import Lookup
@@ -62,6 +64,7 @@ _ACCOUNT = (
 def find_traps(policies: Iterable[Policy], lookup: Lookup) -> list[Problem]:
     policies = list(policies)
     problems = [problem for policy in policies for problem in _traps_of(policy, lookup)]
+    problems += dangling_rules(policies)
     return problems + find_disagreements([each for each in policies if isinstance(each, PatchPolicy)])
 
 
@@ -70,14 +73,17 @@ def traps_in_request(request: Request, lookup: Lookup) -> list[Problem]:
     if request.object is None or dig(request.object, "spec") == dig(request.old_object, "spec"):
         return []
     try:
-        return _traps_of(compile_policy(Document(request.object, ""), lookup), lookup)
+        policy = compile_policy(Document(request.object, ""), lookup)
     except InputError:
         return []
+    return _traps_of(policy, lookup) + already_expired(policy)
 
 
 def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
     diagnostics, spec = Diagnostics(policy.document).at("spec"), policy.document.value["spec"]
     check_matching(spec, diagnostics)
+    if isinstance(policy, Exemption):
+        check_containers(policy, diagnostics)
     if not isinstance(policy, PatchPolicy):
         return diagnostics.problems
     if "DELETE" in (spec["match"].get("operations") or ()):

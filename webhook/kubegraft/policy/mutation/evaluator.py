@@ -1,15 +1,17 @@
 """Runs the enforced PatchPolicies together, and then dry-runs each Warn or Audit policy among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from kubegraft.core.findings import Finding, Mode, Outcome
+from kubegraft.core.findings import Finding, Mode, Outcome, some_of
 from kubegraft.core.jsonvalues import same
 from kubegraft.kube.request import Request
 from kubegraft.policy.base import Evaluation, InForce
+from kubegraft.policy.exemptions.selection import exemptions_by_policy
 from kubegraft.policy.index import Bucket, Index
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.kinds import ANY
 from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.exempted import passed_over, under
 from kubegraft.policy.mutation.fixpoint import Selection, run_to_fixpoint
 from kubegraft.policy.mutation.immutability import FieldLock, is_off_limits, locks_for
 from kubegraft.policy.mutation.policy import PatchPolicy
@@ -17,7 +19,9 @@ from kubegraft.policy.mutation.policy import PatchPolicy
 
 class PatchEvaluator:
     def __init__(self, in_force: InForce) -> None:
-        patching = in_force.of_kind(PatchPolicy)
+        exemptions = exemptions_by_policy(in_force, PatchPolicy.source)
+        patching = [under(exemptions.get(each.name), each) for each in in_force.of_kind(PatchPolicy)]
+        self._has_exemptions = bool(exemptions)
         self._enforced = Index(each for each in patching if each.mode is Mode.ENFORCE)
         self._unenforced = Index(each for each in patching if each.mode is not Mode.ENFORCE)
         self._for_subresources = [each for each in patching if each.match.subresources]
@@ -39,6 +43,8 @@ class PatchEvaluator:
         if self._unenforced.policies and not any(finding.refuses for finding in mutation.findings):
             for policy in self._matching_unenforced(draft, mutation):
                 mutation.findings.extend(_dry_run(policy, draft, enforced, locks, mutation))
+        if self._has_exemptions and not any(finding.refuses for finding in mutation.findings):
+            mutation.findings.extend(_exempt_findings(draft, enforced, locks, mutation))
         return mutation
 
     def _matching_unenforced(self, draft: Draft, enforced: Evaluation) -> list[PatchPolicy]:
@@ -63,6 +69,17 @@ class PatchEvaluator:
             if {request.sub_resource, ANY}.intersection(policy.match.subresources)
             and any(kind.group in (request.resource.group, ANY) for kind in policy.match.kinds)
         ]
+
+
+def _exempt_findings(
+    draft: Draft, enforced: Bucket[PatchPolicy], locks: list[FieldLock], mutation: Evaluation
+) -> Iterator[Finding]:
+    """An Exemption is recorded only where its policy would have done something."""
+    acted = {finding.key for finding in mutation.findings}
+    for policy, exemption in list(passed_over(draft).items()):
+        for finding in () if policy.key in acted else _dry_run(policy, draft, enforced, locks, mutation):
+            said = finding.message or f"would change {some_of(finding.changed_paths)}"
+            yield exemption.excuse(policy, said)
 
 
 def _dry_run(

@@ -1,0 +1,161 @@
+"""Whether an object is a workload, or was made for it by Kubernetes' controllers.
+
+Anyone can write an ownerReference, so by itself it is only a claim. For a new object, the proof is that a
+controller sends it. For a stored one, it is the API server's record of who wrote which field. A Deployment's
+or CronJob's Pod has one more link, a ReplicaSet or a Job, which is read and held against the workload.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.kube.identities import CONTROLLER_MANAGER, controller_account
+from kubegraft.kube.request import GroupVersionResource
+from kubegraft.kube.workloads import controller_of
+from kubegraft.policy.expressions.context import EvalContext
+
+
+class _Controller(NamedTuple):
+    group: str
+    account: str
+    makes: str
+
+
+WORKLOAD_KINDS = {
+    "CronJob": _Controller("batch", "cronjob", "Job"),
+    "DaemonSet": _Controller("apps", "daemon-set", "Pod"),
+    "Deployment": _Controller("apps", "deployment", "ReplicaSet"),
+    "Job": _Controller("batch", "job", "Pod"),
+    "ReplicaSet": _Controller("apps", "replicaset", "Pod"),
+    "ReplicationController": _Controller("", "replication", "Pod"),
+    "StatefulSet": _Controller("apps", "statefulset", "Pod"),
+}
+_MADE_BY = {each.makes: kind for kind, each in WORKLOAD_KINDS.items() if each.makes != "Pod"}
+_MADE = {("", "Pod"), ("apps", "ReplicaSet"), ("batch", "Job")}
+_RELEASERS = {
+    CONTROLLER_MANAGER,
+    "system:serviceaccount:kube-system:generic-garbage-collector",
+    *(controller_account(each.account) for each in WORKLOAD_KINDS.values()),
+}
+# A field manager is named after its program.
+_CONTROLLER_PROGRAMS = {"kube-controller-manager", "k3s"}
+
+
+class Workload(NamedTuple):
+    kind: str
+    name: str
+
+
+def claimed_workloads(context: EvalContext) -> list[Workload]:
+    """By names alone: the object itself, its controller, and the workload that that is named after."""
+    target = context.target
+    claims = [Workload(target.kind, context.name)] if _is_workload(target.group, target.kind) else []
+    if (target.group, target.kind) in _MADE and (owner := _owner(_subject(context), target.kind)):
+        claims.append(owner)
+        if owner.kind in _MADE_BY:
+            claims.append(Workload(_MADE_BY[owner.kind], owner.name.rpartition("-")[0]))
+    return claims
+
+
+def is_proven(claim: Workload, context: EvalContext) -> bool:
+    """For one of `claimed_workloads`."""
+    if claim.kind == context.target.kind:
+        return True
+    obj, request = _subject(context), context.request
+    owner = _owner(obj, context.target.kind)
+    assert owner
+    user = request.user_info.username
+    if request.operation == "CREATE" and not context.is_detached and user:  # `scan` has no user
+        if user not in (CONTROLLER_MANAGER, controller_account(WORKLOAD_KINDS[owner.kind].account)):
+            return False
+    elif not _was_made_by_a_controller(obj, owner) or _is_being_disowned(context):
+        return False
+    if claim == owner:
+        return True
+    link = _read_owner(obj, owner, context)
+    if link is None or _owner(link, owner.kind) != claim:
+        return False
+    workload = _read_owner(link, claim, context)
+    return workload is not None and _is_a_revision(link, workload)
+
+
+def _subject(context: EvalContext) -> JsonObject:
+    """As it is stored, if it is."""
+    return context.parent if context.is_detached else context.request.old_object or context.object or {}
+
+
+def _is_workload(group: str, kind: str) -> bool:
+    return kind in WORKLOAD_KINDS and WORKLOAD_KINDS[kind].group == group
+
+
+def _owner(obj: JsonObject, kind: str) -> Workload | None:
+    """The controller that the object names, if that is a workload which makes objects of this kind."""
+    reference = controller_of(obj) or {}
+    owner = Workload(str(reference.get("kind")), str(reference.get("name")))
+    group = str(reference.get("apiVersion")).rpartition("/")[0]
+    return owner if _is_workload(group, owner.kind) and WORKLOAD_KINDS[owner.kind].makes == kind else None
+
+
+def _is_being_disowned(context: EvalContext) -> bool:
+    """Not by a controller, which must be able to release an object, as under `--cascade=orphan`."""
+    return (
+        not context.is_detached
+        and controller_of(context.object) != controller_of(_subject(context))
+        and context.request.user_info.username not in _RELEASERS
+    )
+
+
+def _was_made_by_a_controller(obj: JsonObject, owner: Workload) -> bool:
+    if not _is_from_a_cluster(obj):
+        return True
+    metadata = obj["metadata"]
+    # An object that a controller made for another workload, and this one adopted, has the other's name.
+    is_named_after_it = metadata["name"].startswith(f"{owner.name}-"[:50])
+    return is_named_after_it and not _CONTROLLER_PROGRAMS.isdisjoint(
+        {*_managers(obj, "f:spec")} & {*_managers(obj, "f:metadata", "f:ownerReferences")}
+    )
+
+
+def _read_owner(obj: JsonObject, owner: Workload, context: EvalContext) -> JsonObject | None:
+    """Once for each request. None if it is gone, or if another has taken its name."""
+    known: dict[Workload, JsonObject | None] = vars(context).setdefault("owners", {})
+    if owner not in known:
+        group, plural = WORKLOAD_KINDS[owner.kind].group, f"{owner.kind.lower()}s"
+        resource = GroupVersionResource(group=group, version="v1", resource=plural)
+        about_it = msgspec.structs.replace(context.request, resource=resource, name=owner.name)
+        known[owner] = context.lookup.parent(about_it)
+    found, uid = known[owner], dig(controller_of(obj), "uid")
+    return found if not uid or dig(found, "metadata", "uid") in (uid, None) else None
+
+
+def _is_a_revision(link: JsonObject, workload: JsonObject) -> bool:
+    """Whether a ReplicaSet or Job holds the workload's template: the present one, or an earlier one."""
+    template = dig(workload["spec"].get("jobTemplate", workload), "spec", "template")
+    if _is_a_copy(dig(link, "spec", "template"), template) or not _is_from_a_cluster(link):
+        return True
+    if any(each.get("uid") == link["metadata"]["uid"] for each in dig(workload, "status", "active") or ()):
+        return True
+    records = dig(workload, "metadata", "managedFields") or ()
+    edits = [each.get("time", "") for each in records if dig(each, "fieldsV1", "f:spec")]
+    writers = {*_managers(link, "f:spec", "f:template")}
+    is_earlier = link["metadata"]["creationTimestamp"] <= max(edits, default="")
+    return is_earlier and bool(writers) and writers <= _CONTROLLER_PROGRAMS
+
+
+def _is_a_copy(copy: Json, template: Json) -> bool:
+    """Labels aside, to which controllers add."""
+    parts = (("spec",), ("metadata", "annotations"))
+    return all(dig(copy, *part) == dig(template, *part) for part in parts)
+
+
+def _is_from_a_cluster(obj: JsonObject) -> bool:
+    """An object in a test or a preview has no history, and is taken at its word."""
+    return bool(dig(obj, "metadata", "creationTimestamp") and dig(obj, "metadata", "uid"))
+
+
+def _managers(obj: JsonObject, *field: str) -> Iterator[str]:
+    for record in dig(obj, "metadata", "managedFields") or ():
+        if dig(record, "fieldsV1", *field) is not None:
+            yield record.get("manager", "")

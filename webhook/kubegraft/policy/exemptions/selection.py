@@ -1,0 +1,65 @@
+"""Finds the Exemptions that may cover a request, without looking at the rest."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from kubegraft.core import deadline
+from kubegraft.core.findings import Source
+from kubegraft.policy.base import InForce, Policy
+from kubegraft.policy.exemptions.exemption import Exemption, RuleNames
+from kubegraft.policy.exemptions.ownership import Workload, claimed_workloads
+from kubegraft.policy.expressions.context import EvalContext
+from kubegraft.policy.index import Index
+
+
+class Exemptions:
+    """Those that name one policy."""
+
+    def __init__(self, exemptions: Sequence[Exemption]) -> None:
+        self.all = exemptions
+        others = []
+        by_workload: defaultdict[Workload, list[Exemption]] = defaultdict(list)
+        for each in exemptions:
+            workloads = each.match.workloads
+            if not workloads or any("*" in workload.name for workload in workloads):
+                others.append(each)
+                continue
+            for workload in dict.fromkeys(workloads):
+                by_workload[workload].append(each)
+        self._others = Index(others)
+        self._by_workload = {workload: Index(alike) for workload, alike in by_workload.items()}
+
+    def candidates(self, context: EvalContext) -> Iterator[Exemption]:
+        """None of them has expired, and all select `context.target`."""
+        for index in self._indexes(context):
+            for each in index.candidates(context):
+                deadline.check()
+                if not each.has_expired:
+                    yield each
+
+    def covering(self, context: EvalContext) -> Iterator[Exemption]:
+        return (each for each in self.candidates(context) if each.match.matches(context))
+
+    def _indexes(self, context: EvalContext) -> Iterator[Index[Exemption]]:
+        yield self._others
+        for claim in claimed_workloads(context) if self._by_workload else ():
+            if claim in self._by_workload:
+                yield self._by_workload[claim]
+
+
+def exemptions_by_policy(in_force: InForce, kind: Source) -> dict[str, Exemptions]:
+    """By the policy's name. A policy that none names has no entry."""
+    named: defaultdict[str, list[Exemption]] = defaultdict(list)
+    for exemption in in_force.of_kind(Exemption):
+        for name in {each.name for each in exemption.references if each.kind == kind}:
+            named[name].append(exemption)
+    return {name: Exemptions(exemptions) for name, exemptions in named.items()}
+
+
+def rules_by_policy(policies: Iterable[Policy]) -> RuleNames:
+    """What an Exemption can name. A file's policy and a stored one of the same name count as one."""
+    rules: dict[tuple[str, str], Collection[str]] = {}
+    for policy in policies:
+        key = policy.source, policy.name
+        rules[key] = [*rules.get(key, ()), *getattr(policy, "rule_names", ())]
+    return rules
