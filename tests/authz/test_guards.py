@@ -43,7 +43,7 @@ def service(**spec):
 
 
 def refusal(obj, old=None, guards=PORTALS, stored=(), **options):
-    read = StaticLookup(stored, assume_namespaces=True).parent
+    read = StaticLookup(stored, assume_namespaces=True).get
     findings = guards.review(request(obj, operation="UPDATE" if old else "CREATE", old=old, **options), read)
     return "".join(finding.message for finding in findings)
 

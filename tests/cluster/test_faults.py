@@ -97,12 +97,12 @@ def test_a_watch_that_is_answered_with_410_lists_again_and_misses_no_deletion(pl
     watch.start()
     try:
         held.wait()
-        assert "doomed" in watch.objects
+        assert "shop/doomed" in watch.objects
         api.delete(config_map("doomed", "shop"))
         version = api.get("/api/v1/namespaces/shop/configmaps")["metadata"]["resourceVersion"]
         wait_until(is_forgotten, "compaction")
         may_go_on.set()
-        wait_until(lambda: "doomed" not in watch.objects, "the deletion")
+        wait_until(lambda: "shop/doomed" not in watch.objects, "the deletion")
         assert "fell too far behind" in caplog.text
     finally:
         may_go_on.set()

@@ -71,6 +71,10 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list]
+  # For policies' `lookups`. Any other kind or namespace needs a rule of its own, such as in rbac.extraRules.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ include "kubegraft.tlsSecret" . | quote }}]

@@ -11,7 +11,7 @@ from kubegraft.authz.guards import Guards
 from kubegraft.core import internal_errors
 from kubegraft.core.findings import Finding, Mode, Outcome, Source
 from kubegraft.core.jsonvalues import JsonObject
-from kubegraft.kube.request import Request
+from kubegraft.kube.request import GroupVersionResource, Request
 from kubegraft.patch import diff
 from kubegraft.policy.base import Stage
 from kubegraft.policy.linting.traps import traps_in_request
@@ -70,7 +70,7 @@ def decide(
         )
     if Stage.VALIDATE in stages and not is_policy_object:
         findings += _fail_closed(
-            Source.GUARD, lambda: snapshot.guards.review(request, partial(_parent_if_readable, lookup))
+            Source.GUARD, lambda: snapshot.guards.review(request, partial(_get_if_readable, lookup))
         )
         for source, evaluate in snapshot.policies.evaluators[Stage.VALIDATE].items():
             findings += _fail_closed(source, lambda: evaluate(request, lookup).findings)  # noqa: B023
@@ -93,9 +93,11 @@ def decide(
     return decision
 
 
-def _parent_if_readable(lookup: Lookup, request: Request) -> JsonObject | None:
+def _get_if_readable(
+    lookup: Lookup, resource: GroupVersionResource, namespace: str, name: str
+) -> JsonObject | None:
     try:
-        return lookup.parent(request)
+        return lookup.get(resource, namespace, name)
     except LookupFailed:
         return None
 

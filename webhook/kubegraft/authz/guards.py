@@ -14,8 +14,8 @@ from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Reque
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPEC_OF, controller_of, is_mirror
 
 Network: TypeAlias = ipaddress.IPv4Network | ipaddress.IPv6Network
-#: Gives the stored object that a request names, or None if that cannot be had.
-Reader: TypeAlias = Callable[[Request], JsonObject | None]
+#: Gives the stored object of that resource, namespace and name, or None if that cannot be had.
+Reader: TypeAlias = Callable[[GroupVersionResource, str, str], JsonObject | None]
 # What is wrong, in terms that survive a reordering, and the words for it.
 _Violations: TypeAlias = dict[Hashable, str]
 
@@ -110,8 +110,7 @@ def _already_privileged(request: Request, path: tuple[str, ...], read: Reader) -
     if (group, plural) not in POD_SPEC_OF:
         return {}
     resource = GroupVersionResource(group=group, version=kind.version, resource=plural)
-    about_owner = msgspec.structs.replace(request, resource=resource, name=str(owner.get("name")))
-    return _privileged(read(about_owner), POD_SPEC_OF[group, plural])
+    return _privileged(read(resource, request.namespace, str(owner.get("name"))), POD_SPEC_OF[group, plural])
 
 
 def _addresses(spec: JsonObject) -> Iterator[tuple[str, str]]:

@@ -24,13 +24,13 @@ from kubegraft.core.findings import Mode
 from kubegraft.kube.identities import impersonated_user
 from kubegraft.manifests import Document
 from kubegraft.manifests.inputs import Identity, crds_at_hand, read_crds, read_objects
-from kubegraft.policy.loading import compile_policies
+from kubegraft.policy.loading import compile_policies, objects_among
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policy.matching.kinds import is_builtin_group
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.policy.registry import KINDS
 from kubegraft.simulation import diffs
-from kubegraft.simulation.explaining import reasons
+from kubegraft.simulation.explaining import empty_lookups, reasons
 from kubegraft.simulation.requests import DEFAULT_USER, resource_of
 from kubegraft.simulation.stages import Simulation
 from kubegraft.simulation.writes import Simulator, Write, is_namespace, require_decodable
@@ -84,7 +84,8 @@ def preview(
     """Show what the policies would do to manifests.
 
     The diff names the policy behind each change, and goes on to the Pod that a workload would make. No
-    cluster is asked: Namespaces and CRDs come from the input. Exits with 1 if anything would be refused.
+    cluster is asked: Namespaces, CRDs and what policies look up come from the input. Exits with 1 if
+    anything would be refused.
 
     \b
     Examples:
@@ -96,11 +97,14 @@ def preview(
     read_stdin_once(*filenames, *policy_paths, *live_paths, *crd_paths)
     documents = read_objects(filenames, recursive=recursive)
     live = manifests.checked_objects(manifests.read_paths(live_paths))
-    existing = [each.value for each in (*live, *read_crds(crd_paths))] + crds_at_hand(documents, ())
+    beside = manifests.read_paths(policy_paths)
+    existing = [each.value for each in (*objects_among(beside), *live, *read_crds(crd_paths))] + crds_at_hand(
+        documents, ()
+    )
 
-    lookup = StaticLookup(existing, assume_namespaces=True)
+    lookup = StaticLookup(existing, assume_namespaces=True, namespace=namespace or "default")
     require_decodable(live, lookup)
-    policies = _policies(policy_paths, lookup, enforce)
+    policies = _policies(beside, policy_paths, lookup, enforce)
     snapshot = Snapshot(policies, authorization.authorizer(), authorization.guards())
     caller = impersonated_user(user or DEFAULT_USER, groups)
     simulator = Simulator(snapshot, lookup, caller, namespace or "default")
@@ -116,8 +120,7 @@ def preview(
     click.get_current_context().exit(1 if printer.has_refusals else 0)
 
 
-def _policies(paths: tuple[str, ...], lookup: Lookup, enforce: bool) -> PolicySet:
-    documents = manifests.read_paths(paths)
+def _policies(documents: list[Document], paths: tuple[str, ...], lookup: Lookup, enforce: bool) -> PolicySet:
     policies = compile_policies(map(_enforced, documents) if enforce else documents, lookup)
     if documents and not policies:  # the wrong folder
         raise no_policy_in(paths)
@@ -162,6 +165,8 @@ class _Printer:
         if assumed := sorted(self._simulator.lookup.namespaces_read - given_namespaces):
             names = ", ".join(assumed[:3]) + (", ..." if assumed[3:] else "")
             note("note", f"no labels are known for namespace {names}; add it with -f or --live", err=True)
+        for line in empty_lookups(self._simulator):
+            note("note", f"{line}; if the cluster has one, add it with --live", err=True)
         for caveat in self._caveats:
             note("note", caveat, err=True)
         if self._with_diffs:

@@ -38,7 +38,7 @@ _JSON = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _PAGE_SIZE = 200
-_CONNECTIONS = 16  # one for each watch, and some for reviews that wait on a read
+_CONNECTIONS = 64  # one for each watch, and some for reviews that wait on a read
 
 
 class ClusterError(Exception):

@@ -1,4 +1,4 @@
-"""Answers the policies' questions about Namespaces, parents and schemas from a live cluster."""
+"""Answers the policies' questions about other objects and schemas from a live cluster."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -7,13 +7,14 @@ from time import monotonic
 from kubegraft.cluster.client import ApiError, Client, ClusterError, NotFound, resource_path
 from kubegraft.cluster.discovery import Discovery
 from kubegraft.cluster.informer import Informer
+from kubegraft.cluster.watches import Listing, Watches
 from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import JsonObject
-from kubegraft.kube.request import GroupVersionKind, Request
+from kubegraft.kube.request import GroupVersionKind, GroupVersionResource
 from kubegraft.patch import Schema
-from kubegraft.patch.last_applied import LAST_APPLIED
 from kubegraft.patch.resources import ApiResource
-from kubegraft.policy.lookup import LookupFailed
+from kubegraft.policy.lookup import Lookup, LookupFailed
+from kubegraft.policy.stores import Query, Store, lean_metadata
 
 _NAMESPACES = "/api/v1/namespaces"
 _READ_TIME = 5.0
@@ -22,28 +23,34 @@ _RECHECK_TIME = 0.5
 _RECHECK_PAUSE = 1.0
 
 
-class ClusterLookup:
+class ClusterLookup(Lookup):
     """For a short job: what it has read once, it takes to stay true."""
 
     def __init__(self, client: Client) -> None:
         self.discovery = Discovery(client)
         self._client = client
         self._namespaces: dict[str, JsonObject | None] = {}
+        self._stores: dict[Query, Store] = {}
 
     def namespace(self, name: str) -> JsonObject | None:
         if name not in self._namespaces:
             self._namespaces[name] = self._read_namespace(name, _READ_TIME)
         return self._namespaces[name]
 
-    def parent(self, request: Request) -> JsonObject | None:
-        group, version, plural = request.resource.group, request.resource.version, request.resource.resource
-        namespace = "" if (group, plural) == ("", "namespaces") else request.namespace
-        if not request.name:
+    def get(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
+        group, version, plural = resource.group, resource.version, resource.resource
+        if not name:
             return None
-        path = resource_path(f"{group}/{version}" if group else version, plural, namespace, request.name)
+        path = resource_path(f"{group}/{version}" if group else version, plural, namespace, name)
         with _reading(f"{plural}.{group}".rstrip(".")), suppress(NotFound):
             return self._client.get(path, timeout=deadline.seconds_to_wait(_READ_TIME))
         return None
+
+    def store(self, query: Query) -> Store:
+        if query not in self._stores:
+            with _reading(f"the objects of kind {query.scope.kind}"):
+                self._stores[query] = Listing(query, self.discovery).read(self._client)
+        return self._stores[query]
 
     def schema(self, kind: GroupVersionKind) -> Schema | None:
         with _reading(f"the schema of {kind.kind}"):
@@ -61,12 +68,16 @@ class ClusterLookup:
 
 
 class InformerLookup(ClusterLookup):
-    """For the server. The caller starts and stops `namespaces`."""
+    """For the server. The caller starts and stops `namespaces` and `watches`."""
 
     def __init__(self, client: Client) -> None:
         super().__init__(client)
         self.namespaces = Informer(client, _NAMESPACES, _readable_part, metadata_only=True)
+        self.watches = Watches(client, self.discovery)
         self._next_recheck = 0.0
+
+    def store(self, query: Query) -> Store:
+        return self.watches.store(query)
 
     def namespace(self, name: str) -> JsonObject | None:
         is_current = self.namespaces.is_current  # first, since the informer may catch up meanwhile
@@ -84,11 +95,7 @@ class InformerLookup(ClusterLookup):
 
 
 def _readable_part(namespace: JsonObject) -> JsonObject:
-    """Without the two fields that only repeat the others, and make up most of the size."""
-    metadata = namespace["metadata"]
-    metadata.pop("managedFields", None)
-    metadata.get("annotations", {}).pop(LAST_APPLIED, None)
-    return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": lean_metadata(namespace["metadata"])}
 
 
 @contextmanager

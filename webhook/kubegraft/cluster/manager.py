@@ -1,7 +1,7 @@
 """All that a server does with its cluster, behind one object."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from kubegraft.admission.decision import Snapshot
@@ -19,13 +19,14 @@ from kubegraft.cluster.stored_policies import StoredPolicies
 from kubegraft.cluster.webhook_rules import WebhookRule, rules_of_policy, rules_of_settings
 from kubegraft.kube.certificates import KeyPair
 from kubegraft.policy.base import Policy
+from kubegraft.policy.stores import Query
 
 _DISCOVERY_POLL = 2.0
 _SOON = 0.2
 
 
 class Manager:
-    """Both callbacks run on background threads. `host` and `port` count only where there is no Service."""
+    """The callbacks run on background threads. `host` and `port` count only where there is no Service."""
 
     def __init__(
         self,
@@ -36,6 +37,7 @@ class Manager:
         port: int,
         on_policies: Callable[[list[Policy]], None],
         on_key_pair: Callable[[KeyPair], None],
+        on_lookups: Callable[[], None],
     ) -> None:
         #: Whether this replica knows all it needs to answer reviews. Once true, it stays so.
         self.synced = False
@@ -49,6 +51,12 @@ class Manager:
         self._reconciling = Loop("reconcile", self._reconcile)
         wake = self._reconciling.wake
         self._policies = StoredPolicies(client, self.lookup, on_policies, wake)
+
+        def lookups_changed() -> None:
+            self._policies.compiling.wake()
+            on_lookups()
+
+        self.lookup.watches.on_change = lookups_changed
         events = EventRecorder(client, installation, self._policies)
         self.record = events.record
         self._status = StatusWriter(client, installation)
@@ -72,7 +80,7 @@ class Manager:
             self._informers += self._registration.informers(wake)
         refreshing = Loop("refresh schemas", self._refresh_discovery)
         self._loops = [self._reconciling, self._policies.compiling, events.writing, refreshing]
-        self._loops += self._informers
+        self._loops += [*self._informers, self.lookup.watches.loop]
 
     def start(self) -> None:
         for loop in self._loops:
@@ -83,13 +91,21 @@ class Manager:
         self._reconciling.stop(wait=2)
         for loop in self._loops:
             loop.stop()
+        self.lookup.watches.stop()
         if self._replicas:
             with contextlib.suppress(ClusterError):  # then the Lease runs out by itself
                 self._replicas.leave()
 
     def snapshot_changed(self, snapshot: Snapshot) -> None:
+        self.lookup.watches.need("policies in force", _queries_of(snapshot.policies.policies))
         self._snapshot = snapshot
         self._reconciling.wake()
+
+    def serves(self, policies: Iterable[Policy], in_place_of: Iterable[Policy]) -> bool:
+        """For policies from files: whether their new look-ups are served. If not, `on_lookups` will tell."""
+        watches, queries = self.lookup.watches, _queries_of(policies)
+        watches.need("files", queries)
+        return all(map(watches.serves, set(queries).difference(_queries_of(in_place_of))))
 
     def _refresh_discovery(self) -> float:
         self.lookup.discovery.refresh()
@@ -102,6 +118,8 @@ class Manager:
         stored, snapshot = self._policies.current, self._snapshot
         if stored is None or snapshot is None or not all(informer.synced for informer in self._informers):
             return _SOON / 4
+        if not self.synced and not self.lookup.watches.are_settled:
+            return _SOON / 4
         if self._key_pair:
             self._key_pair.maintain()
             if not self._key_pair.is_serving:
@@ -109,7 +127,7 @@ class Manager:
         self._find_webhook_rules(snapshot)
         replica = Replica(
             revision=self._installation.revision,
-            policies=frozenset(each.digest for each in stored.values() if not each.problems),
+            policies=frozenset(each.digest for each in stored.values() if each.is_in_force),
             webhook_rules=rules_of_settings(snapshot).union(*self._webhook_rules.values()),
             authorities=self._key_pair.authorities if self._key_pair else frozenset(),
             url=self._url,
@@ -141,3 +159,7 @@ class Manager:
         if not self._registration:
             return WebhookState(self._replicas.serving())
         return self._registration.reconcile()
+
+
+def _queries_of(policies: Iterable[Policy]) -> list[Query]:
+    return [query for policy in policies for query in policy.queries.values()]

@@ -71,7 +71,7 @@ class SharedKeyPair:
 
     def maintain(self) -> None:
         """Takes up a new certificate in the Secret, and puts one there when that is due."""
-        secret = self.informer.objects.get(self._installation.tls_secret)
+        secret = self.informer.objects.get(f"{self._installation.namespace}/{self._installation.tls_secret}")
         if secret is not self._secret:
             self._secret = secret
             self._read_secret(secret)

@@ -24,6 +24,7 @@ from kubegraft.policy.base import Policy
 
 IN_FORCE, INVALID = "InForce", "Invalid"
 _PENDING, _UNREACHABLE, _NOT_REGISTERED = "Pending", "Unreachable", "NotRegistered"
+_LOOKUP_FAILED = "LookupFailed"
 
 # Most policies are in force sooner than this, and so need one write and not two.
 _PENDING_AFTER = 2.0
@@ -49,6 +50,7 @@ class StatusWriter:
         self._client = client
         self._installation = installation
         self._pending_since: dict[str, float] = {}
+        self._unserved: dict[str, str] = {}  # by digest: this replica's words that a status has had
         self._written_over: set[str] = set()  # resourceVersions that the informer has yet to replace
 
     def update(
@@ -76,6 +78,7 @@ class StatusWriter:
             if readiness:
                 due.append((stored, readiness))
         self._pending_since = pending_since
+        self._unserved = {it.digest: self._unserved.get(it.digest, "") for it in policies if it.unserved}
         random.shuffle(due)  # so that replicas share the work
         while due and monotonic() < now + _WRITING_TIME:
             self._write(*due.pop())
@@ -86,7 +89,9 @@ class StatusWriter:
         if stored.problems:
             left = "Its last good version stays in force." if stored.policy else "It is not in force."
             readiness = Readiness(INVALID, f"{stored.problems[:_MAX_MESSAGE]}\n{left}")
-        elif state.missing and reported != INVALID:
+        elif stored.unserved:
+            return self._lookup_failure(stored)
+        elif state.missing and reported not in (INVALID, _LOOKUP_FAILED):
             readiness = Readiness(
                 _NOT_REGISTERED, "A webhook configuration is missing; `helm upgrade` restores it."
             )
@@ -98,13 +103,32 @@ class StatusWriter:
             assert stored.policy
             warnings = self._installation.warnings_for(stored.policy.match.namespaces)
             readiness = Readiness(IN_FORCE, "; but ".join(["In force on every replica", *warnings]) + ".")
-        elif state.failure and reported != INVALID and (reported != IN_FORCE or not is_sent):
+        elif (
+            state.failure
+            and reported not in (INVALID, _LOOKUP_FAILED)
+            and (reported != IN_FORCE or not is_sent)
+        ):
             readiness = Readiness(_UNREACHABLE, f"The API server cannot call kubegraft: {state.failure}")
         elif reported is None or (reported == IN_FORCE and not is_sent):
             readiness = Readiness(_PENDING, "Waiting for every replica and the API server to take it up.")
         else:
             return None
         return None if readiness.reason == reported else readiness
+
+    def _lookup_failure(self, stored: Stored) -> Readiness | None:
+        """The message follows what is still missing. Once a replica has had its say, another's may stand."""
+        if not stored.policy:
+            left = "It is not in force."
+        elif stored.policy.document.value["spec"] == stored.obj["spec"]:
+            left = "It stays in force, and fails for a request that needs the look-up."
+        else:
+            left = "Its last good version stays in force."
+        readiness = Readiness(_LOOKUP_FAILED, f"{stored.unserved[:_MAX_MESSAGE]}\n{left}")
+        reported = ready_condition(stored.obj)
+        if reported.get("message") == readiness.message:
+            self._unserved[stored.digest] = readiness.message
+        is_said = self._unserved.get(stored.digest) == readiness.message
+        return None if is_said and reported.get("reason") == _LOOKUP_FAILED else readiness
 
     def _write(self, stored: Stored, readiness: Readiness) -> None:
         metadata = stored.obj["metadata"]

@@ -12,7 +12,7 @@ from prometheus_client import Gauge
 
 from kubegraft.cluster.client import Client, resource_path
 from kubegraft.cluster.informer import Informer
-from kubegraft.cluster.lookup import ClusterLookup
+from kubegraft.cluster.lookup import InformerLookup
 from kubegraft.cluster.loops import Loop
 from kubegraft.core import internal_errors
 from kubegraft.core.errors import InputError
@@ -34,9 +34,18 @@ _IDLE = 3600.0
 
 class Stored(NamedTuple):
     obj: JsonObject
-    #: What is in force. If there are `problems`, that is the last good version, or None.
+    #: What is in force. With `problems` or `waiting`, that is the last good version, or None.
     policy: Policy | None
     problems: str = ""
+    #: The present spec, while one of its look-ups is not served.
+    waiting: Policy | None = None
+    #: Why not, unless it is only being listed.
+    unserved: str = ""
+
+    @property
+    def is_in_force(self) -> bool:
+        """Whether the present spec is."""
+        return not (self.problems or self.waiting)
 
     @property
     def path(self) -> str:
@@ -53,7 +62,7 @@ class StoredPolicies:
     def __init__(
         self,
         client: Client,
-        lookup: ClusterLookup,
+        lookup: InformerLookup,
         on_policies: Callable[[list[Policy]], None],
         on_change: Callable[[], None],
     ) -> None:
@@ -88,12 +97,29 @@ class StoredPolicies:
                 after[key] = earlier._replace(obj=obj)
             else:
                 after[key] = self._load(obj, earlier)
+            after[key] = self._once_served(after[key], earlier)
         if self.current is None or _in_force(after) != _in_force(before):
             self._on_policies(list(_in_force(after).values()))
+        waiting = (stored.waiting for stored in after.values() if stored.waiting)
+        self._lookup.watches.need("stored policies", (each for it in waiting for each in it.queries.values()))
         self.current, self._discovery_revision = after, revision
         INVALID_POLICIES.set(sum(bool(stored.problems) for stored in after.values()))
         self._on_change()
         return _IDLE
+
+    def _once_served(self, stored: Stored, earlier: Stored | None) -> Stored:
+        """A spec waits for its look-ups. One that was in force stays so, and fails where it needs them."""
+        watches, present = self._lookup.watches, stored.waiting or stored.policy
+        if stored.problems or not present:
+            return stored
+        missing = {name: query for name, query in present.queries.items() if not watches.serves(query)}
+        if not missing:
+            return Stored(stored.obj, present)
+        failures = ((name, watches.failure(query)) for name, query in missing.items())
+        unserved = "\n".join(f"spec.lookups.{name}: {failure}" for name, failure in failures if failure)
+        is_known = earlier and earlier.obj["metadata"]["uid"] == stored.obj["metadata"]["uid"]
+        meanwhile = earlier.policy if earlier and is_known else _last_good(stored.obj, None)
+        return Stored(stored.obj, meanwhile, waiting=present, unserved=unserved)
 
     def _load(self, obj: JsonObject, earlier: Stored | None) -> Stored:
         fields = {"kind": obj["kind"], "policy": obj["metadata"]["name"]}

@@ -38,6 +38,19 @@ def _map(texts: str = "", **others: JsonObject) -> JsonObject:
     return {"type": "object", "properties": dict.fromkeys(texts.split(), _TEXT) | others}
 
 
+def list_of(items: Schema) -> Schema:
+    schema = _custom(_map(value={"type": "array"})).fields["value"]
+    schema.items = items
+    return schema
+
+
+def holding(name: str, member: Schema) -> Schema:
+    """A map with that one field."""
+    schema = _custom(_map(value=_map())).fields["value"]
+    schema.fields = {name: member}
+    return schema
+
+
 #: All that is known of an object whose kind has no schema: its metadata.
 ANY_SCHEMA = _custom(_map() | _OPEN)
 

@@ -10,6 +10,7 @@ from kubegraft.kube.request import Request
 from kubegraft.manifests import Document
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
+from kubegraft.policy.stores import Query
 
 
 class Stage(StrEnum):
@@ -38,6 +39,11 @@ class Policy:
         self.key = (self.source, self.is_stored, name)
         #: Policies run in this order. No two of one kind have the same rank.
         self.rank = (priority, name, self.is_stored)
+
+    @property
+    def queries(self) -> dict[str, Query]:
+        """What its look-ups need of the cluster, by their names."""
+        return {name: each.query for name, each in self.match.lookups.items()}
 
     def finding(self, outcome: Outcome, message: str = "", changes: tuple[Change, ...] = ()) -> Finding:
         make = StoredFinding if self.is_stored else Finding

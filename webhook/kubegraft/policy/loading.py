@@ -71,6 +71,18 @@ def is_meant_as_policy(document: Document) -> bool:
     return kind in KINDS or closest(api_version.partition("/")[0], [GROUP], cutoff=0.85) is not None
 
 
+def objects_among(documents: Iterable[Document]) -> list[Document]:
+    """Those beside the policies. With no cluster, they stand for it."""
+    return [
+        each
+        for each in documents
+        if all(
+            type(dig(each.value, *path)) is str for path in (["apiVersion"], ["kind"], ["metadata", "name"])
+        )
+        and not each.value["apiVersion"].startswith(f"{GROUP}/")
+    ]
+
+
 def check_policy_request(request: Request, lookup: Lookup) -> list[Problem]:
     """The load checks, for a policy that is being created or updated."""
     new, old = request.object, request.old_object

@@ -1,15 +1,19 @@
-"""What a policy may need to know beyond the request: namespaces, parents and schemas."""
+"""What a policy may need to know beyond the request: other objects, and schemas."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Protocol
 
 from kubegraft.core.errors import InputError
+from kubegraft.core.fieldpaths import spell_field
 from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.kube.constraints import NAME_LABEL
-from kubegraft.kube.request import GroupVersionKind, Request
+from kubegraft.kube.defaulting.decoding import Undecodable, decoded
+from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Request
 from kubegraft.patch import PatchError, Schema, schema_for
+from kubegraft.patch.objects import without_nulls
 from kubegraft.patch.resources import ApiResource, builtin_resources
+from kubegraft.policy.stores import Query, Store
 
 _NO_CLUSTER = "this server uses no cluster; start it with --kubeconfig or --in-cluster"
 
@@ -18,27 +22,47 @@ class LookupFailed(Exception):
     """The answer could not be had. The text is safe to show."""
 
 
-class Lookup(Protocol):
+class Lookup(ABC):
     """Any method may raise LookupFailed or wait for a cluster, so ask only when the answer is needed."""
 
+    @abstractmethod
     def namespace(self, name: str) -> JsonObject | None:
         """None if it does not exist. Only `metadata` is promised."""
 
+    @abstractmethod
+    def get(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
+        """One whole object, as it is now. None if it does not exist."""
+
     def parent(self, request: Request) -> JsonObject | None:
         """The object that a scale, eviction, binding or connection is about."""
+        is_namespace = (request.resource.group, request.resource.resource) == ("", "namespaces")
+        return self.get(request.resource, "" if is_namespace else request.namespace, request.name)
 
+    @abstractmethod
+    def store(self, query: Query) -> Store:
+        """The objects for one of a policy's `lookups`, and perhaps more. A server never waits for a list."""
+
+    def found_nothing(self, declared: object, sought: str) -> None:  # noqa: B027 (only a preview cares)
+        """Hears that one of a policy's `lookups` was absent or empty."""
+
+    @abstractmethod
     def schema(self, kind: GroupVersionKind) -> Schema | None: ...
 
+    @abstractmethod
     def resources(self, group: str) -> Sequence[ApiResource]: ...
 
 
-class StaticLookup:
-    """Answers from the bundled data and the given Namespaces, CRDs and parents.
+class StaticLookup(Lookup):
+    """Answers from the bundled data and the given objects. Those that name no namespace are in `namespace`.
 
     With `assume_namespaces`, a Namespace that was not given exists, and has no labels of its own.
     """
 
-    def __init__(self, objects: Iterable[JsonObject] = (), *, assume_namespaces: bool) -> None:
+    def __init__(
+        self, objects: Iterable[JsonObject] = (), *, assume_namespaces: bool, namespace: str = "default"
+    ) -> None:
+        self._namespace = namespace
+        self._stores: dict[Query, Store] = {}
         self._assume_namespaces = assume_namespaces
         self._objects: dict[tuple[str, str, str, str], JsonObject] = {}
         self._schemas: dict[GroupVersionKind, Schema] = {}
@@ -54,21 +78,40 @@ class StaticLookup:
             raise LookupFailed(f"the namespace cannot be read, as {_NO_CLUSTER}")
         return with_name_label(given or {}, name)
 
-    def parent(self, request: Request) -> JsonObject | None:
-        group, plural = request.resource.group, request.resource.resource
-        kind = next((each.kind for each in self.resources(group) if each.plural == plural), "")
-        for namespace in (request.namespace, ""):
-            if parent := self._objects.get((group, kind, namespace, request.name)):
-                return parent
+    def get(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
+        group = resource.group
+        kind = next((each.kind for each in self.resources(group) if each.plural == resource.resource), "")
+        for place in (namespace, ""):
+            if obj := self._objects.get((group, kind, place, name)):
+                return obj
         if not self._assume_namespaces:
             raise LookupFailed(f"the {kind or 'parent'} cannot be read, as {_NO_CLUSTER}")
         return None
+
+    def store(self, query: Query) -> Store:
+        if query not in self._stores:
+            self._stores[query] = self._fill(query)
+        return self._stores[query]
 
     def schema(self, kind: GroupVersionKind) -> Schema | None:
         return self._schemas.get(kind) or schema_for(kind.api_version, kind.kind)
 
     def resources(self, group: str) -> Sequence[ApiResource]:
         return self._resources.get(group, ())
+
+    def _fill(self, query: Query) -> Store:
+        scope = query.scope
+        given = {key[2:]: obj for key, obj in self._objects.items() if key[:2] == (scope.group, scope.kind)}
+        resource = scope.resource_among(self.resources(scope.group))
+        # Without its CRD, only the objects can tell whether a kind is namespaced.
+        namespaced = (
+            resource.namespaced if resource else not given or any(namespace for namespace, _ in given)
+        )
+        store = Store(query, namespaced=namespaced)
+        for (namespace, name), obj in given.items():
+            if name:
+                store.add(as_stored(obj, (namespace or self._namespace) if namespaced else "", self))
+        return store
 
     def _add(self, obj: JsonObject) -> None:
         group, kind = str(obj.get("apiVersion")).rpartition("/")[0], str(obj.get("kind"))
@@ -85,6 +128,18 @@ class StaticLookup:
             self._resources[resource.group].append(resource)
             kind = GroupVersionKind(group=resource.group, version=resource.version, kind=resource.kind)
             self._schemas[kind] = Schema.from_crd(crd, resource.version)
+
+
+def as_stored(obj: JsonObject, namespace: str, lookup: Lookup) -> JsonObject:
+    """A manifest with its namespace, and with the defaults that a look-up in a cluster would find."""
+    kind, metadata = GroupVersionKind.of(obj), obj["metadata"] | {"namespace": namespace or None}
+    try:
+        stored = decoded(obj | {"metadata": without_nulls(metadata)}, lookup.schema(kind))
+    except Undecodable as error:
+        raise LookupFailed(f"a given {kind.kind} is not valid at {spell_field(error.path)}") from None
+    return (
+        with_name_label(stored, metadata["name"]) if (kind.group, kind.kind) == ("", "Namespace") else stored
+    )
 
 
 def with_name_label(namespace: JsonObject, name: str) -> JsonObject:

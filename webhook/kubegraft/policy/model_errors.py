@@ -67,7 +67,9 @@ def _fields_at(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:
     fields = {field.alias or name: field for name, field in model.model_fields.items()}
     for index, key in enumerate(path):
         if isinstance(key, str):
-            return _fields_at(next(_models_in(fields[key].annotation)), path[index + 1 :])
+            annotation = fields[key].annotation
+            is_map = typing.get_origin(annotation) is dict  # whose keys are no fields
+            return _fields_at(next(_models_in(annotation)), path[index + 1 + is_map :])
     return list(fields)
 
 

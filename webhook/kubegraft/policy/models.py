@@ -36,7 +36,7 @@ class ConditionModel(Model):
     """A test of one field."""
 
     path: str
-    """Starts at object, oldObject, request, namespace, item or containers, and goes on with .field,
+    """Starts at object, oldObject, request, namespace, item, containers or lookups, and goes on with .field,
     ['any.key/x'], [0], [*] or [PATH]. Under [*], the condition holds if it holds for any item."""
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Matches", "NotMatches", "Gt", "Lt"]
     """An absent field satisfies only NotIn, NotMatches and DoesNotExist."""
@@ -98,6 +98,22 @@ class MatchModel(CriteriaModel):
     """Pod, apps/Deployment, apps/v1/Deployment or *. A custom kind needs its group."""
 
 
+class LookupModel(Model):
+    """Other objects in the cluster, kept up to date by a watch."""
+
+    kind: str
+    """ConfigMap, apps/Deployment or example.com/v1/Team. Secrets cannot be looked up."""
+    name: Any = None
+    """A name, a $from or a $join. With it, the look-up is that object, or absent. Without it, it is a list,
+    which never holds the request's own object."""
+    namespace: str | None = None
+    """A name, or * for all. The default is the request's."""
+    label_selector: SelectorModel | None = None
+    """Keeps the objects that have these labels."""
+    selects: str | None = None
+    """A path to labels. Keeps the objects whose own selector matches them."""
+
+
 class PolicySpecModel(Model):
     mode: Literal["Enforce", "Warn", "Audit"] = "Enforce"
     """Warn only tells the client what would happen, and Audit only records it."""
@@ -105,6 +121,8 @@ class PolicySpecModel(Model):
     """The requests that this policy is for."""
     exclude: list[CriteriaModel] = []
     """A request that any of these entries selects is exempt."""
+    lookups: dict[str, LookupModel] = {}
+    """By name. A path reads one as lookups.NAME."""
 
 
 class MetadataModel(Model):

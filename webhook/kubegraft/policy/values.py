@@ -21,6 +21,13 @@ def as_text(value: Json) -> str | None:
     return str(value) if type(value) in (int, float) else None
 
 
+def texts_in(value: Json) -> list[str]:
+    """Of a scalar, or of those in a list and its lists."""
+    if type(value) is list:
+        return [text for item in value for text in texts_in(item)]
+    return [] if (text := as_text(value)) is None else [text]
+
+
 def have_distinct_names(items: list[Json]) -> bool:
     names = {item["name"] for item in items if type(item) is dict and type(item.get("name")) is str}
     return len(names) == len(items)

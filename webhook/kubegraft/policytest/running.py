@@ -1,6 +1,7 @@
 """Runs one case, and compares what came of it with what it expects."""
 
 import dataclasses
+import functools
 
 import msgspec
 
@@ -51,8 +52,8 @@ def request_of(suite: Suite, index: int) -> tuple[Request, Lookup]:
     case = suite.cases[index]
     obj = suite.object(index, "object")
     old = suite.object(index, "oldObject") if case.old_object else None
-    cluster = [document.value for document in suite.cluster]
-    lookup = StaticLookup(cluster, assume_namespaces=True)
+    lookup_in = functools.partial(StaticLookup, assume_namespaces=True, namespace=case.namespace)
+    lookup = lookup_in(suite.existing)
     require_decodable(filter(None, (obj, old, *suite.cluster)), lookup)
     if old is None and case.operation == "UPDATE":
         old = obj
@@ -66,7 +67,7 @@ def request_of(suite: Suite, index: int) -> tuple[Request, Lookup]:
             remedy = suggest(case.subresource, resource.subresources)
             message = f"a {resource.kind} has no such subresource; {remedy}"
             raise InputError(suite.document.problem(message, "cases", index, "subresource"))
-        lookup = StaticLookup([*cluster, request.old_object or request.object or {}], assume_namespaces=True)
+        lookup = lookup_in([*suite.existing, request.old_object or request.object or {}])
         request = for_subresource(request, case.subresource, case.body)
     elif case.operation == "DELETE":
         request = deletion(request)

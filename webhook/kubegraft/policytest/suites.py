@@ -16,7 +16,7 @@ from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import Operation
 from kubegraft.manifests import Document
 from kubegraft.policy.diagnostics import Diagnostics
-from kubegraft.policy.loading import TEST_KIND, compile_policies
+from kubegraft.policy.loading import TEST_KIND, compile_policies, objects_among
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.model_errors import validate
 from kubegraft.policy.models import GROUP, ApiVersion, Model
@@ -88,12 +88,25 @@ class Suite:
         return [document for part in parts for document in self._objects(part)]
 
     @cached_property
-    def policies(self) -> PolicySet:
+    def existing(self) -> list[JsonObject]:
+        """The objects beside the policies, less the cases' own files, and then those of `cluster`."""
+        named = (name for case in self.cases for name in (case.object, case.old_object, case.expect))
+        own = {(self.folder / name).resolve() for name in named if isinstance(name, str)}
+        beside = [
+            each for each in objects_among(self._policy_documents) if Path(each.source).resolve() not in own
+        ]
+        return [each.value for each in (*beside, *self.cluster)]
+
+    @cached_property
+    def _policy_documents(self) -> list[Document]:
         paths = [self._existing(name) for name in self._file.policies]
-        documents = manifests.read_paths(paths or [self.folder], recursive=bool(paths))
-        lookup = StaticLookup([document.value for document in self.cluster], assume_namespaces=True)
-        if not (policies := compile_policies(documents, lookup)):
-            place = ", ".join(map(str, paths or [self.folder]))
+        return manifests.read_paths(paths or [self.folder], recursive=bool(paths))
+
+    @cached_property
+    def policies(self) -> PolicySet:
+        lookup = StaticLookup(self.existing, assume_namespaces=True)
+        if not (policies := compile_policies(self._policy_documents, lookup)):
+            place = ", ".join(str(self.folder / name) for name in self._file.policies or [""])
             raise Missing(f"there is no policy in {place}; name the files under `policies`")
         return PolicySet(policies)
 

@@ -47,6 +47,7 @@ class Runtime:
         self.cluster: Manager | None = None
         self.is_stopping = False
         self._file_policies: list[Policy] = []
+        self._next_file_policies: list[Policy] | None = None  # they wait for their look-ups
         self._cluster_policies: list[Policy] = []
         self._changing = threading.RLock()
         self._files = WatchedFiles(restart_state)
@@ -70,6 +71,7 @@ class Runtime:
                 port=self.settings.secure_port,
                 on_policies=self._use_cluster_policies,
                 on_key_pair=self.tls.use_key_pair,
+                on_lookups=self._take_up_file_policies,
             )
             self.lookup = self.cluster.lookup
             self._change_snapshot()
@@ -120,8 +122,17 @@ class Runtime:
         with self._changing:
             if not self.settings.connection:
                 self.lookup = lookup
-            self._file_policies = policies
-            self._combine_policies()
+            self._next_file_policies = policies
+            self._take_up_file_policies()
+
+    def _take_up_file_policies(self) -> None:
+        with self._changing:
+            policies = self._next_file_policies
+            if policies is not None and (
+                not self.cluster or self.cluster.serves(policies, self._file_policies)
+            ):
+                self._file_policies, self._next_file_policies = policies, None
+                self._combine_policies()
 
     def _use_cluster_policies(self, policies: list[Policy]) -> None:
         with self._changing:

@@ -30,5 +30,16 @@ def reasons(
             yield policy.name, "applies, and finds nothing to change"
 
 
+def empty_lookups(simulator: Simulator) -> Iterator[str]:
+    """Says which look-ups have found nothing so far."""
+    named: dict[object, str] = {
+        declared: f"look-up `{name}` of {policy.name}"
+        for policy in simulator.snapshot.policies.policies
+        for name, declared in policy.match.lookups.items()
+    }
+    for declared, sought in simulator.lookup.misses:
+        yield f"{named[declared]} found no {sought}"
+
+
 def _is_for_kind(policy: Policy, kind: GroupVersionKind) -> bool:
     return any(each.covers(kind.group, kind.version, kind.kind) for each in policy.match.kinds)

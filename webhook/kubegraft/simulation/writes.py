@@ -2,7 +2,7 @@
 
 A manifest is more than one request. A Deployment that is admitted leads to a ReplicaSet and then to a Pod,
 and a policy may refuse any of them. Nothing is written, so what has been admitted is laid over the Lookup:
-later requests see a new Namespace's labels, and a Pod's owner.
+later requests see a new Namespace's labels and a Pod's owner, and look-ups find the manifests before theirs.
 """
 
 import contextlib
@@ -15,11 +15,13 @@ from kubegraft.core.errors import InputError, Problem
 from kubegraft.core.jsonvalues import JsonObject, same
 from kubegraft.kube.controllers import created_by
 from kubegraft.kube.defaulting.decoding import Undecodable, decoded
-from kubegraft.kube.request import GroupVersionKind, Request, UserInfo
+from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Request, UserInfo
 from kubegraft.manifests import Document
 from kubegraft.manifests.inputs import Identity
-from kubegraft.patch import PatchError, apply
-from kubegraft.policy.lookup import Lookup, LookupFailed, with_name_label
+from kubegraft.patch import PatchError, Schema, apply
+from kubegraft.patch.resources import ApiResource
+from kubegraft.policy.lookup import Lookup, LookupFailed, as_stored, with_name_label
+from kubegraft.policy.stores import Query, Store
 from kubegraft.simulation.requests import request_for
 from kubegraft.simulation.stages import Simulation, simulate_request
 
@@ -43,14 +45,21 @@ class Write:
         return next((each for each in self.simulations if not each.decision.allowed), None)
 
 
-class _Overlay:
+class _Overlay(Lookup):
     """A Lookup that has the objects admitted so far, and asks `base` for the rest."""
 
     def __init__(self, base: Lookup) -> None:
         self._base = base
-        self.schema, self.resources = base.schema, base.resources
         self.admitted: dict[tuple[str, ...], JsonObject] = {}
         self.namespaces_read: set[str] = set()  # from `base`
+        #: What each look-up has sought in vain.
+        self.misses: dict[tuple[object, str], None] = {}
+        self._applied: list[JsonObject] = []
+        self._stores: dict[Query, tuple[Store, int]] = {}  # with how many of `_applied` each has seen
+
+    def add(self, applied: JsonObject) -> None:
+        """Look-ups find it from now on."""
+        self._applied.append(applied)
 
     def namespace(self, name: str) -> JsonObject | None:
         if admitted := self.admitted.get(("", "namespaces", name, name)):
@@ -58,8 +67,31 @@ class _Overlay:
         self.namespaces_read.add(name)
         return self._base.namespace(name)
 
-    def parent(self, request: Request) -> JsonObject | None:
-        return self.admitted.get(_key(request)) or self._base.parent(request)
+    def get(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
+        admitted = self.admitted.get((resource.group, resource.resource, namespace, name))
+        return admitted or self._base.get(resource, namespace, name)
+
+    def store(self, query: Query) -> Store:
+        base = self._base.store(query)
+        store, seen = self._stores.get(query, (base, 0))
+        for obj in self._applied[seen:]:
+            identity = Identity.of(obj)
+            if (identity.group, identity.kind) == (query.scope.group, query.scope.kind):
+                store = base.copy() if store is base else store
+                # The API server makes up the rest of a name under `generateName`.
+                named = obj | {"metadata": obj["metadata"] | {"name": identity.name}}
+                store.add(as_stored(named, identity.namespace if store.namespaced else "", self))
+        self._stores[query] = store, len(self._applied)
+        return store
+
+    def found_nothing(self, declared: object, sought: str) -> None:
+        self.misses[declared, sought] = None
+
+    def schema(self, kind: GroupVersionKind) -> Schema | None:
+        return self._base.schema(kind)
+
+    def resources(self, group: str) -> Sequence[ApiResource]:
+        return self._base.resources(group)
 
 
 class Simulator:
@@ -101,9 +133,12 @@ class Simulator:
                 if same(obj, old):
                     return Write(identity, old, None, [])
             simulation = self.write(obj, old)
+            created = list(self.created_after(simulation))
+            if simulation.admitted:
+                self.lookup.add(simulation.admitted)
             if simulation.admitted and is_namespace(obj):
                 self.lookup.admitted[_key(simulation.request)] = simulation.admitted
-            return Write(identity, old, simulation, list(self.created_after(simulation)))
+            return Write(identity, old, simulation, created)
 
     def _placed(self, obj: JsonObject) -> JsonObject:
         """With the namespace that kubectl would give it."""

@@ -186,9 +186,7 @@ class AccessContext(EvalContext):
         if "." not in resource.group:
             return None
         name = f"{resource.resource}.{resource.group}"
-        crd = self.lookup.parent(
-            msgspec.structs.replace(self.request, resource=_CRDS, namespace="", name=name)
-        )
+        crd = self.lookup.get(_CRDS, "", name)
         for version in dig(crd, "spec", "versions") or ():
             if version.get("name") == resource.version:
                 path = dig(version, "subresources", "scale", "specReplicasPath") or ""

@@ -175,4 +175,4 @@ def _passes_tests(criteria: Criteria, context: AccessContext) -> bool:
 
 
 def _holds(condition: Condition, context: AccessContext) -> bool:
-    return condition.holds(context.reading(condition.paths))
+    return condition.holds(context.reading(condition.paths) if context.is_detached else context)

@@ -65,6 +65,13 @@ class Computed(ABC):
         """Like `evaluate`, where the result is to be a regular expression. See `Join`."""
         return self.evaluate(context)
 
+    def index(self) -> None:  # noqa: B027 (most have nothing to index)
+        """At load, once it is checked: prepares `evaluate_among`."""
+
+    def evaluate_among(self, context: EvalContext, texts: Sequence[str]) -> Json:
+        """Like `evaluate`, to ask which of these texts a list holds: an index may leave out the rest."""
+        return self.evaluate(context)
+
 
 class Copy(Computed):
     """A `$from`."""
@@ -77,8 +84,19 @@ class Copy(Computed):
         self.conversions = conversions
 
     def read(self, context: EvalContext) -> Json:
+        return self._value_of(self.path.find(context))
+
+    def index(self) -> None:
+        if not self.conversions and self.otherwise is NOTHING:
+            self.path.index()
+
+    def evaluate_among(self, context: EvalContext, texts: Sequence[str]) -> Json:
+        if self.path.indexed is None:
+            return self.evaluate(context)
+        return self._value_of(self.path.find_among(context, texts))
+
+    def _value_of(self, found: list[Json]) -> Json:
         """A copied null must not delete, so there is none in the result."""
-        found = self.path.find(context)
         value = ([each for each in found if each is not None] or None) if self.path.has_wildcard else found[0]
         if value is not None:
             for convert in self.conversions:

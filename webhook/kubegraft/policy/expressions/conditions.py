@@ -13,7 +13,7 @@ from kubegraft.policy.expressions.context import EvalContext, StepFailed
 from kubegraft.policy.expressions.paths import Path, parse_path
 from kubegraft.policy.expressions.regex import compile_pattern
 from kubegraft.policy.models import ConditionModel
-from kubegraft.policy.values import as_text
+from kubegraft.policy.values import as_text, texts_in
 
 #: Each negative operator, and the one that it negates.
 NEGATIONS = {"NotIn": "In", "NotMatches": "Matches", "DoesNotExist": "Exists"}
@@ -27,8 +27,6 @@ class Condition:
         #: Those that are written out.
         self.values = [text for value in values if (text := as_text(value)) is not None]
         self.computed = [value for value in values if isinstance(value, Computed)]
-        #: All that it reads.
-        self.paths = [*path.reads, *(each for value in self.computed for each in value.paths)]
         #: Whether `path.segments`, `values` and `accepts` tell the whole story. If not, take `bound` first.
         self.is_plain = not self.computed and not path.keys
         self.is_negated = operator in NEGATIONS
@@ -36,25 +34,44 @@ class Condition:
         _check_count(self._positive, len(values))
         self._test = _positive_test(self._positive, self.values)
 
+    @property
+    def paths(self) -> list[Path]:
+        """All that it reads."""
+        return [*self.path.reads, *(path for each in self.computed for path in each.paths)]
+
+    def index(self) -> None:
+        """At load, once it is checked: a search among looked-up objects need not walk them all."""
+        if self.operator == "In":
+            self.path.index()
+        if self._positive == "In" and self.path.indexed is None:
+            for each in self.computed:
+                each.index()
+
     def accepts(self, value: Json) -> bool:
         """Whether it holds for one of the values that its path finds."""
         return (value is not None and self._test(value)) != self.is_negated
 
     def holds(self, context: EvalContext) -> bool:
-        return any(map((self.bound(context) if self.computed else self).accepts, self.path.find(context)))
+        if not self.computed and self.path.indexed is None:
+            return any(map(self.accepts, self.path.find(context)))
+        bound = self.bound(context)
+        return any(map(bound.accepts, bound.path.find_among(context, bound.values)))
 
     def bound(self, context: EvalContext) -> "Condition":
-        """With its keys and values worked out. A computed list gives each of its items."""
+        """With its keys and values worked out. They are values, so show only the original."""
         if self.is_plain:
             return self
         bound = copy.copy(self)
         bound.path = self.path.bound(context)
         is_regex = self._positive == "Matches"
+        wanted = texts_in(bound.path.find(context)) if self.path.indexed is None else []
         found = [
-            each.evaluate_regex(context) if is_regex else each.evaluate(context) for each in self.computed
+            it.evaluate_regex(context) if is_regex else it.evaluate_among(context, wanted)
+            for it in self.computed
         ]
+        bound.values = [*self.values, *texts_in(found)]
         try:
-            bound._test = _positive_test(self._positive, [*self.values, *_texts_in(found)])
+            bound._test = _positive_test(self._positive, bound.values)
         except InvalidValue:  # whose text may quote the value
             needed = "RE2 patterns" if is_regex else "one number or quantity"
             raise StepFailed(f"`{self}` needs {needed}, and found something else") from None
@@ -86,12 +103,6 @@ def _parse_value(value: Json, diagnostics: Diagnostics, has_item: bool) -> Json:
     if type(value) is dict:
         diagnostics.add("must be a string, a number, a boolean, a `$from` or a `$join`")
     return value
-
-
-def _texts_in(value: Json) -> list[str]:
-    if type(value) is list:
-        return [text for item in value for text in _texts_in(item)]
-    return [] if (text := as_text(value)) is None else [text]
 
 
 def _check_count(name: str, count: int) -> None:

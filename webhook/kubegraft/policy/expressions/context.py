@@ -1,7 +1,7 @@
 """One request, as paths, conditions and selectors see it."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -126,6 +126,11 @@ class EvalContext:
         bare = msgspec.structs.replace(self.request, object=None, old_object=None)
         fields: JsonObject = msgspec.to_builtins(bare)
         return fields | {"dryRun": bare.dry_run}
+
+    @once
+    def looked_up(self) -> dict[Hashable, Json]:
+        """What look-ups have found for this request so far."""
+        return {}
 
     def object_labels(self) -> list[JsonObject]:
         """The sets of labels of which `objectSelector` must match one."""

@@ -2,15 +2,35 @@
 
 import copy
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import attrgetter
+from typing import Protocol
 
 from kubegraft.core.fieldpaths import EVERY, PLAIN_FIELD, FieldPath, Segment, follow
 from kubegraft.core.jsonvalues import Json
 from kubegraft.core.suggestions import closest
 from kubegraft.policy.diagnostics import InvalidValue
-from kubegraft.policy.expressions.context import EvalContext
+from kubegraft.policy.expressions.context import EvalContext, StepFailed
+from kubegraft.policy.stores import Having
 from kubegraft.policy.values import as_text
+
+
+class LookedUp(Protocol):
+    """An entry of `spec.lookups`."""
+
+    is_list: bool
+
+    @property
+    def paths(self) -> list["Path"]: ...
+
+    def index(self, field: FieldPath) -> FieldPath: ...
+
+    def read(self, context: EvalContext, having: Having | None = None) -> Json: ...
+
+
+def _undeclared(context: EvalContext) -> Json:
+    raise StepFailed("`lookups` cannot be read here")
+
 
 _ROOTS: dict[str, Callable[[EvalContext], Json]] = {
     "object": attrgetter("object"),
@@ -19,6 +39,7 @@ _ROOTS: dict[str, Callable[[EvalContext], Json]] = {
     "namespace": attrgetter("namespace"),
     "item": attrgetter("item"),
     "containers": attrgetter("containers"),
+    "lookups": _undeclared,
 }
 _SEGMENT = re.compile(
     rf"""\.(?P<field>{PLAIN_FIELD.pattern})|\['(?P<single>[^']*)'\]|\["(?P<double>[^"]*)"\]"""
@@ -42,13 +63,38 @@ class Path:
         #: The `[PATH]` keys, by their place in `segments`.
         self.keys = {place: part for place, part in enumerate(parts) if isinstance(part, Path)}
         self.has_wildcard = EVERY in parts
-        #: Itself, and every path that it needs.
-        self.reads: list[Path] = [self, *(path for key in self.keys.values() for path in key.reads)]
+        #: The look-up that it starts at, once a PathChecker has found that.
+        self.looked_up: LookedUp | None = None
+        #: The field by which that look-up is indexed for `find_among`.
+        self.indexed: FieldPath | None = None
         self._read_root = _ROOTS[self.root]
         if self.root == "object" and self.segments == ("metadata", "namespace"):
             self._read_root = _namespace_from_request
         elif self.root == "namespace" and self.segments == ("metadata", "name"):
             self._read_root = _namespace_by_name
+        elif self.root == "lookups" and not (self.segments and isinstance(self.segments[0], str)):
+            raise InvalidValue("go on with the name of one of `spec.lookups`, as in `lookups.teams.data`")
+
+    @property
+    def reads(self) -> list["Path"]:
+        """Itself, its keys and, once it is checked, what its look-up's `name` or `selects` reads."""
+        keys = [path for key in self.keys.values() for path in key.reads]
+        return [self, *keys, *(self.looked_up.paths if self.looked_up else ())]
+
+    def attach(self, looked_up: LookedUp) -> None:
+        name = self.segments[0]
+        self.looked_up, self._read_root = looked_up, lambda context: {name: looked_up.read(context)}
+
+    def index(self) -> None:
+        """At load, once it is checked: prepares `find_among`, if this goes through a look-up's list."""
+        if self.looked_up and self.looked_up.is_list and self.segments[1:2] == (EVERY,) and not self.keys:
+            self.indexed = self.looked_up.index(self.segments[2:])
+
+    def find_among(self, context: EvalContext, texts: Sequence[str]) -> list[Json]:
+        """Like `find`, for a caller who cares only about these values: others may be left out."""
+        if not self.looked_up or self.indexed is None:
+            return self.find(context)
+        return follow(self.looked_up.read(context, (self.indexed, texts)), self.segments[1:])
 
     def find(self, context: EvalContext) -> list[Json]:
         """One value, or under `[*]` one for each item. None stands for an absent field."""

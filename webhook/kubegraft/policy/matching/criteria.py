@@ -10,6 +10,7 @@ from kubegraft.policy.expressions.conditions import compile_conditions
 from kubegraft.policy.expressions.context import EvalContext, Target
 from kubegraft.policy.expressions.regex import Globs
 from kubegraft.policy.matching.kinds import ANY, Kind, builtin_subresources, parse_kind
+from kubegraft.policy.matching.lookups import DeclaredLookup
 from kubegraft.policy.matching.selectors import Selector
 from kubegraft.policy.models import CriteriaModel, PolicySpecModel
 
@@ -101,6 +102,11 @@ class Match(Criteria):
         self.exclude = [
             Criteria(each, diagnostics.at("exclude", index)) for index, each in enumerate(spec.exclude)
         ]
+        #: The policy's `lookups`, which its conditions and all its other paths may read.
+        self.lookups = {
+            name: DeclaredLookup(name, each, diagnostics.at("lookups", name))
+            for name, each in spec.lookups.items()
+        }
         #: Whether UPDATEs of pods/ephemeralcontainers count as the Pod's own.
         self.covers_ephemeral_containers = (
             covers_ephemeral

@@ -1,12 +1,21 @@
 """Checks paths against the schemas of a policy's kinds. A misspelt path would just never find anything."""
 
 import functools
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, spell
 from kubegraft.core.jsonvalues import Json
 from kubegraft.core.suggestions import closest, suggest
-from kubegraft.kube.schemas import ANY_SCHEMA, ANYTHING, CONNECTION, CONNECTIONS, NAMESPACE, REQUEST
+from kubegraft.kube.schemas import (
+    ANY_SCHEMA,
+    ANYTHING,
+    CONNECTION,
+    CONNECTIONS,
+    NAMESPACE,
+    REQUEST,
+    holding,
+    list_of,
+)
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
 from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
@@ -17,8 +26,10 @@ from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
 from kubegraft.policy.matching.kinds import ANY, Kind
+from kubegraft.policy.matching.lookups import SELECTOR_FIELDS, DeclaredLookup
 
 _NOT_TEXT = frozenset({"array", "object"})
+_NO_FIELD = ("",)  # to keep this is to keep only that a value is there
 _CARRIED = {
     "scale": ("autoscaling/v1", "Scale"),
     "binding": ("v1", "Binding"),
@@ -31,6 +42,8 @@ class PathChecker:
 
     def __init__(self, match: Match, lookup: Lookup, *, reads_parent: bool = False) -> None:
         self._match = match
+        self._lookup = lookup
+        self._entered: list[DeclaredLookup] = []
         own = [schema for kind in match.kinds for schema in _schemas_of(kind, lookup)]
         detached = [name for name in match.subresources if name not in CARRY_THEIR_PARENT]
         carried = [_carried_by(name) for name in detached]
@@ -57,8 +70,12 @@ class PathChecker:
         self, conditions: Sequence[Condition], diagnostics: Diagnostics, items: Sequence[Schema] | None = None
     ) -> None:
         for index, condition in enumerate(conditions):
-            found = self.check(condition.path, diagnostics.at(index, "path"), items)
+            path, is_presence = condition.path, condition.operator in ("Exists", "DoesNotExist")
+            found = self.check(
+                path, diagnostics.at(index, "path"), items, below=[_NO_FIELD if is_presence else ()]
+            )
             self.check_computed(condition.computed, items)
+            condition.index()
             for each in condition.computed:
                 if each.types == {"object"}:
                     each.diagnostics.add(
@@ -88,8 +105,16 @@ class PathChecker:
         diagnostics: Diagnostics,
         items: Sequence[Schema] | None = None,
         segments: Sequence[Segment] | None = None,
+        *,
+        below: Iterable[FieldPath] = ((),),
     ) -> list[Schema]:
-        """The schemas of what the path finds. `segments` may cut the path short."""
+        """The schemas of what the path finds. `segments` may cut the path short.
+
+        Every path has to pass here, since that ties it to its look-up. The look-up then keeps all that the
+        path finds, or only the fields `below` that.
+        """
+        if path.root == "lookups" and not self._attach(path, diagnostics, items, below):
+            return []
         found: list[Schema] = []
         failures: list[_Unreachable] = []
         for key in path.keys.values():
@@ -110,6 +135,42 @@ class PathChecker:
             diagnostics.add("none of the kinds has containers")
         return found
 
+    def _attach(
+        self, path: Path, diagnostics: Diagnostics, items: Sequence[Schema] | None, below: Iterable[FieldPath]
+    ) -> bool:
+        name, declared = str(path.segments[0]), self._match.lookups
+        if not (entry := declared.get(name)):
+            remedy = suggest(name, declared) if declared else "declare it under `spec.lookups`"
+            diagnostics.add(f"there is no look-up `{name}`; {remedy}")
+            return False
+        if entry in self._entered:
+            diagnostics.add(f"look-up `{name}` would need itself")
+            return False
+        self._entered.append(entry)
+        self._check_lookup(entry, items)
+        self._entered.pop()
+        if items is None and any(each.root == "item" for each in entry.paths):
+            diagnostics.add(f"look-up `{name}` reads `item`, which exists only with `each`")
+        path.attach(entry)
+        entry.keep((*path.segments, *field)[1 + entry.is_list :] for field in below)
+        return True
+
+    def _check_lookup(self, entry: DeclaredLookup, items: Sequence[Schema] | None) -> None:
+        if name := entry.computed_name:
+            self.check_computed(name, items)
+            if name.types and name.types <= _NOT_TEXT:
+                name.diagnostics.add("is a list or a map, and so cannot be a name")
+        if entry.selects:
+            at = entry.diagnostics.at("selects")
+            found = self.check(entry.selects, at, items)
+            if found and not any(each.values or each.preserves_unknown_fields for each in found):
+                at.add("must lead to a map of labels, such as `object.spec.template.metadata.labels`")
+            specs = [each.child("spec") or each for each in _schemas_of(entry.kind, self._lookup)]
+            if not any(
+                it.preserves_unknown_fields or it.child(name) for it in specs for name in SELECTOR_FIELDS
+            ):
+                at.add(f"a {entry.kind.kind} has no `spec.selector`; to test its labels, use `labelSelector`")
+
     def _starts(self, path: Path, items: Sequence[Schema] | None) -> Sequence[Schema]:
         if path.root == "item":
             return items or [ANYTHING]
@@ -117,6 +178,10 @@ class PathChecker:
             return [REQUEST]
         if path.root == "namespace":
             return [NAMESPACE]
+        if path.root == "lookups":
+            entry = self._match.lookups[str(path.segments[0])]
+            schemas = _schemas_of(entry.kind, self._lookup)
+            return [holding(entry.name, list_of(each) if entry.is_list else each) for each in schemas]
         return [start for schema in self.schemas_for(path) for start in _starts_in(schema, path.root)]
 
 

@@ -1,9 +1,10 @@
 """Label selectors, with the meaning that Kubernetes gives them."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.models import SelectorModel
 
@@ -29,11 +30,16 @@ class Selector:
             self._require(each.key, each.operator, each.values, diagnostics.at("matchExpressions", index))
 
     def matches(self, labels: JsonObject) -> bool:
-        for key, values, negated in self.requirements:
-            value = labels.get(key)
-            if (type(value) is str and (not values or value in values)) == negated:
-                return False
-        return True
+        return _all_hold(self.requirements, labels)
+
+    def __str__(self) -> str:
+        """As a list call takes it."""
+        return ",".join(
+            f"{key} {'notin' if negated else 'in'} ({','.join(sorted(values))})"
+            if values
+            else "!" * negated + key
+            for key, values, negated in self.requirements
+        )
 
     def _require(self, key: str, operator: str, values: list[str], diagnostics: Diagnostics) -> None:
         if not KEY.fullmatch(key):
@@ -45,3 +51,23 @@ class Selector:
                 f"{operator} takes no values" if values else f"{operator} needs at least one value"
             )
         self.requirements.append(Requirement(key, frozenset(values), operator in ("NotIn", "DoesNotExist")))
+
+
+def selects(selector: Json, labels: JsonObject) -> bool:
+    """For an object's own selector: a LabelSelector, or a plain map. Raises ValueError for anything else."""
+    if type(selector) is dict and all(type(value) is str for value in selector.values()):
+        return selector.items() <= labels.items()
+    model = SelectorModel.model_validate(selector)
+    requirements = (
+        Requirement(each.key, frozenset(each.values), each.operator in ("NotIn", "DoesNotExist"))
+        for each in model.match_expressions
+    )
+    return model.match_labels.items() <= labels.items() and _all_hold(requirements, labels)
+
+
+def _all_hold(requirements: Iterable[Requirement], labels: JsonObject) -> bool:
+    for key, values, negated in requirements:
+        value = labels.get(key)
+        if (type(value) is str and (not values or value in values)) == negated:
+            return False
+    return True

@@ -35,8 +35,6 @@ class Step:
         self.where = compile_conditions(model.where, diagnostics.at("where"), has_item=model.each is not None)
         name = _verb_name(model)
         self.verb: Verb = parse_verb(name, model, diagnostics.at(name))
-        #: What its computed values read.
-        self.sources = [path for each in computed_in(self.verb.template) for path in each.paths]
         argument = getattr(model, name) if name in ("ensure", "default", "merge") else {}
         if model.each is None and name == "remove":
             diagnostics.at(name).add(
@@ -46,6 +44,11 @@ class Step:
             diagnostics.at(name).add("must be a map of fields, starting at the top of the object")
         elif type(argument) is dict and "$delete" in argument:
             diagnostics.at(name).add("only a field can be deleted; to drop an item, use `remove: true`")
+
+    @property
+    def sources(self) -> list[Path]:
+        """What its computed values read."""
+        return [path for each in computed_in(self.verb.template) for path in each.paths]
 
     @property
     def is_about_metadata(self) -> bool:
