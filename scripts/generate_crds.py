@@ -30,7 +30,7 @@ _CONDITION = {
         "status": {"type": "string", "description": "True or False."},
         "reason": {
             "type": "string",
-            "description": "InForce, Pending, Invalid, Unreachable or NotRegistered.",
+            "description": "InForce, Pending, Invalid, LookupFailed, Unreachable or NotRegistered.",
         },
         "message": {"type": "string", "description": "What is wrong, if anything."},
         "observedGeneration": {"type": "integer", "description": "The generation that this is about."},
@@ -147,6 +147,8 @@ def _structural(node, definitions):
         described = f"{described} One of {', '.join(node['enum'])}.".strip()
     result = {"nullable": True} | ({"description": described} if described else {})
     match node.get("type"):
+        case "object" if isinstance(values := node.get("additionalProperties"), dict) and "$ref" in values:
+            return result | {"type": "object", "additionalProperties": _structural(values, definitions)}
         case "object":
             fields = {
                 name: _structural(field, definitions) for name, field in node.get("properties", {}).items()

@@ -203,9 +203,9 @@ spec:
                           type: string
                         path:
                           description: Starts at object, oldObject, request, namespace,
-                            item or containers, and goes on with .field, ['any.key/x'],
-                            [0], [*] or [PATH]. Under [*], the condition holds if
-                            it holds for any item.
+                            item, containers or lookups, and goes on with .field,
+                            ['any.key/x'], [0], [*] or [PATH]. Under [*], the condition
+                            holds if it holds for any item.
                           nullable: true
                           type: string
                         values:
@@ -287,7 +287,8 @@ spec:
                       description: The generation that this is about.
                       type: integer
                     reason:
-                      description: InForce, Pending, Invalid, Unreachable or NotRegistered.
+                      description: InForce, Pending, Invalid, LookupFailed, Unreachable
+                        or NotRegistered.
                       type: string
                     status:
                       description: True or False.

@@ -97,9 +97,11 @@ def scan(
             if not policies:
                 raise no_policy_in(policy_paths or [client.server])
             policies = [policy for policy in policies if user or not policy.is_about_a_change]
+            policies, unserved = listing.with_lookups_served(policies, lookup)
             snapshot = Snapshot(PolicySet(policies), authorizer, authorization.guards())
             simulator = Simulator(snapshot, lookup, caller, "")
             with Scanner(client, simulator, with_plans=fix) as scanner:
+                scanner.errors += unserved
                 resources = listing.matched_resources(policies, client, lookup)
                 scan_report.read(
                     scanner, resources, listing.Selection(namespace, excluded_namespaces, selector)

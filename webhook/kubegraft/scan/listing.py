@@ -39,6 +39,19 @@ def stored_policies(client: Client) -> Iterator[Document]:
             continue  # kubegraft is not installed
 
 
+def with_lookups_served(policies: Iterable[Policy], lookup: Lookup) -> tuple[list[Policy], list[str]]:
+    """Those whose look-ups can be read, and an error for each of the others."""
+    served, errors = [], []
+    for policy in policies:
+        try:
+            for query in policy.queries.values():
+                lookup.store(query)
+            served.append(policy)
+        except LookupFailed as failure:
+            errors.append(f"{policy.source} {policy.name} is left out: {failure}")
+    return served, errors
+
+
 def matched_resources(policies: Iterable[Policy], client: Client, lookup: Lookup) -> list[ApiResource]:
     kinds = {
         kind
