@@ -22,15 +22,16 @@ _VERBS = {
 
 
 def refusal(findings: Iterable[Finding]) -> str:
-    return "\n".join(map(sentence, findings))
+    return "\n".join(map(paragraph, findings))
 
 
 def warnings(findings: Iterable[Finding]) -> list[str]:
     return [
-        _one_line(sentence(finding))
+        _one_line(line)
         for finding in findings
         if (finding.mode is Mode.WARN and finding.outcome is not Outcome.EXEMPT)
         or (finding.outcome is Outcome.IGNORED and finding.mode is Mode.ENFORCE)
+        for line in sentences(finding)
     ]
 
 
@@ -38,7 +39,32 @@ def trap_warnings(traps: Sequence[Problem]) -> list[str]:
     return [_one_line(str(trap)) for trap in traps[:_MAX_TRAPS]]
 
 
+def paragraph(finding: Finding) -> str:
+    """Each rule that is broken has a line of its own."""
+    if not finding.subject:
+        return sentence(finding)
+    return "\n  ".join([f"{_heading(finding)}:", *finding.message.split("\n")])
+
+
+def sentences(finding: Finding) -> list[str]:
+    """One for each rule that is broken."""
+    if not finding.subject:
+        return [sentence(finding)]
+    return [f"{_heading(finding)}: {line}" for line in finding.message.split("\n")]
+
+
+def _heading(finding: Finding) -> str:
+    if finding.outcome is Outcome.EXEMPT:
+        return f'{_subject(finding)} is waived for {finding.subject} by Exemption "{finding.exemption}"'
+    verb = _VERBS[finding.outcome, finding.mode is Mode.ENFORCE]
+    verb = verb.removesuffix(" this") if finding.outcome is Outcome.REFUSED else f"{verb} on"
+    return f"{_subject(finding)} {verb} {finding.subject}"
+
+
 def sentence(finding: Finding) -> str:
+    """On one line."""
+    if finding.subject:
+        return f"{_heading(finding)}: " + finding.message.replace("\n", " | ")
     if finding.source is Source.AUTHORIZATION_MODE and finding.refuses and finding.outcome is Outcome.REFUSED:
         return finding.message  # worded as kube-apiserver words its own
     if finding.outcome is Outcome.EXEMPT:

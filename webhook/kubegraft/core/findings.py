@@ -19,6 +19,7 @@ class Mode(StrEnum):
 
 class Source(StrEnum):
     PATCH_POLICY = "PatchPolicy"
+    VALIDATION_POLICY = "ValidationPolicy"
     ACCESS_POLICY = "AccessPolicy"
     EXEMPTION = "Exemption"
     GUARD = "Guard"
@@ -49,6 +50,7 @@ class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     changes: tuple[Change, ...] = ()
     code: int = 0  # the status of a refusal, where clients need another than the usual one
     exemption: str = ""  # the name of the one that made it exempt
+    subject: str = ""  # such as `Deployment "web"`, if `message` has a line for each rule that it breaks
 
     @property
     def key(self) -> tuple[Source, bool, str]:

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kubegraft.core.jsonvalues import JsonObject
-from kubegraft.kube.identities import controller_account, impersonated_user
-from kubegraft.kube.request import UserInfo
+from kubegraft.core.jsonvalues import JsonObject, dig
+from kubegraft.kube.identities import CONTROLLER_MANAGER, controller_account, impersonated_user
+from kubegraft.kube.request import Request, UserInfo
+from kubegraft.kube.workloads import controller_of
 from kubegraft.patch import merge_patch
 
 _UNKNOWN = "xxxxx"  # stands for a hash, a uid or a node's name
@@ -26,22 +27,29 @@ class Creation(NamedTuple):
 
 
 def created_by(workload: JsonObject) -> Creation | None:
-    """`workload` has been decoded, so its fields have their types."""
+    """`workload` is as an API server sends it, so its fields have their types."""
     if not (controller := _CONTROLLERS.get((workload["apiVersion"], workload["kind"]))):
         return None
     account, additions = controller
-    metadata, spec = workload["metadata"], workload["spec"]
+    metadata, spec = workload.get("metadata") or {}, workload.get("spec") or {}
     name = metadata.get("name") or f"{metadata.get('generateName', '')}{_UNKNOWN}"
     if not (template := spec.get("jobTemplate") or spec.get("template")):
         return None
     owner = {"apiVersion": workload["apiVersion"], "kind": workload["kind"], "name": name, "controller": True}
     inherited = {
-        key: value for key, value in template["metadata"].items() if key in ("labels", "annotations")
+        key: value
+        for key, value in (template.get("metadata") or {}).items()
+        if key in ("labels", "annotations")
     }
     own = {"generateName": f"{name}-", "namespace": metadata.get("namespace"), "ownerReferences": [owner]}
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": inherited | own, "spec": template.get("spec", {})}
     user = impersonated_user(controller_account(account), ())
     return Creation(additions(pod, name, spec), user)
+
+
+def is_from_controller(request: Request) -> bool:
+    """Whether a built-in controller is writing an object that it owns, such as a Deployment's ReplicaSet."""
+    return request.user_info.username in _ACCOUNTS and controller_of(request.object or {}) is not None
 
 
 def _replica_set(pod: JsonObject, name: str, spec: JsonObject) -> JsonObject:
@@ -90,7 +98,7 @@ def _stateful_pod(pod: JsonObject, name: str, spec: JsonObject) -> JsonObject:
         "controller-revision-hash": f"{name}-{_UNKNOWN}",
         "statefulset.kubernetes.io/pod-name": first,
     }
-    claims = [claim["metadata"].get("name") for claim in spec.get("volumeClaimTemplates", ())]
+    claims = [dig(claim, "metadata", "name") for claim in spec.get("volumeClaimTemplates", ())]
     volumes = [
         {"name": claim, "persistentVolumeClaim": {"claimName": f"{claim}-{first}"}} for claim in claims
     ]
@@ -114,3 +122,6 @@ _CONTROLLERS: dict[tuple[str, str], tuple[str, Callable[[JsonObject, str, JsonOb
     ("batch/v1", "Job"): ("job", _job_pod),
     ("v1", "ReplicationController"): ("replication", _replica),
 }
+_ACCOUNTS = {CONTROLLER_MANAGER, *(controller_account(account) for account, _ in _CONTROLLERS.values())}
+#: The group and kind of each workload.
+WORKLOADS = tuple((api_version.rpartition("/")[0], kind) for api_version, kind in _CONTROLLERS)

@@ -10,6 +10,7 @@ UNAUTHENTICATED = "system:unauthenticated"
 ANONYMOUS = "system:anonymous"
 
 CONTROLLER_MANAGER = "system:kube-controller-manager"
+GARBAGE_COLLECTOR = "system:serviceaccount:kube-system:generic-garbage-collector"
 NODES = "system:nodes"
 CONTROL_PLANE_USERS = frozenset({CONTROLLER_MANAGER, "system:kube-scheduler"})
 CONTROL_PLANE_GROUPS = frozenset({NODES, "system:serviceaccounts:kube-system"})

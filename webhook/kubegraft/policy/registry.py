@@ -16,6 +16,9 @@ from kubegraft.policy.models import PolicyModel
 from kubegraft.policy.mutation.evaluator import PatchEvaluator
 from kubegraft.policy.mutation.models import PatchPolicyModel
 from kubegraft.policy.mutation.policy import PatchPolicy
+from kubegraft.policy.validation.evaluator import ValidationEvaluator
+from kubegraft.policy.validation.models import ValidationPolicyModel
+from kubegraft.policy.validation.policy import ValidationPolicy
 
 
 class PolicyKind(NamedTuple):
@@ -32,6 +35,14 @@ class PolicyKind(NamedTuple):
 KINDS = {
     "PatchPolicy": PolicyKind(
         "patchpolicies", "ppol", PatchPolicyModel, PatchPolicy, Stage.MUTATE, PatchEvaluator
+    ),
+    "ValidationPolicy": PolicyKind(
+        "validationpolicies",
+        "vpol",
+        ValidationPolicyModel,
+        ValidationPolicy,
+        Stage.VALIDATE,
+        ValidationEvaluator,
     ),
     "AccessPolicy": PolicyKind(
         "accesspolicies", "apol", AccessPolicyModel, AccessPolicy, Stage.VALIDATE, AccessEvaluator

@@ -1,0 +1,1 @@
+"""ValidationPolicy: what an object must look like."""

@@ -1,0 +1,283 @@
+"""Turns a pattern into closures that say whether a value fits. They build no path and no message."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import TypeAlias
+
+from kubegraft.core import deadline
+from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.kube import constraints, durations, quantities
+from kubegraft.kube.workloads import CONTAINER_LISTS
+from kubegraft.policy.diagnostics import InvalidValue
+from kubegraft.policy.expressions.computed import Computed, Unfilled, computed_in, fill
+from kubegraft.policy.expressions.context import StepFailed
+from kubegraft.policy.expressions.regex import compile_pattern
+from kubegraft.policy.slots import Slot
+from kubegraft.policy.validation import patterns
+from kubegraft.policy.validation.context import RuleContext
+from kubegraft.policy.validation.patterns import Pattern
+from kubegraft.policy.validation.views import SIZE, entries_of, entries_slot, size_of
+from kubegraft.policy.values import as_text
+
+#: Takes a value, or None if it is absent.
+Test: TypeAlias = Callable[[Json, RuleContext], bool]
+
+_NO_FIELDS: JsonObject = {}
+_FORBIDDEN_SOMEWHERE = frozenset(field for fields in constraints.FORBIDDEN.values() for field in fields)
+
+
+def compile_test(pattern: Pattern, slot: Slot, wanted: bool) -> Test:
+    """`wanted` is the result that satisfies the rule. A field that Kubernetes forbids always gives that."""
+    if (test := pattern.tests.get((slot, wanted))) is None:
+        deadline.check()
+        test = _compile(pattern, slot, wanted)
+        if len(pattern.tests) > 512:  # each change to a CRD brings new slots
+            pattern.tests.clear()
+        pattern.tests[slot, wanted] = test
+    return test
+
+
+def _compile(pattern: Pattern, slot: Slot, wanted: bool) -> Test:
+    match pattern:
+        case patterns.Fields():
+            return _fields(pattern, slot, wanted)
+        case patterns.Items(parts=parts):
+            return _all([_some(compile_test(each, slot.item, wanted)) for each in parts] or [_is_list])
+        case patterns.AllOf(parts=parts):
+            return _all([compile_test(each, slot, wanted) for each in parts])
+        case patterns.AnyOf(parts=parts):
+            return _any([compile_test(each, slot, wanted) for each in parts])
+        case patterns.Leaf():
+            return _leaf(pattern, slot)
+        case patterns.Not(inner=inner):
+            test = compile_test(inner, slot, not wanted)
+            return lambda value, context: not test(value, context)
+        case patterns.IfSet(inner=inner):
+            test = compile_test(inner, slot, wanted)
+            return lambda value, context: value is None or test(value, context)
+        case patterns.Every(inner=inner):
+            return _every(compile_test(inner, slot.item, wanted))
+        case patterns.Count(inner=inner):
+            test = compile_test(inner, SIZE, wanted)
+            return lambda value, context: (size := size_of(value)) is not None and test(size, context)
+        case patterns.Entries(inner=inner):
+            test = compile_test(inner, entries_slot(slot), wanted)
+            return lambda value, context: (found := entries_of(value)) is not None and test(found, context)
+    raise TypeError(pattern)
+
+
+def _fields(pattern: patterns.Fields, slot: Slot, wanted: bool) -> Test:
+    members = [(key, compile_test(each, slot.child(key), wanted)) for key, each in pattern.members.items()]
+
+    def fits(value: Json, context: RuleContext) -> bool:
+        if type(value) is not dict:
+            if value is not None:
+                return False
+            value = _NO_FIELDS
+        for key, test in members:  # noqa: SIM110 (a generator takes twice as long)
+            if not test(value.get(key), context):
+                return False
+        return True
+
+    def fits_container(value: Json, context: RuleContext) -> bool:
+        if (result := fits(value, context)) is wanted or not (forbidden := context.forbidden_in(value)):
+            return result
+        if not wanted:
+            return pattern.members.keys().isdisjoint(forbidden)
+        return all(test(value.get(key), context) for key, test in members if key not in forbidden)
+
+    is_lenient = slot.field in CONTAINER_LISTS and not _FORBIDDEN_SOMEWHERE.isdisjoint(pattern.members)
+    return fits_container if is_lenient else fits
+
+
+def _all(tests: list[Test]) -> Test:
+    def fits(value: Json, context: RuleContext) -> bool:
+        for test in tests:  # noqa: SIM110
+            if not test(value, context):
+                return False
+        return True
+
+    return tests[0] if len(tests) == 1 else fits
+
+
+def _any(tests: list[Test]) -> Test:
+    def fits(value: Json, context: RuleContext) -> bool:
+        for test in tests:  # noqa: SIM110
+            if test(value, context):
+                return True
+        return False
+
+    return fits
+
+
+def _is_list(value: Json, context: RuleContext) -> bool:
+    return value is None or type(value) is list
+
+
+def _some(test: Test) -> Test:
+    def fits(value: Json, context: RuleContext) -> bool:
+        if type(value) is list:
+            for item in value:
+                if test(item, context):
+                    return True
+        return False
+
+    return fits
+
+
+def _every(test: Test) -> Test:
+    def fits(value: Json, context: RuleContext) -> bool:
+        if type(value) is not list:
+            return value is None
+        for item in value:  # noqa: SIM110
+            if not test(item, context):
+                return False
+        return True
+
+    return fits
+
+
+def _leaf(pattern: patterns.Leaf, slot: Slot) -> Test:
+    operand = pattern.operand
+    build: Callable[[Json], Test]
+    match pattern:
+        case patterns.Equal():
+            build = lambda found: _one_of([found], slot)  # noqa: E731
+        case patterns.OneOf():
+            build = lambda found: _one_of(found, slot)  # noqa: E731
+        case patterns.Matches():
+            build = _matches
+        case patterns.Range():
+            build = lambda found: _within(found, slot)  # noqa: E731
+        case _:
+            build = _exists
+    if patterns.is_literal(operand):
+        return build(operand)
+    reads_item = any(path.root == "item" for each in computed_in(operand) for path in each.paths)
+
+    def fits(value: Json, context: RuleContext) -> bool:
+        item = context.item if reads_item else None
+        if (known := context.operands.get(fits)) is None or known[0] is not item:
+            deadline.check()
+            try:
+                known = context.operands[fits] = item, build(evaluate(pattern, context))
+            except InvalidValue as error:
+                sources = ", ".join(f"`{each}`" for each in computed_in(operand, with_else=False))
+                raise StepFailed(f"{sources} must give {error}") from None
+        test: Test = known[1]
+        return test(value, context)
+
+    return fits
+
+
+def evaluate(pattern: patterns.Leaf, context: RuleContext) -> Json:
+    """Its operand, with None for what finds nothing. In a list, a computed list gives its items too."""
+
+    def value_of(operand: Json) -> Json:
+        if isinstance(operand, Computed) and isinstance(pattern, patterns.Matches):
+            return operand.evaluate_regex(context)
+        try:
+            return fill(operand, lambda each: each.read(context))
+        except Unfilled:
+            return None
+
+    if isinstance(pattern, patterns.Range):
+        return {key: value_of(bound) for key, bound in pattern.operand.items()}
+    if type(pattern.operand) is not list:
+        return value_of(pattern.operand)
+    found = [(value_of(each), isinstance(each, Computed)) for each in pattern.operand]
+    return [
+        each for value, spread in found for each in (value if spread and type(value) is list else [value])
+    ]
+
+
+def _one_of(values: list[Json], slot: Slot) -> Test:
+    values = [each for each in values if each is not None]
+    if_absent = any(map(slot.omits, values))
+    if len(values) == 1 and type(only := values[0]) is bool:
+        return lambda value, _: if_absent if value is None else value is only
+    texts = frozenset(each for each in values if type(each) is str)
+    if slot.schema.type == "string":
+        return lambda value, _: value in texts if type(value) is str else value is None and if_absent
+    stored = frozenset(_as_stored(each, slot) for each in values)
+    return lambda value, _: if_absent if value is None else _as_stored(value, slot) in stored
+
+
+def _as_stored(value: Json, slot: Slot) -> object:
+    """Hashable, and equal for values that the API server stores alike."""
+    if type(value) is dict:
+        members = ((key, each, slot.child(key)) for key, each in value.items() if each is not None)
+        return frozenset((key, _as_stored(each, at)) for key, each, at in members if not at.omits(each))
+    if type(value) is list:
+        return tuple(_as_stored(each, slot.item) for each in value)
+    if slot.schema.type == "quantity" and (amount := quantities.parse(value)) is not None:
+        return amount
+    return b"true" if value is True else b"false" if value is False else value  # to Python, true is 1
+
+
+def _matches(texts: list[Json]) -> Test:
+    try:
+        regexes = [compile_pattern(_text(each)).fullmatch for each in texts if each is not None]
+    except InvalidValue:  # whose text may quote a value
+        raise InvalidValue("RE2 patterns") from None
+
+    def fits(value: Json, context: RuleContext) -> bool:
+        if (text := value if type(value) is str else as_text(value)) is None:
+            return False
+        data = text.encode()
+        for fullmatch in regexes:
+            deadline.check()
+            if fullmatch(data):
+                return True
+        return False
+
+    return fits
+
+
+def _text(value: Json) -> str:
+    if (text := as_text(value)) is None:
+        raise InvalidValue
+    return text
+
+
+def _exists(wanted: Json) -> Test:
+    if wanted is not None and type(wanted) is not bool:
+        raise InvalidValue("true or false")
+    return lambda value, _: (value is not None) is wanted
+
+
+def _within(bounds: JsonObject, slot: Slot) -> Test:
+    margins = [margin_to(key, bound, slot) for key, bound in bounds.items()]
+
+    def fits(value: Json, context: RuleContext) -> bool:
+        for margin_of in margins:  # noqa: SIM110
+            if (margin := margin_of(value)) is None or margin < 0:
+                return False
+        return True
+
+    return fits
+
+
+def margin_to(key: str, bound: Json, slot: Slot) -> Callable[[Json], Fraction | int | None]:
+    """How far a value is inside a `$min` or `$max`. None if the two cannot be compared.
+
+    `5m` is both a quantity and a duration. Outside a quantity's field, it is what the other side is.
+    """
+    amount = _plain(quantities.parse(bound))
+    seconds = None if slot.schema.type == "quantity" else durations.parse(bound)
+    if bound is not None and amount is None and seconds is None:
+        raise InvalidValue("a number, a quantity or a duration")
+    sign = 1 if key == "$min" else -1
+
+    def margin(value: Json) -> Fraction | int | None:
+        if seconds is not None and (duration := durations.parse(value)) is not None:
+            return (duration - seconds) * sign
+        found = value if type(value) is int else _plain(quantities.parse(value))
+        return None if amount is None or found is None else (found - amount) * sign
+
+    return margin
+
+
+def _plain(amount: Fraction | None) -> Fraction | int | None:
+    """Arithmetic on fractions is many times slower."""
+    return amount.numerator if amount is not None and amount.denominator == 1 else amount

@@ -1,0 +1,61 @@
+"""One state of an object, as rules see it."""
+
+import copy
+
+from kubegraft.core.jsonvalues import Json, dig
+from kubegraft.kube import constraints
+from kubegraft.kube.request import Request
+from kubegraft.kube.schemas import ANY_SCHEMA
+from kubegraft.kube.workloads import containers_of, pod_spec_path
+from kubegraft.patch import Schema
+from kubegraft.policy.expressions.context import EvalContext, once
+from kubegraft.policy.lookup import Lookup
+
+_SUFFIX_LENGTH, _LONGEST_PREFIX = 5, 58  # of a name that is made from `generateName`
+
+
+class RuleContext(EvalContext):
+    """Its `object` never changes, so what follows from that is worked out once."""
+
+    #: Where the workload that was applied keeps the template of this Pod. Empty for any other object.
+    template: tuple[str, ...] = ()
+
+    def __init__(self, request: Request, lookup: Lookup) -> None:
+        super().__init__(request, lookup)
+        #: The computed operands that do not depend on the item.
+        self.operands: dict[object, Json] = {}
+
+    @once
+    def containers(self) -> Json:
+        return containers_of(self.object)
+
+    @once
+    def schema(self) -> Schema:
+        return self.lookup.schema(self.request.kind) or ANY_SCHEMA
+
+    @once
+    def pod_spec(self) -> tuple[str, ...]:
+        return pod_spec_path(self.object) or ()
+
+    def forbidden_in(self, container: Json) -> tuple[str, ...]:
+        """The fields that Kubernetes does not let this container have."""
+        return self._forbidden.get(id(container), ())
+
+    @once
+    def _forbidden(self) -> dict[int, tuple[str, ...]]:
+        return {
+            id(container): fields
+            for name, fields in constraints.FORBIDDEN.items()
+            for container in dig(self.object, *self.pod_spec, name) or ()
+            if name != "initContainers" or dig(container, "restartPolicy") != "Always"
+        }
+
+    @once
+    def name_prefix(self) -> "RuleContext | None":
+        """The same under its `generateName`, which is what `names` is promised to test."""
+        prefix = dig(self.object, "metadata", "generateName")
+        if type(prefix) is not str or not prefix or self.name[:-_SUFFIX_LENGTH] != prefix[:_LONGEST_PREFIX]:
+            return None
+        alias = copy.copy(self)
+        alias.name = prefix
+        return alias

@@ -1,0 +1,215 @@
+"""Judges a request by the ValidationPolicies.
+
+A request is one or two cases: the object itself, and the Pod that it would make. A case has the object as it
+would be and, for an update, as it was. The earlier state is looked at only once the later has a violation.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import msgspec
+
+from kubegraft.core import deadline, internal_errors
+from kubegraft.core.fieldpaths import spell, with_value
+from kubegraft.core.findings import Finding, Outcome
+from kubegraft.core.jsonvalues import Json, dig
+from kubegraft.kube.identities import GARBAGE_COLLECTOR
+from kubegraft.kube.request import GroupVersionKind, Request
+from kubegraft.policy.access.context import AccessContext, contexts_of
+from kubegraft.policy.access.control_plane import completes_deletion, is_routine
+from kubegraft.policy.base import Evaluation, InForce
+from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT, StepFailed
+from kubegraft.policy.expressions.paths import Path
+from kubegraft.policy.index import Index
+from kubegraft.policy.lookup import Lookup, LookupFailed
+from kubegraft.policy.matching.subresources import NODE_NAME, SUBRESOURCES
+from kubegraft.policy.validation import workloads
+from kubegraft.policy.validation.context import RuleContext
+from kubegraft.policy.validation.places import printable
+from kubegraft.policy.validation.policy import ValidationPolicy
+from kubegraft.policy.validation.violations import Violation, added, report
+
+_FINALIZERS = ("metadata", "finalizers")
+_FORBIDDEN = 403
+
+
+class Case(NamedTuple):
+    after: RuleContext
+    before: Callable[[], RuleContext] | None = None
+    #: Of a PatchPolicy that might have mended the object.
+    failure: Finding | None = None
+
+
+class _Parent(RuleContext):
+    """The object that a scale, binding or eviction changes, standing in the request's own place."""
+
+    is_detached = False
+
+
+class ValidationEvaluator:
+    def __init__(self, in_force: InForce) -> None:
+        self._in_force = in_force
+        policies = in_force.of_kind(ValidationPolicy)
+        self._for_objects = Index(each for each in policies if not each.match.subresources)
+        self._for_subresources = Index(each for each in policies if each.match.subresources)
+        self._for_workloads = Index(each for each in policies if each.judges_workloads)
+
+    def __call__(self, request: Request, lookup: Lookup) -> Evaluation:
+        """One finding for each policy that refuses the request, or cannot tell."""
+        violations: dict[ValidationPolicy, list[Violation]] = {}
+        errors: dict[ValidationPolicy, str] = {}
+        for policy, case in () if _is_cleanup(request) else self._cases(request, lookup):
+            deadline.check()
+            try:
+                if found := self._judge(policy, case if isinstance(case, Case) else case()):
+                    violations.setdefault(policy, []).extend(found)
+            except (LookupFailed, StepFailed) as failure:
+                errors[policy] = str(failure)
+            except Exception as error:  # contained here, so that a Warn or Audit policy never refuses
+                errors[policy] = internal_errors.report(error, policy=policy.name)
+        objecting = sorted({*violations, *errors}, key=lambda each: each.rank)
+        findings = [
+            _finding(each, request, lookup, violations.get(each, []), errors.get(each)) for each in objecting
+        ]
+        return Evaluation(request.object, findings)
+
+    def _cases(
+        self, request: Request, lookup: Lookup
+    ) -> Iterator[tuple[ValidationPolicy, Case | Callable[[], Case]]]:
+        """One that may fail to be made comes as a function, so that the failure is that policy's."""
+        if request.sub_resource in CARRY_THEIR_PARENT:
+            case = _case(RuleContext, request, lookup)
+            for policy in _candidates(self._for_objects, case.after):
+                yield policy, case
+        if request.sub_resource or request.resource.resource == "bindings":
+            yield from self._subresource_cases(request, lookup)
+        elif self._for_workloads.policies and workloads.changes_pod(request):
+            pod_of = partial(workloads.pod_of, request=request, policies=self._in_force, lookup=lookup)
+            before = request.old_object and cache(lambda: pod_of(request.old_object).context)
+            try:
+                pod, failure = pod_of(request.object)
+            except Exception as error:
+                yield from ((policy, partial(_raise, error)) for policy in self._for_workloads.policies)
+                return
+            for policy in _candidates(self._for_workloads, pod):
+                yield policy, Case(pod, before or None, failure)
+
+    def _subresource_cases(
+        self, request: Request, lookup: Lookup
+    ) -> Iterator[tuple[ValidationPolicy, Case | Callable[[], Case]]]:
+        access = contexts_of(request, lookup)[-1]
+        target = access.target
+        if not target.kind:  # the definition of a custom kind cannot be read
+            unknown = LookupFailed(f"the definition of {request.resource.resource} cannot be read")
+            for policy in (*self._for_objects.policies, *self._for_subresources.policies):
+                for kind in policy.match.kinds:
+                    if policy.match.selects(target._replace(kind=kind.kind)):
+                        yield policy, partial(_raise, unknown)
+            return
+        if self._for_subresources.policies:
+            case = _case(RuleContext, access.request, lookup)
+            yield from ((policy, case) for policy in _candidates(self._for_subresources, case.after))
+        if access.is_detached and target.subresource in SUBRESOURCES and not _only_schedules(access):
+            for policy in self._for_objects.bucket(target._replace(operation=access.effect)).policies:
+                if _may_match(policy, access):
+                    yield policy, partial(_parent_case, policy, access)
+
+    def _judge(self, policy: ValidationPolicy, case: Case) -> list[Violation]:
+        violations = self._violations(policy, case.after)
+        if violations and case.before:
+            violations = added(violations, self._violations(policy, case.before()))
+        if violations and (failure := case.failure):
+            raise StepFailed(
+                f'its Pod cannot be judged, as PatchPolicy "{failure.name}" failed: {failure.message}'
+            )
+        return violations
+
+    def _violations(self, policy: ValidationPolicy, context: RuleContext) -> list[Violation]:
+        """Of one state of the object. One that the policy does not match has none."""
+        if not _matches(policy, context):
+            return []
+        violations: list[Violation] = []
+        for check in policy.checks(context):
+            try:
+                if check.passes(context):
+                    continue
+            except StepFailed:
+                pass  # it is reported with the item that caused it
+            violations += check.violations(context)
+        return violations
+
+
+def _case(make: type[RuleContext], request: Request, lookup: Lookup) -> Case:
+    old = request.old_object
+    if request.operation != "UPDATE" or old is None:
+        return Case(make(request, lookup))
+    if dig(old, "metadata", "deletionTimestamp"):  # to drop a finalizer completes the deletion
+        kept = with_value(request.object, _FINALIZERS, dig(old, *_FINALIZERS))
+        request = msgspec.structs.replace(request, object=kept)
+    return Case(make(request, lookup), lambda: make(msgspec.structs.replace(request, object=old), lookup))
+
+
+def _parent_case(policy: ValidationPolicy, access: AccessContext) -> Case:
+    """The parent is fetched, unless the policy reads only a field that the request gives."""
+    states = access.reading([Path(spell("object", field)) for field in policy.fields or [()]])
+    after: Json = states.object
+    if access.request.sub_resource == "binding":
+        after = with_value(after, NODE_NAME, None)
+    kind = GroupVersionKind(group=access.target.group, version=access.target.version, kind=access.target.kind)
+    request = msgspec.structs.replace(
+        access.request, kind=kind, operation=access.effect, object=after, old_object=states.old_object
+    )
+    return _case(_Parent, request, access.lookup)
+
+
+def _only_schedules(access: AccessContext) -> bool:
+    request = access.request
+    writes_metadata = any(dig(request.object, "metadata", key) for key in ("labels", "annotations"))
+    return request.sub_resource == "binding" and (not writes_metadata or is_routine(access))
+
+
+def _is_cleanup(request: Request) -> bool:
+    """To refuse a later step of a deletion, such as orphaning a Pod, would only strand it."""
+    is_orphaning = request.user_info.username == GARBAGE_COLLECTOR and request.operation == "UPDATE"
+    return is_orphaning or completes_deletion(request)
+
+
+def _may_match(policy: ValidationPolicy, access: AccessContext) -> bool:
+    """Spares a policy for other namespaces from reading the parent, and from failing to."""
+    try:
+        return all(test.holds(access) for test in policy.match.tests)
+    except LookupFailed:
+        return True
+
+
+def _candidates(index: Index[ValidationPolicy], context: RuleContext) -> Sequence[ValidationPolicy]:
+    candidates = index.candidates(context)
+    if index.policies and context.name_prefix:
+        return [*dict.fromkeys((*candidates, *index.candidates(context.name_prefix)))]
+    return candidates
+
+
+def _matches(policy: ValidationPolicy, context: RuleContext) -> bool:
+    match = policy.match
+    if not (match.names or match.exclude) or (prefix := context.name_prefix) is None:
+        return match.matches(context)
+    is_selected = match.first_failed(context) is None or match.first_failed(prefix) is None
+    return is_selected and match.exemption(context) is None and match.exemption(prefix) is None
+
+
+def _raise(error: Exception) -> Case:
+    raise error
+
+
+def _finding(
+    policy: ValidationPolicy, request: Request, lookup: Lookup, violations: list[Violation], error: str | None
+) -> Finding:
+    access = AccessContext(request, lookup)
+    is_refused = any(not each.is_error for each in violations)
+    lines = [*report(violations), *filter(None, [error])]
+    return msgspec.structs.replace(
+        policy.finding(Outcome.REFUSED if is_refused else Outcome.FAILED, "\n".join(lines)),
+        code=_FORBIDDEN,
+        subject=f'{access.target.kind or request.kind.kind} "{printable(access.name)}"',
+    )

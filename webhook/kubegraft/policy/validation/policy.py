@@ -1,0 +1,112 @@
+"""A compiled ValidationPolicy."""
+
+import functools
+
+from kubegraft.core.fieldpaths import FieldPath
+from kubegraft.core.findings import Source
+from kubegraft.kube.controllers import WORKLOADS
+from kubegraft.kube.schemas import ANY_SCHEMA
+from kubegraft.manifests import Document
+from kubegraft.patch import Schema
+from kubegraft.policy.base import Policy
+from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT, Target
+from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.matching.criteria import Match
+from kubegraft.policy.matching.kinds import ANY
+from kubegraft.policy.matching.path_checks import PathChecker
+from kubegraft.policy.matching.subresources import (
+    ANNOTATIONS,
+    LABELS,
+    LEGACY_BINDINGS,
+    SubresourceRule,
+    any_overlap,
+    fields_of,
+    subresources_reaching,
+)
+from kubegraft.policy.model_errors import validate
+from kubegraft.policy.validation.checks import check_rule
+from kubegraft.policy.validation.context import RuleContext
+from kubegraft.policy.validation.models import ValidationPolicyModel
+from kubegraft.policy.validation.rules import Check, Rule, parse_rule
+
+NEW_POD = Target("", "v1", "Pod", "", "CREATE")
+
+
+class ValidationMatch(Match):
+    """Without `subresources`, it also selects those that amount to an update of the object."""
+
+    #: Of those that do not carry the object, the ones that can change what the policy reads.
+    detached: frozenset[str] = frozenset()
+
+    def _selects_subresource(self, target: Target) -> bool:
+        if self.subresources:
+            return super()._selects_subresource(target)
+        return target.subresource in CARRY_THEIR_PARENT or target.subresource in self.detached
+
+    @property
+    def fields(self) -> list[FieldPath]:
+        """The parts of the object that decide whether it matches."""
+        found: list[FieldPath] = []
+        has_namespaces = any(kind.covers("", "v1", "Namespace") for kind in self.kinds)
+        for each in (self, *self.exclude):
+            for path in (path for condition in each.where for path in condition.paths):
+                if path.root in ("object", "containers") or (path.root == "namespace" and has_namespaces):
+                    found += fields_of(path)
+            if each.object_selector or (each.namespace_selector and has_namespaces):
+                found.append(LABELS)
+        return found
+
+
+class ValidationPolicy(Policy):
+    source = Source.VALIDATION_POLICY
+    match: ValidationMatch
+
+    def __init__(self, document: Document, lookup: Lookup, diagnostics: Diagnostics) -> None:
+        model = validate(ValidationPolicyModel, document.value, diagnostics)
+        spec, diagnostics = model.spec, diagnostics.at("spec")
+        match = ValidationMatch(spec, diagnostics)
+        super().__init__(document, model.metadata.name, spec.mode, match)
+        paths = PathChecker(match, lookup)
+        if not diagnostics.problems:
+            paths.check_match(diagnostics)
+        self.rules: list[Rule] = []
+        for number, rule_model in enumerate(spec.rules):
+            problems, at = len(diagnostics.problems), diagnostics.at("rules", number)
+            with at.catching():
+                self.rules.append(parse_rule(number, rule_model, at))
+            if len(diagnostics.problems) == problems and match.kinds:
+                check_rule(self.rules[-1], paths)
+            if rule_model.name and any(each.name == rule_model.name for each in spec.rules[:number]):
+                at.at("name").add("is the name of an earlier rule too; rename one of them")
+        diagnostics.raise_problems()
+        self.rule_names = [rule.name for rule in self.rules]
+        #: Whether it also judges a workload by the Pod that it would make.
+        self.judges_workloads = spec.workloads and match.selects(NEW_POD)
+        #: The parts of the object that its verdict depends on.
+        self.fields = [
+            *dict.fromkeys((*match.fields, *(field for rule in self.rules for field in rule.fields)))
+        ]
+        subresources = [] if match.subresources else self._subresource_rules()
+        match.detached = frozenset(each.subresource for each in subresources) - CARRY_THEIR_PARENT
+        workloads = [(group, kind, "", verb) for group, kind in WORKLOADS for verb in ("CREATE", "UPDATE")]
+        self.extra_requests = [*subresources, *(workloads if self.judges_workloads else ())]
+        self._needs_schema = any(rule.needs_schema for rule in self.rules)
+        self._checks = functools.lru_cache(maxsize=256)(self._compile)
+
+    def checks(self, context: RuleContext) -> list[Check]:
+        return self._checks(context.schema if self._needs_schema else ANY_SCHEMA)
+
+    def _compile(self, schema: Schema) -> list[Check]:
+        kinds = self.match.kinds
+        strict = len({kind[::2] for kind in kinds}) == 1 and kinds[0].kind != ANY
+        return [check for rule in self.rules if (check := rule.compile(schema, strict=strict))]
+
+    def _subresource_rules(self) -> list[SubresourceRule]:
+        """To be scheduled breaks no rule, so only the labels and annotations of a binding count."""
+        rules = [
+            rule
+            for rule in subresources_reaching(self.match.kinds, self.match.operations, self.fields or [()])
+            if rule.subresource != "binding" or any_overlap(self.fields, (LABELS, ANNOTATIONS))
+        ]
+        return [*rules, LEGACY_BINDINGS] if any(rule.subresource == "binding" for rule in rules) else rules

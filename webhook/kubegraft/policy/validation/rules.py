@@ -1,0 +1,247 @@
+"""A rule: its pattern, what that is tested on, and its conditions."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+from kubegraft.core import deadline
+from kubegraft.core.fieldpaths import EVERY, FieldPath, follow
+from kubegraft.core.jsonvalues import Json
+from kubegraft.kube.schemas import ANY_SCHEMA, ANYTHING, NAMESPACE, REQUEST
+from kubegraft.patch import Schema, schema_for
+from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
+from kubegraft.policy.expressions.computed import computed_in
+from kubegraft.policy.expressions.conditions import Condition, compile_conditions
+from kubegraft.policy.expressions.context import StepFailed
+from kubegraft.policy.expressions.paths import Path, parse_path
+from kubegraft.policy.matching.path_checks import exists_in
+from kubegraft.policy.matching.subresources import fields_of
+from kubegraft.policy.mutation.traversal import slot_at
+from kubegraft.policy.slots import Slot
+from kubegraft.policy.validation import patterns
+from kubegraft.policy.validation.compiling import compile_test
+from kubegraft.policy.validation.context import RuleContext
+from kubegraft.policy.validation.explaining import Explainer, Fault, evidence_at
+from kubegraft.policy.validation.models import VERBS, RuleModel
+from kubegraft.policy.validation.patterns import Pattern
+from kubegraft.policy.validation.places import Place, cut, locate
+from kubegraft.policy.validation.views import can_have, list_of
+from kubegraft.policy.validation.violations import Violation
+
+_OBJECT, _ITEM = Path("object"), Path("item")
+_OBJECT_ROOTS = ("object", "oldObject", "containers")
+
+
+@dataclasses.dataclass(eq=False)
+class Rule:
+    """As it was written."""
+
+    name: str
+    message: str
+    diagnostics: Diagnostics
+    pattern: Pattern
+    #: True for `require`, and False for `forbid`.
+    wanted: bool
+    #: It ends in `[*]`, and so finds the items.
+    each: Path | None = None
+    where: Sequence[Condition] = ()
+    at: Path | None = None
+    #: Tells it from the others that one written rule stands for.
+    check: str = ""
+
+    @property
+    def subject(self) -> Path:
+        return self.at or (_ITEM if self.each else _OBJECT)
+
+    @property
+    def reads(self) -> list[tuple[Path, FieldPath]]:
+        """All that its result depends on: each a path, and the segments that it goes on with."""
+        subject, each = self.subject, self.each
+        computed = computed_in(patterns.operands(self.pattern))
+        paths = [path for source in self.where for path in source.paths]
+        paths += [path for source in computed for path in source.paths]
+        paths += [*subject.reads[1:], *(each.reads[1:] if each else ())]
+        within = patterns.fields_read(self.pattern) or [()]
+        reads = [
+            *((path, ()) for path in paths),
+            *((subject, rest[1:] if subject.has_wildcard else rest) for rest in within),
+        ]
+        if each is None:
+            return reads
+        reads = [
+            (each, (*path.segments, *rest)) if path.root == "item" else (path, rest) for path, rest in reads
+        ]
+        return reads if any(path is each for path, _ in reads) else [*reads, (each, ())]
+
+    @property
+    def fields(self) -> list[FieldPath]:
+        """The parts of the object that it reads. `containers` is taken to be a Pod's."""
+        paths = [cut(path, (*path.segments, *rest)) for path, rest in self._object_reads]
+        return [field for path in paths for field in fields_of(path)]
+
+    @property
+    def is_about_containers(self) -> bool:
+        return {path.root for path, _ in self._object_reads} == {"containers"}
+
+    @property
+    def needs_schema(self) -> bool:
+        """All kinds have the same metadata, and the same containers."""
+        reads = [(*path.segments, *rest) for path, rest in self._object_reads if path.root != "containers"]
+        return any(segments[:1] != ("metadata",) for segments in reads)
+
+    @property
+    def _object_reads(self) -> list[tuple[Path, FieldPath]]:
+        return [(path, rest) for path, rest in self.reads if path.root in _OBJECT_ROOTS]
+
+    def compile(self, schema: Schema, *, strict: bool) -> "Check | None":
+        """None if the rule was written for another of the policy's kinds, which `strict` rules out."""
+        item = _slot_of(self.each, schema, Slot(ANYTHING)) if self.each else Slot(ANYTHING)
+        slot = _slot_of(subject := self.subject, schema, item)
+        if subject.has_wildcard:
+            slot = list_of(slot)
+        if strict:
+            return Check(self, self.pattern, slot)
+        if subject.root == "object" and not exists_in(schema, subject):
+            return None
+        if (pattern := _for_kind(self.pattern, slot)) is None:
+            return None
+        return Check(self, pattern if self.wanted else self.pattern, slot)
+
+
+def parse_rule(number: int, model: RuleModel, diagnostics: Diagnostics) -> Rule:
+    """Raises InvalidValue if it has no single verb."""
+    given = [name for name in VERBS if getattr(model, name) is not None]
+    if not given:
+        raise InvalidValue(f"has no verb; give it one of {', '.join(VERBS)}")
+    if len(given) > 1:
+        raise InvalidValue(
+            f"has both `{given[0]}` and `{given[1]}`; start a new rule, with `- `, for each verb"
+        )
+    has_item = model.each is not None
+    pattern = patterns.Parser(has_item=has_item).parse(getattr(model, given[0]), diagnostics.at(given[0]))
+    name, message = model.name or f"rules[{number}]", " ".join(model.message.split())
+    rule = Rule(name, message, diagnostics, pattern, wanted=given[0] == "require")
+    rule.where = compile_conditions(model.where, diagnostics.at("where"), has_item=has_item)
+    with diagnostics.at("each").catching():
+        if model.each is not None:
+            rule.each = parse_path(model.each, has_item=False)
+            if not rule.each.text.endswith("[*]"):
+                rule.each = parse_path(f"{model.each}[*]", has_item=False)
+    with diagnostics.at("at").catching():
+        if model.at is not None:
+            rule.at = parse_path(model.at, has_item=has_item)
+    return rule
+
+
+def _slot_of(path: Path, schema: Schema, item: Slot) -> Slot:
+    if path.root == "containers":
+        start = slot_at(Slot(schema_for("v1", "Pod") or ANY_SCHEMA), ("spec", "containers"))
+    else:
+        roots = {"object": schema, "oldObject": schema, "request": REQUEST, "namespace": NAMESPACE}
+        start = item if path.root == "item" else Slot(roots.get(path.root, ANYTHING))
+    return slot_at(start, path.segments)
+
+
+def _for_kind(pattern: Pattern, slot: Slot) -> Pattern | None:
+    """Without the fields that this kind does not have. None if that leaves nothing."""
+    match pattern:
+        case patterns.Fields(members=members) if members and slot.schema.type == "object":
+            kept = {
+                key: part
+                for key, each in members.items()
+                if can_have(slot, key) and (part := _for_kind(each, slot.child(key)))
+            }
+            return patterns.Fields(pattern.at, kept) if kept else None
+        case patterns.AllOf(parts=parts):
+            parts = [part for each in parts if (part := _for_kind(each, slot))]
+            return patterns.AllOf(pattern.at, parts) if parts else None
+        case patterns.AnyOf(parts=parts):
+            return pattern if any(_for_kind(each, slot) for each in parts) else None
+        case patterns.Not(inner=inner):
+            return pattern if _for_kind(inner, slot) else None
+    return pattern
+
+
+class Check:
+    """A rule, compiled for one schema."""
+
+    def __init__(self, rule: Rule, pattern: Pattern, slot: Slot) -> None:
+        self.rule = rule
+        self._pattern = pattern
+        self._slot = slot
+        self._for_all = [each for each in rule.where if all(path.root != "item" for path in each.paths)]
+        self._for_item = [each for each in rule.where if each not in self._for_all]
+        #: A quick answer. After False, `violations` has the last word.
+        self.passes = self._compile()
+
+    def _compile(self) -> Callable[[RuleContext], bool]:
+        rule, for_all, for_item = self.rule, self._for_all, self._for_item
+        test, wanted, at = compile_test(self._pattern, self._slot, rule.wanted), rule.wanted, rule.at
+        items_of = _finder(rule.each or _OBJECT)
+        if at is not None and at.has_wildcard:
+            return lambda context: not self.violations(context)
+
+        def passes(context: RuleContext) -> bool:
+            if for_all and not all(each.holds(context) for each in for_all):
+                return True
+            for item in items_of(context):
+                context.item = item
+                if at or for_item:
+                    deadline.check()
+                    if not all(each.holds(context) for each in for_item):
+                        continue
+                if test(at.find(context)[0] if at else item, context) is not wanted:
+                    return False
+            return True
+
+        return passes
+
+    def violations(self, context: RuleContext) -> list[Violation]:
+        rule, found = self.rule, []
+        for item in locate(rule.each, context) if rule.each else [None]:
+            context.item = item and item.value
+            try:
+                faults, is_error = self._faults(context, item), False
+            except StepFailed as error:
+                faults, is_error = [self._error(str(error), context)], True
+            found += [
+                Violation(rule.name, rule.check, rule.message, item, each, context, is_error)
+                for each in faults
+            ]
+        return found
+
+    def _faults(self, context: RuleContext, item: Place | None) -> list[Fault]:
+        subject = self.rule.subject
+        if not all(each.holds(context) for each in (*self._for_all, *self._for_item)):
+            return []
+        if subject.root == "containers" and context.containers is None:
+            return []
+        places = locate(subject, context, item)
+        if subject.has_wildcard:
+            start = _before_wildcard(subject, context, item)
+            places = [start._replace(value=[each.value for each in places], gathered=places)]
+        explainer = Explainer(context)
+        return [
+            fault
+            for place in places
+            for fault in explainer.faults(self._pattern, self._slot, place, self.rule.wanted)
+        ]
+
+    def _error(self, message: str, context: RuleContext) -> Fault:
+        """Its evidence is all that the rule reads, so only an update that leaves that alone can pass."""
+        values = [follow(each, rest) for path, rest in self.rule.reads for each in path.find(context)]
+        return Fault(Place(None, ()), message, evidence_at(message, Place([message, *values], ())))
+
+
+def _finder(path: Path) -> Callable[[RuleContext], Sequence[Json]]:
+    if path is _OBJECT:
+        return lambda context: (context.object,)
+    if (path.root, path.segments) == ("containers", (EVERY,)) and not path.keys:
+        return lambda context: context.containers or ()
+    return path.find
+
+
+def _before_wildcard(path: Path, context: RuleContext, item: Place | None) -> Place:
+    depth = next(
+        depth for depth, each in enumerate(path.segments) if each is EVERY and depth not in path.keys
+    )
+    return next(iter(locate(cut(path, path.segments[:depth]), context, item)), Place(None, ()))

@@ -1,0 +1,69 @@
+"""The Pod that a workload would make, after its defaults and the PatchPolicies."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from kubegraft.core.fieldpaths import with_value
+from kubegraft.core.findings import Finding
+from kubegraft.core.jsonvalues import Json, dig
+from kubegraft.kube.controllers import WORKLOADS, created_by, is_from_controller
+from kubegraft.kube.defaulting.decoding import as_received
+from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Request
+from kubegraft.kube.workloads import POD_SPEC_OF
+from kubegraft.policy.base import InForce
+from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.validation.context import RuleContext
+
+_SUFFIX = "xxxxx"  # of a generated name
+_LONGEST_PREFIX = 58
+
+
+class MadePod(NamedTuple):
+    context: RuleContext
+    #: Of a PatchPolicy, which therefore has not mended the Pod.
+    failure: Finding | None
+
+
+def changes_pod(request: Request) -> bool:
+    """Whether it writes a workload's template, and not just as a controller's next step in a rollout."""
+    if request.sub_resource or (request.kind.group, request.kind.kind) not in WORKLOADS:
+        return False
+    if request.operation not in ("CREATE", "UPDATE") or is_from_controller(request):
+        return False
+    new, old, template = request.object, request.old_object, _template_in(request)
+    return dig(new, *template) is not None and (old is None or dig(new, *template) != dig(old, *template))
+
+
+def pod_of(workload: Json, request: Request, policies: InForce, lookup: Lookup) -> MadePod:
+    """`workload` is the request's object, or its old one."""
+    made, failure = msgspec.structs.replace(request, object=workload), None
+    while creation := created_by(made.object or {}):
+        kind = GroupVersionKind.of(creation.object)
+        schema = lookup.schema(kind)
+        obj: Json = with_value(creation.object, ("metadata", "namespace"), request.namespace)
+        made = Request(
+            uid=request.uid,
+            kind=kind,
+            resource=GroupVersionResource(group=kind.group, version="v1", resource=f"{kind.kind.lower()}s"),
+            name=dig(obj, "metadata", "name") or "",
+            namespace=request.namespace,
+            operation="CREATE",
+            user_info=creation.user,
+            # A ReplicaSet is made of parts that have their defaults already.
+            object=obj if kind.kind == "ReplicaSet" else as_received(obj, schema, "CREATE"),
+        )
+        patched, findings = policies.mutate(made, lookup)
+        failure = failure or next((each for each in findings if each.refuses), None)
+        if patched is not None and patched is not made.object:
+            made.object = as_received(patched, schema, "CREATE")
+    if not made.name:
+        made.name = f"{(dig(made.object, 'metadata', 'generateName') or '')[:_LONGEST_PREFIX]}{_SUFFIX}"
+        made.object = with_value(made.object, ("metadata", "name"), made.name)
+    context = RuleContext(made, lookup)
+    context.template = _template_in(request)
+    return MadePod(context, failure)
+
+
+def _template_in(request: Request) -> tuple[str, ...]:
+    return POD_SPEC_OF[request.kind.group, f"{request.kind.kind.lower()}s"][:-1]
