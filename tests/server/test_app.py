@@ -1,5 +1,7 @@
 """What the app overrides in Flask changes no answer, and readiness depends on it."""
 
+import functools
+
 import flask
 import pytest
 
@@ -45,6 +47,17 @@ def test_an_override_answers_as_flask_does(runtime, monkeypatch, override):
     assert [code for code, _, _ in ours] == [200, 400, 405, 404, 404, 200, 401]
     monkeypatch.delattr(app._App, override)
     assert replies(runtime) == ours
+
+
+def test_the_overrides_take_the_context_as_first_argument(runtime, monkeypatch):
+    """Flask 3.2 passes it to the request methods. Here the installed Flask is made to do the same."""
+    secure, _ = app.create(runtime)
+    context, dispatch = secure.app_context(), flask.Flask.dispatch_request
+    monkeypatch.setattr(flask.Flask, "dispatch_request", lambda self, ctx: dispatch(self))
+    for name in ("full_dispatch_request", "do_teardown_request", "do_teardown_appcontext"):
+        monkeypatch.setattr(secure, name, functools.partial(getattr(secure, name), context))
+    answer = secure.test_client().post("/mutate", data=reviews.SAMPLE)
+    assert (answer.status_code, answer.json["response"]["allowed"]) == (200, True)
 
 
 def test_no_hook_is_registered_that_an_override_would_skip(runtime):

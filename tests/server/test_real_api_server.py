@@ -14,7 +14,7 @@ def shop(control_plane):
 
 
 @pytest.mark.parametrize("version", ["v1", "v1beta1"])
-def test_kubectl_apply_is_patched_and_gated(shop, webhook, version):
+def test_kubectl_apply_is_patched_guarded_and_authorized(shop, webhook, version):
     manifest = pod(version, namespace="shop")
     privileged = pod("privileged", namespace="shop")
     privileged["spec"]["containers"][0]["securityContext"] = {"privileged": True}

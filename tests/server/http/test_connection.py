@@ -89,8 +89,8 @@ def test_pipelined_requests_are_answered_in_order(capped):
     with connect(capped) as connection, connection.makefile("rb") as replies:
         connection.sendall(b"".join(map(raw_post, bodies)) + raw_post(b"", headers="Connection: close\r\n"))
         text = replies.read().decode()
-    places = [text.index(each["request"]["uid"]) for each in reviews]
-    assert places == sorted(places)
+    positions = [text.index(each["request"]["uid"]) for each in reviews]
+    assert positions == sorted(positions)
 
 
 def test_large_bodies_share_an_allowance_that_small_reviews_do_not_need(capped):

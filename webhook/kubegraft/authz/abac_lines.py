@@ -115,7 +115,7 @@ def _as_versioned(fields: dict[str, Any]) -> dict[str, Any]:
 def _subject(user: str, group: str) -> tuple[str, str]:
     if ANY not in (user, group):
         return user, group
-    # Beside `system:authenticated`, the star widens nothing.
+    # `*` means every authenticated user, so it is harmless beside the group `system:authenticated`.
     if user not in ("", ANY) or group not in ("", ANY, AUTHENTICATED):
         starred, named = ("user", "group") if user == ANY else ("group", "user")
         raise _BadLine(

@@ -70,7 +70,7 @@ class Authorizer(msgspec.Struct, frozen=True, kw_only=True):
         return Finding(Source.AUTHORIZATION_MODE, str(self.mode), self.enforcement, Outcome.REFUSED, message)
 
     def answer_access_review(self, review: JsonObject) -> JsonObject:
-        """Answers a SubjectAccessReview. It grants or has no opinion; an exemption is not a grant."""
+        """Allows, or has no opinion. Being exempt at admission grants nothing here."""
         action = access_review_action(review)
         allowed, line = self.answer(action)
         if self.mode is None:

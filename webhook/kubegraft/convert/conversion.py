@@ -1,4 +1,4 @@
-"""Documents in, PatchPolicies and reasons out."""
+"""Converts Kyverno and Gatekeeper documents to PatchPolicies, with a reason for each rule left out."""
 
 import itertools
 import re
@@ -20,7 +20,7 @@ _LONGEST_NAME = 240  # leaves room for a number
 
 class Imported(NamedTuple):
     policy: JsonObject
-    #: Where it came from.
+    #: Names the rule or mutator that the policy was converted from.
     comment: str
 
 

@@ -1,4 +1,4 @@
-"""Saying no to a rule."""
+"""How the converter leaves out a rule that it cannot convert exactly."""
 
 from typing import TypeVar
 

@@ -1,4 +1,8 @@
-"""Kyverno runs each rule once. PatchPolicies run until nothing changes, so a step can meet its own result."""
+"""Declines a Kyverno rule whose result would differ if it ran more than once.
+
+Kyverno runs each rule once, in order. PatchPolicies run in rounds until nothing changes, so a step also
+sees what it and later steps wrote. That matters if it tests, copies or indexes something that they write.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -53,7 +57,7 @@ class Write(NamedTuple):
 
 
 def guarded(steps: Sequence[Step], condition: Formula, each: Location) -> list[Step]:
-    """Each step tests the condition anew, so the one that may end it goes last."""
+    """Adds the condition to each step. A step that changes what the condition tests has to go last."""
     if reads_item(condition) and any(step.each != each for step in steps):
         raise Declined(f"it changes a list inside some of `{spelt(each)}`, and `each` cannot pick those")
     tested = [absolute(check.path, each) for check in checks_in(condition)]
@@ -122,7 +126,7 @@ def _check_indexes(step: Step, later: Sequence[Step]) -> None:
         onwards = [replace(step, argument=step.argument[number + 1 :]), *later]
         for length, part in enumerate(pointer.split(operation["path"])[:-1]):
             if _INDEX.fullmatch(part):
-                items = (*absolute(step.root, step.each), *_place(operation["path"])[:length])
+                items = (*absolute(step.root, step.each), *_location(operation["path"])[:length])
                 if any(_shifts(other, items, from_end=part.startswith("-")) for other in onwards):
                     raise Declined(
                         f"it goes by an index into `{spelt(items)}`, whose items are then moved; "
@@ -134,7 +138,7 @@ def _shifts(step: Step, items: Location, *, from_end: bool) -> bool:
     root = absolute(step.root, step.each)
     if step.verb == "json":
         return any(
-            (*root, *_place(operation["path"])) == (*items, EVERY)
+            (*root, *_location(operation["path"])) == (*items, EVERY)
             for operation in step.argument
             if operation["op"] not in ("replace", "test")
             and (from_end or not operation["path"].endswith("/-"))
@@ -145,7 +149,7 @@ def _shifts(step: Step, items: Location, *, from_end: bool) -> bool:
 
 
 def _check_rewrites(writes: Sequence[Write]) -> None:
-    """Tries texts of the usual sorts, and texts made from the rule's own patterns."""
+    """Declines a `$replace` that would change its own result, as judged on sample texts."""
 
     def after_round(text: str) -> str:
         for write in writes:
@@ -193,12 +197,12 @@ def _writes(step: Step) -> Iterator[Write]:
 
 def _effects(operation: Json, root: Location) -> Iterator[tuple[Location, Json]]:
     if operation["op"] == "copy":
-        yield _place(operation["path"]), Copy((*root, *_place(operation["from"])))
+        yield _location(operation["path"]), Copy((*root, *_location(operation["from"])))
     elif operation["op"] == "move":
-        yield from ((_place(operation["from"]), None), (_place(operation["path"]), Choice(())))
+        yield from ((_location(operation["from"]), None), (_location(operation["path"]), Choice(())))
     elif operation["op"] != "test":
-        yield _place(operation["path"]), operation.get("value")
+        yield _location(operation["path"]), operation.get("value")
 
 
-def _place(path: str) -> Location:
+def _location(path: str) -> Location:
     return tuple(EVERY if _INDEX.fullmatch(part) else part for part in pointer.split(path))

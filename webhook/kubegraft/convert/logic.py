@@ -1,4 +1,8 @@
-"""Conditions with and, or and not, of which a `where` can say only the first."""
+"""Formulas: conditions joined by and, or and not.
+
+A `where` is only a list of conditions that must all hold. So a rule's logic is built and simplified as a
+formula, and then expanded into alternatives, each of which becomes a step, a policy or an `exclude` entry.
+"""
 
 import itertools
 import math
@@ -28,7 +32,7 @@ _SINGLE_LINE_FIELDS = frozenset({"labels", "name", "namespace", "image", "host",
 
 @dataclass(frozen=True)
 class Check:
-    """One condition. Only an `exclude` can say an inverted one."""
+    """One condition of a `where`. An inverted one must not hold, which only an `exclude` can express."""
 
     path: Location
     operator: str
@@ -156,7 +160,7 @@ def for_some_item(items: Location, formula: Formula) -> Formula:
 
 
 def quoted(text: str) -> str:
-    """As a pattern. `re.escape` would also escape dashes and spaces, which reads badly."""
+    """A pattern for just this text. `re.escape` would also escape dashes and spaces, which reads badly."""
     return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
 
 

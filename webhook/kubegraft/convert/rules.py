@@ -43,7 +43,7 @@ class Rule:
     steps: Sequence[Step]
 
     def specs(self) -> list[JsonObject]:
-        """Several, if it takes an `or` that one policy cannot say. To apply two of them is to apply one."""
+        """One spec for each side of an `or`. They have the same steps, so it is harmless if several match."""
         steps = [written for step in self.steps for written in step.written()]
         excludes = [
             _written(entry.fields, checks)
@@ -71,7 +71,7 @@ class Converted(NamedTuple):
 
 class LeftOut(NamedTuple):
     document: Document
-    #: To the rule in its document.
+    #: Where the rule is in its document.
     path: tuple[str | int, ...]
     title: str
     reason: str
@@ -96,7 +96,7 @@ def _selections(criteria: Criteria) -> Iterator[tuple[JsonObject, list[JsonObjec
 
 
 def _as_exclusions(formula: Formula) -> list[list[Check]] | None:
-    """An `or` holds unless all its parts fail, and that an `exclude` can often say."""
+    """Rewrites `a or b` as an `exclude` of `not a and not b`. None if a part cannot be negated."""
     if isinstance(formula, Check) or any(check.inverted for check in checks_in(negation(formula))):
         return None
     return alternatives(negation(formula))

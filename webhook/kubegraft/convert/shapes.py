@@ -1,4 +1,4 @@
-"""What is known of the kinds that a rule is for."""
+"""The schemas of the kinds that a rule selects, by which the converter learns the type of a field."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +31,8 @@ class Shapes:
     def can_default(self, path: Location) -> bool:
         """Whether `default` fills this scalar whenever it is absent.
 
-        It sets no request beside a limit, and only in a Pod has Kubernetes copied that limit by then.
+        `default` adds no resource request where there is a limit. That is the same only in a Pod, where
+        Kubernetes has already copied the limit to the request.
         """
         is_pod = all(root.definition == "Pod" for root in self.roots)
         return is_pod or path[-3:-1] != ("resources", "requests")
@@ -40,7 +41,7 @@ class Shapes:
         return replace(self, each=absolute(each, self.each))
 
     def at(self, path: Location) -> Slot:
-        """In the first kind that has the path."""
+        """The schema at the path, from the first of the kinds that has it."""
         root, *segments = absolute(path, self.each)
         slots = (slot_at(start, segments) for start in ([Slot(REQUEST)] if root == "request" else self.roots))
         return next((slot for slot in slots if slot.schema.type), Slot(ANYTHING))

@@ -4,16 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.logic import (
-    ALWAYS,
-    ITEM,
-    OBJECT,
-    Formula,
-    Location,
-    all_of,
-    alternatives,
-    spelt,
-)
+from kubegraft.convert.logic import ALWAYS, ITEM, OBJECT, Formula, Location, all_of, alternatives, spelt
 from kubegraft.core.fieldpaths import Segment
 from kubegraft.core.jsonvalues import Json, JsonObject
 
@@ -38,7 +29,7 @@ class Copy:
 
 @dataclass(frozen=True)
 class Choice:
-    """A value that takes a step for each of its cases."""
+    """A value that depends on conditions. Each case becomes a step of its own."""
 
     cases: Sequence[tuple[Formula, Json]]
 
@@ -59,7 +50,7 @@ class Step:
         return replace(self, where=all_of(condition, self.where))
 
     def decided(self) -> list["Step"]:
-        """The same, with no Choice."""
+        """This step, split into one step for each case of its Choice."""
         choices = [leaf for _, leaf in leaves(self.argument) if isinstance(leaf, Choice)]
         if not choices:
             return [self]

@@ -1,4 +1,4 @@
-"""Holds what was converted to the checks that the server makes."""
+"""Checks a converted policy as the server would."""
 
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.rules import Rule

@@ -39,7 +39,7 @@ class Excerpt:
         loader = yaml.CBaseLoader(self.text)
         try:
             return loader.get_node() if loader.check_node() else None
-        except yaml.YAMLError:  # a little JSON is not YAML
+        except yaml.YAMLError:  # some valid JSON is not valid YAML
             return None
 
     def _children_of(self, node: yaml.Node) -> dict[Segment, _Entry]:

@@ -19,7 +19,7 @@ from kubegraft.manifests.scalars import Scalar, Unreadable
 # Aliases may double a file, and add this many characters more.
 _ALIAS_ALLOWANCE = 2**20
 
-# By what the line with the syntax error, or the one above it, looks like.
+# Advice on a syntax error: the first whose pattern matches its line, or the line above.
 _REMEDIES = (
     (r"^ *\t", "indent with spaces, not tabs"),
     (r"\{\{", "render the template first, or quote the text"),
@@ -164,7 +164,7 @@ def _scalar(event: Any) -> Scalar:
 
 
 def _explain(error: MarkedYAMLError, text: str, first_line: int) -> tuple[str, int]:
-    """libyaml's own words hold nothing from the input."""
+    """The message and the line of a syntax error. libyaml's text never quotes the input."""
     lines = text.split("\n")
     line = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 2)
     if error.problem == "exceeded maximum nesting depth":  # its scanner looks ahead of our count

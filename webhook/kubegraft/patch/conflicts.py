@@ -25,7 +25,7 @@ def require_no_conflict(ours: JsonObject, theirs: JsonObject, schema: Schema) ->
 def _compare_field(key: str, ours: Json, theirs: Json, parent: Schema) -> None:
     if isinstance(ours, dict) and isinstance(theirs, dict):
         schema = directives.schema_of_map(parent, key)
-        # kubectl puts a `replace` map into every patch, changed or not, so it never counts one.
+        # kubectl puts a `replace` map into every patch, changed or not, so such a map is never a conflict.
         if "replace" not in schema.patch_strategy:
             require_no_conflict(ours, theirs, schema)
     elif isinstance(ours, list) and isinstance(theirs, list):
@@ -39,8 +39,8 @@ def _compare_lists(ours: list[Json], theirs: list[Json], schema: Schema) -> None
         if not schema.merge_keys:
             return  # both only add scalars
         their_items = dict(zip(item_keys(theirs, schema), theirs, strict=True))
-        last_places = {key: index for index, key in enumerate(item_keys(ours, schema))}
-        pairs = [(index, their_items[key]) for key, index in last_places.items() if key in their_items]
+        last_positions = {key: index for index, key in enumerate(item_keys(ours, schema))}
+        pairs = [(index, their_items[key]) for key, index in last_positions.items() if key in their_items]
     elif len(ours) != len(theirs):
         raise Conflict(_REASON)
     elif all(isinstance(item, dict) for item in ours + theirs):

@@ -67,7 +67,8 @@ def _diff_lists(
     Operations run from left to right, so `offset` and every index count items of the final list.
     """
     old_end, new_end = len(before), len(after)
-    start = next(compress(count(), map(is_not, before, after)), min(old_end, new_end))  # shared items, in C
+    # Skips the leading items that are the same object on both sides, without a loop in Python.
+    start = next(compress(count(), map(is_not, before, after)), min(old_end, new_end))
     while start < old_end and start < new_end and same(before[start], after[start]):
         start += 1
     while start < old_end and start < new_end and same(before[old_end - 1], after[new_end - 1]):
@@ -107,11 +108,11 @@ def _anchors(before: list[Json], after: list[Json], identity: _Identity) -> list
 
     This is patience diff, which takes n log n where a true longest common subsequence takes n squared.
     """
-    old_places = _unique_places(before, identity)
+    old_positions = _unique_positions(before, identity)
     pairs = [
         (old, new)
-        for key, new in _unique_places(after, identity).items()
-        if new >= 0 and (old := old_places.get(key, -1)) >= 0
+        for key, new in _unique_positions(after, identity).items()
+        if new >= 0 and (old := old_positions.get(key, -1)) >= 0
     ]
     if pairs == sorted(pairs):
         return pairs
@@ -129,13 +130,13 @@ def _anchors(before: list[Json], after: list[Json], identity: _Identity) -> list
     return run[::-1]
 
 
-def _unique_places(items: list[Json], identity: _Identity) -> dict[str, int]:
-    """Each item's index, or -1 if it has a twin."""
-    places: dict[str, int] = {}
+def _unique_positions(items: list[Json], identity: _Identity) -> dict[str, int]:
+    """Each item's index, or -1 if another item has the same identity."""
+    positions: dict[str, int] = {}
     for index, key in enumerate(map(identity, items)):
         if key is not None:
-            places[key] = -1 if key in places else index
-    return places
+            positions[key] = -1 if key in positions else index
+    return positions
 
 
 def _name(item: Json) -> str | None:

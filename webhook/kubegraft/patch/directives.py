@@ -1,4 +1,4 @@
-"""The keys of a strategic merge patch that are instructions, and the schema's say in a merge."""
+"""Directives such as `$patch` in a strategic merge patch, and the schema by which a field merges."""
 
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.patch.errors import PatchError

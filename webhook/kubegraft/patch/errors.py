@@ -43,7 +43,7 @@ class FailedTest(PatchError):
 
 
 def refuses_bad_values(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Blames input that is too deep, or not JSON at all, once it has caused a failure.
+    """Turns a failure on input that is too deep, or is not JSON at all, into a PatchError.
 
     Checking beforehand would cost more than most patches do.
     """

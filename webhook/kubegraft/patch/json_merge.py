@@ -41,7 +41,7 @@ def two_way_merge_patch(original: JsonObject, modified: JsonObject) -> JsonObjec
 
 
 def three_way_merge_patch(original: JsonObject, modified: JsonObject, current: JsonObject) -> JsonObject:
-    """Deletes what `modified` dropped from `original`, and sets whatever `current` has otherwise."""
+    """Deletes what `modified` dropped from `original`, and sets whatever differs in `current`."""
     deletions = _only(two_way_merge_patch(original, modified), deletions=True)
     changes = _only(two_way_merge_patch(current, modified), deletions=False)
     patch: JsonObject = _merge(deletions, changes)

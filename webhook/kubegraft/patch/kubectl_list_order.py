@@ -1,7 +1,7 @@
-"""What kubectl's in-place edits leave in a list.
+"""Replays kubectl's in-place edits of a list, which decide the order of a merged list.
 
-kubectl orders a merged list by looking items up in the live one, after it has overwritten that with
-deletions and additions. Its order can only be matched by replaying those edits, here on the items' keys.
+kubectl orders a merged list by looking items up in the live one. By then its deletions and additions have
+overwritten that list, as Go slices share memory. The same edits are made here, on the items' keys.
 """
 
 from collections import defaultdict
@@ -37,7 +37,7 @@ def after_merging_scalars(live: list[Hashable], patch: list[Hashable]) -> list[H
 
 
 def without_duplicates(keys: list[Hashable]) -> list[Hashable]:
-    """In the order that kubectl's way of dropping them leaves."""
+    """Each key once, in the order that kubectl leaves when it drops duplicates."""
     keys = list(keys)
     return keys[: _overwrite_duplicates(keys)]
 

@@ -74,22 +74,22 @@ def holds_maps(*lists: list[Json]) -> bool:
     return names[0] == "a map"
 
 
-def first_places(keys: Sequence[Hashable]) -> dict[Hashable, int]:
+def first_positions(keys: Sequence[Hashable]) -> dict[Hashable, int]:
     return dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
 
 
 def arrange(merged: list[Json], wanted: list[Hashable], live: list[Hashable], schema: Schema) -> list[Json]:
     """Puts the items that the patch mentions in the `wanted` order, and weaves the others in."""
-    wanted_places, live_places = first_places(wanted), first_places(live)
+    wanted_positions, live_positions = first_positions(wanted), first_positions(live)
     entries = list(zip(item_keys(merged, schema), merged, strict=True))
-    mentioned = _in_order([entry for entry in entries if entry[0] in wanted_places], wanted_places)
-    others = _in_order([entry for entry in entries if entry[0] not in wanted_places], live_places)
+    mentioned = _in_order([entry for entry in entries if entry[0] in wanted_positions], wanted_positions)
+    others = _in_order([entry for entry in entries if entry[0] not in wanted_positions], live_positions)
 
     # One of the others goes first only if both were in the live list, and in that order.
     arranged, taken = [], 0
     for key, item in mentioned:
-        place = live_places.get(key, -1)
-        while taken < len(others) and live_places.get(others[taken][0], place) < place:
+        position = live_positions.get(key, -1)
+        while taken < len(others) and live_positions.get(others[taken][0], position) < position:
             arranged.append(others[taken][1])
             taken += 1
         arranged.append(item)
@@ -97,20 +97,20 @@ def arrange(merged: list[Json], wanted: list[Hashable], live: list[Hashable], sc
 
 
 def _in_order(
-    entries: list[tuple[Hashable, Json]], places: dict[Hashable, int]
+    entries: list[tuple[Hashable, Json]], positions: dict[Hashable, int]
 ) -> list[tuple[Hashable, Json]]:
     deletions = [entry for entry in entries if is_deletion(entry[1])]
     if deletions:
         entries = [entry for entry in entries if not is_deletion(entry[1])]
-    if len(entries) > _INSERTION_SORT_LIMIT or all(key in places for key, _ in entries):
-        return sorted(entries, key=lambda entry: places.get(entry[0], -1)) + deletions
-    # kubectl's comparison says "less" whenever an item has no place, so the outcome is its algorithm's.
+    if len(entries) > _INSERTION_SORT_LIMIT or all(key in positions for key, _ in entries):
+        return sorted(entries, key=lambda entry: positions.get(entry[0], -1)) + deletions
+    # kubectl's comparison says "less" whenever an item has no position, so replay its insertion sort.
     ordered: list[tuple[Hashable, Json]] = []
     for key, item in entries:
         not_greater = (
             index
             for index, (other, _) in enumerate(ordered, 1)
-            if key in places and other in places and places[other] <= places[key]
+            if key in positions and other in positions and positions[other] <= positions[key]
         )
         ordered.insert(max(not_greater, default=0), (key, item))
     return ordered + deletions

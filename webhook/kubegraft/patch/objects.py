@@ -16,7 +16,7 @@ _TYPE_NAMES: tuple[tuple[type, str], ...] = (
 
 
 def type_name(value: Json) -> str:
-    """Also serves to compare types, so that a subclass of dict is a map like any other."""
+    """The JSON type in words, such as "a map". Subclasses get the name of their base type."""
     for python_type, name in _TYPE_NAMES:
         if isinstance(value, python_type):
             return name

@@ -1,6 +1,6 @@
 """JSON Patch (RFC 6902), as kubectl and the API server apply it.
 
-The jsonpatch library makes the edits. This module first settles the cases where Kubernetes departs from
+The jsonpatch library makes the edits. This module first handles the cases where Kubernetes departs from
 the RFC, and copies just the containers on each operation's path, so that the input stays as it is.
 """
 
@@ -35,7 +35,7 @@ def json_patch(obj: Json, operations: list[JsonObject]) -> Json:
     return draft.root
 
 
-class _Place:
+class _Target:
     """A member of a map, or a slot of a list, which need not be filled."""
 
     def __init__(self, parent: Json, key: str | int, path: list[str | int]) -> None:
@@ -84,46 +84,46 @@ class _Draft:
                 if isinstance(value, dict | list) or not is_kubernetes_object(self.root):
                     self.root = value
             case "replace":
-                place = self._find(path)
-                place.edit("replace" if place.exists else "add", value)
+                target = self._find(path)
+                target.edit("replace" if target.exists else "add", value)
             case "move":
                 moved = self._remove(_pointer_in(operation, "from"))
-                place = self._find(path, to_insert=True)
-                place.edit("add")  # the library would copy the value, however large it is
-                place.parent[place.key] = moved
+                target = self._find(path, to_insert=True)
+                target.edit("add")  # the library would copy the value, however large it is
+                target.parent[target.key] = moved
             case "copy":
                 self._copy(_pointer_in(operation, "from"), path)
             case "test":
                 self._test(path, value)
 
     def _remove(self, path: str) -> Json:
-        place = self._find(path)
-        if not place.exists:
-            raise PatchError("does not exist", *place.path)
-        removed = place.value
-        place.edit("remove")
+        target = self._find(path)
+        if not target.exists:
+            raise PatchError("does not exist", *target.path)
+        removed = target.value
+        target.edit("remove")
         return removed
 
     def _copy(self, source: str, path: str) -> None:
         value = self._find(source, to_read=True).value
-        place = self._find(path, to_insert=True)
+        target = self._find(path, to_insert=True)
         self._copied_bytes += len(json.dumps(value, separators=(",", ":"), ensure_ascii=False))
         if self._copied_bytes > MAX_COPIED_BYTES:
-            raise PatchError(f"the copies come to more than {MAX_COPIED_BYTES >> 20} MiB", *place.path)
-        place.edit("add", value)
+            raise PatchError(f"the copies come to more than {MAX_COPIED_BYTES >> 20} MiB", *target.path)
+        target.edit("add", value)
 
     def _test(self, path: str, expected: Json) -> None:
         try:
-            place = self._find(path, to_read=True) if path else None
+            target = self._find(path, to_read=True) if path else None
         except PatchError as error:
             raise FailedTest(error.reason, *error.path) from None
-        value, steps = (place.value, place.path) if place else (self.root, ())
+        value, steps = (target.value, target.path) if target else (self.root, ())
         if not same(value, expected):
             raise FailedTest("does not have the value that `test` expects", *steps)
         if _has_null_item(expected):
             raise PatchError("Kubernetes cannot `test` a list that holds null", *steps)
 
-    def _find(self, path: str, *, to_read: bool = False, to_insert: bool = False) -> _Place:
+    def _find(self, path: str, *, to_read: bool = False, to_insert: bool = False) -> _Target:
         steps = pointer.split(path)
         if not steps:
             raise PatchError("the path must start with / and lead to something inside the object")
@@ -139,7 +139,7 @@ class _Draft:
             if not to_read:
                 parent[key] = self._owned(parent[key])
             parent = parent[key]
-        return _Place(parent, _key_in(parent, steps[-1], walked, to_insert=to_insert), walked)
+        return _Target(parent, _key_in(parent, steps[-1], walked, to_insert=to_insert), walked)
 
     def _owned(self, value: Json) -> Json:
         """A container that may be edited: each is copied once, however many operations pass through it."""

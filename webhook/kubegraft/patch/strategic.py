@@ -7,13 +7,7 @@ from kubegraft.patch import directives, kubectl_list_order, list_order
 from kubegraft.patch.directives import DELETE_FROM_PRIMITIVE_LIST, PATCH, RETAIN_KEYS, SET_ELEMENT_ORDER
 from kubegraft.patch.errors import PatchError, refuses_bad_values
 from kubegraft.patch.list_order import item_key, item_keys, scalar_key
-from kubegraft.patch.objects import (
-    require_maps,
-    require_still_an_object,
-    schema_of,
-    type_name,
-    without_nulls,
-)
+from kubegraft.patch.objects import require_maps, require_still_an_object, schema_of, type_name, without_nulls
 from kubegraft.patch.schema import Schema
 
 
@@ -158,14 +152,14 @@ class _Merger:
         deleted, keys = set(deletions), item_keys(live, schema)
         items = [item for key, item in zip(keys, live, strict=True) if key not in deleted]
         keys = [key for key in keys if key not in deleted]
-        places, item_schema = list_order.first_places(keys), directives.schema_of_items(schema)
+        positions, item_schema = list_order.first_positions(keys), directives.schema_of_items(schema)
         for index, key in changes.items():
-            place = places.setdefault(key, len(items))
-            if place == len(items):
+            position = positions.setdefault(key, len(items))
+            if position == len(items):
                 items.append(patch[index])  # as it is, nulls and directives included
                 continue
             try:
-                items[place] = self.merge_maps(items[place], patch[index], item_schema)
+                items[position] = self.merge_maps(items[position], patch[index], item_schema)
             except PatchError as error:
                 raise error.under(index) from None
         return list_order.arrange(items, changed_keys, keys, schema)

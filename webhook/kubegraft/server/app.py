@@ -36,7 +36,7 @@ def create(runtime: Runtime) -> tuple[flask.Flask, flask.Flask]:
         body = environ["wsgi.input"].read()
         if stage is None:
             return responses.answer(reviews.answer_probe(body))
-        if stage is not Stage.AUTHORIZE:  # the mode needs nothing from the cluster
+        if stage is not Stage.AUTHORIZE:  # the authorization mode needs nothing from the cluster
             runtime.require_sync()
         return responses.answer(reviews.answer(stage, body, runtime))
 

@@ -24,7 +24,7 @@ def authenticate(runtime: Runtime) -> UserInfo:
 
 
 def _certificate_user(certificate: dict[str, Any] | None) -> UserInfo | None:
-    """OpenSSL has verified it already."""
+    """The user that a client certificate names. OpenSSL has already verified the certificate."""
     attributes = [attribute for part in (certificate or {}).get("subject", ()) for attribute in part]
     name = dict(attributes).get("commonName")
     groups = [value for key, value in attributes if key == "organizationName"]

@@ -45,7 +45,7 @@ class _Buffer:
 class Decisions:
     def __init__(self, lifetime: timedelta) -> None:
         self._lifetime = lifetime.total_seconds()
-        # Apart, so that a flood of routine decisions pushes out no refusal.
+        # Two buffers, so that a flood of routine decisions pushes out no refusal.
         self._routine, self._notable = _Buffer(), _Buffer()
         self._lock = threading.Lock()
 

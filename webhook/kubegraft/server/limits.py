@@ -3,17 +3,17 @@
 MAX_HEAD = 64 << 10
 # A review holds two objects, and the API server takes up to 3 MiB for each.
 MAX_BODY = 8 << 20
-# Parsed, each map or list takes up to 190 bytes, for as few as two in the body.
+# A map or list of two bytes in the body takes up to 190 once parsed, so their number is limited too.
 MAX_BRACKETS = 2_000_000
 MAX_PREVIEW = 3 << 20
 
 # The API server keeps 25 idle connections, and opens one more for each call in progress.
 MAX_CONNECTIONS = 4096
-# Of requests that are arriving or waiting, and of replies that their clients have not read.
+# The total size of requests that are arriving or waiting, and of replies that are not yet read.
 MAX_BUFFERED = 64 << 20
 # A larger body is never parsed on the event loop.
 LARGE_BODY = 256 << 10
-# Of the bodies that threads are working on. Parsed, a body can take thirty times its size.
+# The total size of the bodies that threads work on. Parsed, a body can take thirty times its size.
 PARSED_BYTES_PER_CALLER = 1 << 20
 PARSED_BYTES = MAX_BODY + PARSED_BYTES_PER_CALLER
 
@@ -21,9 +21,9 @@ HANDSHAKE_TIME = 10
 REQUEST_TIME = 10
 # The API server keeps an idle connection for 90 s, and does not retry a call that meets a closing one.
 IDLE_TIME = 120
-# For a client that is still sending to read our refusal, which a reset would throw away.
+# How long a refused client may go on sending. Closing at once would reset it before it reads why.
 LINGER_TIME = 2
-# At shutdown, for an idle connection to be used once more and told to close.
+# At shutdown, how long an idle connection stays open, so that one more reply can tell it to close.
 DRAIN_IDLE_TIME = 2
 
 EVENT_LOOP_TIME = 0.025

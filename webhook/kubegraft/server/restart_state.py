@@ -1,4 +1,4 @@
-"""What a worker leaves for its successor, or for the master."""
+"""State that outlives a gunicorn worker: the last good files, the self-made key pair, start-up errors."""
 
 import os
 import tempfile

@@ -65,7 +65,7 @@ def _answer_access_review(body: bytes, runtime: Runtime, started_at: float) -> b
 
 
 def _decide(request: Request, stage: Stage, runtime: Runtime) -> Decision:
-    """Refuses in a review of its own, since an HTTP error would let the request in under `Ignore`."""
+    """A failure becomes a refusal, since `failurePolicy: Ignore` would admit after an HTTP error."""
     try:
         deadline.check()  # it may have spent all its time waiting for a thread
         return decide(request, runtime.snapshot, runtime.lookup, (stage,))
@@ -79,7 +79,7 @@ def _decide(request: Request, stage: Stage, runtime: Runtime) -> Decision:
 
 
 def _named_namespaces(request: Request) -> list[str]:
-    """Of a policy object that has passed its checks."""
+    """The `match.namespaces` of a policy object that has passed its checks."""
     return [] if request.sub_resource else dig(request.object, "spec", "match", "namespaces") or []
 
 

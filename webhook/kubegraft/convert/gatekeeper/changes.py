@@ -4,11 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.gatekeeper.models import (
-    AssignImageParameters,
-    AssignParameters,
-    ModifySetParameters,
-)
+from kubegraft.convert.gatekeeper.models import AssignImageParameters, AssignParameters, ModifySetParameters
 from kubegraft.convert.logic import ITEM, OBJECT, Check, Location, checks_in
 from kubegraft.convert.shapes import absolute
 from kubegraft.convert.steps import Copy, Step, nested
@@ -20,12 +16,12 @@ _IMAGE = r"^((?:[^/]*[.:][^/]*|localhost)/)?([^:@]*)(.*)$"
 
 
 class Change(ABC):
-    #: What it puts where there was nothing. None if it leaves that alone.
+    #: The value that it writes if the location is absent. None if it then does nothing.
     fresh: Json = None
 
     @abstractmethod
-    def steps(self, place: Step, fields: Sequence[str]) -> list[Step]:
-        """`place` has the `each` and the `where`, and the fields lead on from there."""
+    def steps(self, base: Step, fields: Sequence[str]) -> list[Step]:
+        """`base` gives the steps their `each` and `where`. `fields` is the rest of the location."""
 
     def is_ensurable(self, field: str) -> bool:
         """Whether to `ensure` the fresh value is the whole change."""
@@ -45,12 +41,12 @@ class Assign(Change):
     def is_ensurable(self, field: str) -> bool:
         return not isinstance(self.fresh, dict | list)
 
-    def steps(self, place: Step, fields: Sequence[str]) -> list[Step]:
-        """A map or a list takes the place of what was there."""
+    def steps(self, base: Step, fields: Sequence[str]) -> list[Step]:
+        """An assigned map or list replaces the old one, and is not merged into it."""
         if isinstance(self.fresh, dict):
             operation = {"op": "add" if fields else "replace", "path": pointer.join(fields)}
-            return [_at(place, "json", [operation | {"value": self.fresh}])]
-        return [_at(place, "merge" if isinstance(self.fresh, list) else "ensure", nested(fields, self.fresh))]
+            return [_at(base, "json", [operation | {"value": self.fresh}])]
+        return [_at(base, "merge" if isinstance(self.fresh, list) else "ensure", nested(fields, self.fresh))]
 
 
 class MergeIntoSet(Change):
@@ -60,12 +56,12 @@ class MergeIntoSet(Change):
     def is_ensurable(self, field: str) -> bool:
         return field not in REPLACED_WHOLE and not any(isinstance(item, dict) for item in self.fresh)
 
-    def steps(self, place: Step, fields: Sequence[str]) -> list[Step]:
+    def steps(self, base: Step, fields: Sequence[str]) -> list[Step]:
         if fields[-1] not in REPLACED_WHOLE:
-            return [_at(place, "ensure", nested(fields, self.fresh))]
-        # A step each, since a step adds all its items unless all are there.
+            return [_at(base, "ensure", nested(fields, self.fresh))]
+        # One step for each item: a step that finds one of its items missing would add them all.
         end = pointer.join([*fields, "-"])
-        return [_at(place, "json", [{"op": "add", "path": end, "value": item}]) for item in self.fresh]
+        return [_at(base, "json", [{"op": "add", "path": end, "value": item}]) for item in self.fresh]
 
 
 class PruneFromSet(Change):
@@ -74,11 +70,11 @@ class PruneFromSet(Change):
         if any(isinstance(value, dict | list) for value in self._values):
             raise Declined("it prunes items that are not scalars, and a `where` cannot compare those whole")
 
-    def steps(self, place: Step, fields: Sequence[str]) -> list[Step]:
+    def steps(self, base: Step, fields: Sequence[str]) -> list[Step]:
         # Where there is no list there is nothing to prune, so a MustExist needs no condition.
-        if any(check.operator != "Exists" for check in checks_in(place.where)):
+        if any(check.operator != "Exists" for check in checks_in(base.where)):
             raise Declined("it prunes a list inside one named item, and `each` cannot pick that item")
-        each: Location = absolute((*place.root, *fields), place.each)
+        each: Location = absolute((*base.root, *fields), base.each)
         return [Step("remove", True, each, Check(ITEM, "In", self._values))]
 
 
@@ -94,10 +90,10 @@ class AssignImage(Change):
         self._replacement = (domain or "${1}") + (path or "${2}") + (tag or "${3}")
         self.fresh = domain + path + tag if path else None
 
-    def steps(self, place: Step, fields: Sequence[str]) -> list[Step]:
-        image = Copy((*place.root, *fields), self.fresh, _IMAGE, self._replacement)
-        return [_at(place, "ensure", nested(fields, image))]
+    def steps(self, base: Step, fields: Sequence[str]) -> list[Step]:
+        image = Copy((*base.root, *fields), self.fresh, _IMAGE, self._replacement)
+        return [_at(base, "ensure", nested(fields, image))]
 
 
-def _at(place: Step, verb: str, argument: Json) -> Step:
-    return Step(verb, argument, place.each, place.where)
+def _at(base: Step, verb: str, argument: Json) -> Step:
+    return Step(verb, argument, base.each, base.where)

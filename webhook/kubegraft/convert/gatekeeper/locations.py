@@ -46,7 +46,7 @@ def parse_location(text: str) -> list[Node]:
 
 
 def parse_tests(tests: Sequence[PathTest], location: list[Node]) -> dict[int, bool]:
-    """By the length of a leading part of the location, whether that part must exist or must not."""
+    """For each pathTest, the number of nodes in its subPath, and whether that must exist."""
     required: dict[int, bool] = {}
     for test in tests:
         nodes, must_exist = parse_location(test.sub_path), test.condition == "MustExist"

@@ -1,4 +1,8 @@
-"""Follows a location as Gatekeeper does: it creates what is missing, unless a glob or a test forbids."""
+"""Turns a mutator's location, such as `spec.containers[name: *].image`, into steps.
+
+Gatekeeper creates whatever is missing along the location, except up to a `*` or a MustExist pathTest. So
+the part that must exist becomes a step's `each` and `where`, and the rest becomes what the step writes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,16 +10,7 @@ from dataclasses import replace
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.gatekeeper.changes import Assign, Change
 from kubegraft.convert.gatekeeper.locations import Node, Selector, as_path
-from kubegraft.convert.logic import (
-    ALWAYS,
-    ITEM,
-    OBJECT,
-    Check,
-    Formula,
-    all_of,
-    negation,
-    spelt,
-)
+from kubegraft.convert.logic import ALWAYS, ITEM, OBJECT, Check, Formula, all_of, negation, spelt
 from kubegraft.convert.shapes import Shapes
 from kubegraft.convert.steps import Step, nested
 from kubegraft.core.jsonvalues import Json
@@ -29,10 +24,10 @@ class Walk:
         self._shapes = shapes
         self._selectors = {at: node for at, node in enumerate(nodes) if isinstance(node, Selector)}
         globs = [at + 1 for at, selector in self._selectors.items() if selector.value is None]
-        # So many of the nodes must exist, and the first so many must not.
+        # The location cut to `_present` nodes must exist. Cut to `_absent` nodes, it must not.
         self._present = max([*globs, *(length for length, exists in tests.items() if exists)], default=0)
         self._absent = min((length for length, exists in tests.items() if not exists), default=None)
-        #: What the policy as a whole must ask. Set by `steps`.
+        #: A condition for the policy's `match`. Set by `steps`.
         self.condition: Formula = ALWAYS
         if self._absent is not None and self._absent <= self._present:
             raise Declined("its pathTests can never hold")
@@ -45,7 +40,7 @@ class Walk:
         if not created or self._change.fresh is None:
             return self._in_existing(max(self._selectors, default=-1) + 1)
         if all(map(self._is_identity, created)) and (verb := self._verb_for_fragment(created)):
-            return [replace(self._place(start), verb=verb, argument=self._fragment(start))]
+            return [replace(self._selection(start), verb=verb, argument=self._fragment(start))]
         if len(created) > 1:
             raise Declined("its location may create an item within an item, and no step does that as it does")
         [at] = created
@@ -58,28 +53,32 @@ class Walk:
         if selector.value is None or not isinstance(item, dict) or item.get(selector.key) != selector.value:
             raise Declined("a location that ends at an item needs an Assign of a map with that item's key")
 
-    def _place(self, start: int) -> Step:
-        """Stands on the object, or on the items that the first `start` nodes lead to."""
+    def _selection(self, start: int) -> Step:
+        """A step with no verb yet, whose `each` and `where` select what the first `start` nodes lead to."""
         if any(at < start - 1 and each.value is not None for at, each in self._selectors.items()):
             raise Declined("it changes a list inside one named item, and `each` cannot pick that item")
-        place = Step("", None, as_path(OBJECT, self._nodes[: start - 1]) if start else ())
+        base = Step("", None, as_path(OBJECT, self._nodes[: start - 1]) if start else ())
         if start and (selector := self._selectors[start - 1]).value is not None:
-            place = place.only_if(Check((*ITEM, selector.key), "In", (selector.value,)))
+            base = base.only_if(Check((*ITEM, selector.key), "In", (selector.value,)))
         if self._present > start:
-            place = place.only_if(Check(as_path(place.root, self._nodes[start : self._present]), "Exists"))
-        return place
+            base = base.only_if(Check(as_path(base.root, self._nodes[start : self._present]), "Exists"))
+        return base
 
     def _in_existing(self, start: int) -> list[Step]:
-        place, fields = self._place(start), [str(node) for node in self._nodes[start:]]
+        base, fields = self._selection(start), [str(node) for node in self._nodes[start:]]
         if self._absent is None:
-            return self._change.steps(place, fields)
+            return self._change.steps(base, fields)
         if self._change.fresh is None or self._absent <= start:
             return []
         fragment = nested(fields, self._change.fresh)
         if self._defaults():
-            return [replace(place, verb="default", argument=fragment)]
-        missing = Check(as_path(place.root, self._nodes[start : self._absent]), "DoesNotExist")
-        return [Step("ensure", fragment, place.each, all_of(place.where, missing))]
+            return [replace(base, verb="default", argument=fragment)]
+        return [self._if_absent(start, fragment)]
+
+    def _if_absent(self, start: int, fragment: Json) -> Step:
+        base = self._selection(start)
+        missing = Check(as_path(base.root, self._nodes[start : self._absent]), "DoesNotExist")
+        return Step("ensure", fragment, base.each, all_of(base.where, missing))
 
     def _defaults(self) -> bool:
         is_scalar = not isinstance(self._change.fresh, dict | list)
@@ -89,7 +88,7 @@ class Walk:
     def _verb_for_fragment(self, created: Sequence[int]) -> str | None:
         if self._absent is not None:
             return "default" if self._defaults() else None
-        # To ensure a variable is to replace it, as it has either a value or a source.
+        # `ensure` replaces an environment variable whole, as it has either `value` or `valueFrom`.
         is_variable = created[-1] == len(self._nodes) - 1 and self._nodes[-2] == "env"
         if is_variable and len(self._change.fresh) > 1:
             return "ensure"
@@ -100,22 +99,21 @@ class Walk:
         return keys == (self._selectors[at].key,)
 
     def _creation(self, start: int, at: int) -> Step:
-        place, selector = self._place(start), self._selectors[at]
+        base, selector = self._selection(start), self._selectors[at]
         fields = [str(node) for node in self._nodes[start:at]]
         [item] = self._fragment(at)
         addition = [{"op": "add", "path": pointer.join([*fields, "-"]), "value": item}]
         if self._absent is not None and self._absent <= at:
-            missing = Check(as_path(place.root, self._nodes[start : self._absent]), "DoesNotExist")
-            return Step("ensure", nested(fields, [item]), place.each, all_of(place.where, missing))
+            return self._if_absent(start, nested(fields, [item]))
         if self._is_identity(at):
-            return replace(place, verb="json", argument=addition)
+            return replace(base, verb="json", argument=addition)
         if self._absent is None:  # an item with this key has just been given all these fields
-            return replace(place, verb="ensure", argument=nested(fields, [item]))
+            return replace(base, verb="ensure", argument=nested(fields, [item]))
         keys = (*as_path(OBJECT, self._nodes[: at + 1]), selector.key)
-        if place.each or self._absent != at + 1:
+        if base.each or self._absent != at + 1:
             raise Declined(f"a `where` cannot say that no `{spelt(keys)}` is `{selector.value}`")
         self.condition = negation(Check(keys, "In", (selector.value,)))
-        return replace(place, verb="json", argument=addition)
+        return replace(base, verb="json", argument=addition)
 
     def _fragment(self, start: int) -> Json:
         value = self._change.fresh

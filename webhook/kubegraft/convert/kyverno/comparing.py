@@ -1,4 +1,4 @@
-"""Questions about a term, as formulas."""
+"""Turns tests of a JMESPath term, such as equality or truth, into conditions on the request."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -89,7 +89,7 @@ def is_defined(term: Term) -> Formula:
 
 
 def is_truthy(term: Term, shapes: Shapes) -> Formula:
-    """In JMESPath, what is absent, false or empty is not."""
+    """In JMESPath, a value is true unless it is absent, false or empty."""
     match term:
         case Constant(value):
             return truth(_is_truthy(value))
@@ -207,7 +207,7 @@ def _has_at_least(term: Term, count: int, shapes: Shapes) -> Formula:
 
 
 def _default(term: Fallback) -> Json:
-    """Something that equals no JSON value, unless it falls back to a constant as `||` does."""
+    """The constant after `||`. If there is none, the term itself, which equals no JSON value."""
     return term.otherwise.value if isinstance(term.otherwise, Constant) and not term.only_from_null else term
 
 

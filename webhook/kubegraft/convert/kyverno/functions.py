@@ -7,16 +7,7 @@ from typing import TypeAlias
 
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.kyverno import comparing
-from kubegraft.convert.kyverno.terms import (
-    Constant,
-    Field,
-    Keys,
-    Length,
-    Replaced,
-    Term,
-    Text,
-    Truth,
-)
+from kubegraft.convert.kyverno.terms import Constant, Field, Keys, Length, Replaced, Term, Text, Truth
 from kubegraft.convert.logic import Check, like, matching, quoted
 from kubegraft.convert.shapes import Shapes
 from kubegraft.core.fieldpaths import EVERY
@@ -66,7 +57,7 @@ def call(name: str, arguments: list[Term], shapes: Shapes) -> Term:
 
 
 def literally(text: str) -> str:
-    """For the `with` of a `$replace`."""
+    """Escapes text for the `with` of a `$replace`, where `$` names a group."""
     return text.replace("$", "$$")
 
 

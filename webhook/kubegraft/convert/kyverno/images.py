@@ -4,16 +4,7 @@ import itertools
 from collections.abc import Callable, Collection, Mapping
 
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.logic import (
-    ALWAYS,
-    Check,
-    Formula,
-    Location,
-    all_of,
-    any_of,
-    negation,
-    quoted,
-)
+from kubegraft.convert.logic import ALWAYS, Check, Formula, Location, all_of, any_of, negation, quoted
 from kubegraft.convert.steps import Choice, Copy
 from kubegraft.core.fieldpaths import EVERY
 from kubegraft.kube.images import DOCKER_HUB
@@ -37,7 +28,7 @@ def part_is(image: Location, part: str, value: str) -> Formula:
 
 
 def rebuilt(image: Location, used: Collection[str], spell: Callable[[Mapping[str, str]], str]) -> Choice:
-    """`spell` makes the new text from that of each part. A part with a default makes two cases."""
+    """A new image that `spell` builds from the parts. An optional part gives a case with and one without."""
     if EVERY in image or not set(used) <= set(_PARTS):
         raise Declined(f"of one image, only {', '.join(_PARTS)} are converted")
 

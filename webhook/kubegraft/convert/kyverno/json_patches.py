@@ -75,7 +75,7 @@ def _operation(written: JsonObject, variables: Variables) -> JsonObject:
 
 
 def _pointer(text: Json, variables: Variables) -> str:
-    """From the loop's element, if there is a loop."""
+    """The operation's path. In a loop, it is made relative to the loop's element."""
     if not isinstance(text, str) or not text.startswith("/"):
         raise Declined("patchesJson6902 has a path that does not start with /")
     parts = [variables.unmasked(part, typed=True) for part in pointer.split(text)]
@@ -92,7 +92,7 @@ def _pointer(text: Json, variables: Variables) -> str:
 
 
 def _location(path: str, root: Location, shapes: Shapes) -> Location:
-    """With -1 for the end of a list."""
+    """A JSON Pointer as a Location, in which -1 is the end of a list."""
     location = root
     for part in pointer.split(path):
         is_index = _INDEX.fullmatch(part) and shapes.type_at(location) in ("array", None)
@@ -108,9 +108,9 @@ def _is_scalar(value: Json, path: Location, shapes: Shapes) -> bool:
 
 
 def _as_fragment(operation: JsonObject, root: Location, shapes: Shapes) -> Json:
-    """None unless `ensure` says the same."""
+    """The fragment with which `ensure` does what the operation does, or None."""
     path, value = _location(operation["path"], root, shapes), operation.get("value")
-    # Kyverno's `replace` fails where there is nothing, and there this `$from` skips the step.
+    # Kyverno's `replace` fails on an absent field, and a `$from` of that same field skips the step.
     rewrites = operation["op"] == "replace" and isinstance(value, Copy) and value.path == path
     if (operation["op"] != "add" and not rewrites) or _indexes(path[:-1]) or path == root:
         return None

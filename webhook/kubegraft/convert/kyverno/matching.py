@@ -35,7 +35,7 @@ class Matcher:
         self._custom_kinds = custom_kinds
 
     def criteria(self, filters: models.Filters | None) -> list[Criteria]:
-        """Of which one must select the request."""
+        """The alternatives of a `match` or `exclude`, any one of which selects a request."""
         if filters is None:
             return []
         own = self._filter(filters)

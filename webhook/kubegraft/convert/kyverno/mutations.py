@@ -15,7 +15,7 @@ from kubegraft.core.fieldpaths import EVERY
 
 
 def mutation_steps(mutate: models.Mutate, variables: Variables) -> tuple[Formula, list[Step]]:
-    """With the condition that anchors put on the whole rule."""
+    """The condition that anchors put on the whole rule, and the steps."""
     if mutate.targets:
         raise Declined("`targets` changes other objects than the one that is being admitted")
     _check_one_patch(mutate)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kubegraft.convert.declining import Declined, understood
 from kubegraft.convert.kyverno import models
 from kubegraft.convert.kyverno.matching import Matcher
-from kubegraft.convert.kyverno.rules import Setting, convert_rule
+from kubegraft.convert.kyverno.rules import PolicyContext, convert_rule
 from kubegraft.convert.rules import Converted, LeftOut
 from kubegraft.convert.steps import Step
 from kubegraft.convert.verifying import loadable_specs
@@ -55,7 +55,7 @@ class Converter:
         except Declined as error:
             yield LeftOut(document, ("spec",), f"{kind} {name}", str(error))
             return
-        setting = Setting(
+        context = PolicyContext(
             self._lookup, self._matcher, namespace, dig(metadata, "annotations", _AUTOGEN) != "none"
         )
         parts: list[_Part] = []
@@ -66,7 +66,7 @@ class Converter:
             rule_name = str(written.get("name"))
             try:
                 self._check_no_exception(name, rule_name)
-                rule, steps = convert_rule(written, setting, later)
+                rule, steps = convert_rule(written, context, later)
                 parts[:0] = [_Part([rule_name], each) for each in loadable_specs(rule, self._lookup)]
                 later[:0] = steps
             except (Declined, RecursionError) as error:

@@ -6,16 +6,7 @@ from kubegraft.convert.declining import Declined, understood
 from kubegraft.convert.kyverno import comparing, models
 from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Term
 from kubegraft.convert.kyverno.variables import Variables
-from kubegraft.convert.logic import (
-    ALWAYS,
-    Check,
-    Formula,
-    all_of,
-    any_of,
-    has_wildcard,
-    like,
-    negation,
-)
+from kubegraft.convert.logic import ALWAYS, Check, Formula, all_of, any_of, has_wildcard, like, negation
 from kubegraft.convert.shapes import Shapes
 from kubegraft.core.fieldpaths import EVERY
 from kubegraft.core.jsonvalues import Json

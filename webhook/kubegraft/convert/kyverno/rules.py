@@ -22,33 +22,35 @@ _USER = ("request", "userInfo")
 _OTHER_TYPES = ("validate", "generate", "verifyImages")
 
 
-class Setting(NamedTuple):
+class PolicyContext(NamedTuple):
     """What the rules of one policy share."""
 
     lookup: Lookup
     matcher: Matcher
-    #: That of a namespaced Policy.
+    #: The namespace of a Policy. Empty for a ClusterPolicy.
     namespace: str
     #: Whether Kyverno repeats a rule on Pods for the templates of workloads.
     has_autogen: bool
 
 
-def convert_rule(written: JsonObject, setting: Setting, later: Sequence[Step]) -> tuple[Rule, list[Step]]:
+def convert_rule(
+    written: JsonObject, context: PolicyContext, later: Sequence[Step]
+) -> tuple[Rule, list[Step]]:
     """`later` is the steps of the rules that follow. Also returns this one's, for the rules before it."""
     if other := next((name for name in _OTHER_TYPES if written.get(name)), None):
         raise Declined(f"it is a `{other}` rule, and only `mutate` rules are converted")
     rule = understood(models.Rule, {key: value for key, value in written.items() if key not in _OTHER_TYPES})
-    matches, excludes = setting.matcher.criteria(rule.match), setting.matcher.criteria(rule.exclude)
+    matches, excludes = context.matcher.criteria(rule.match), context.matcher.criteria(rule.exclude)
     if not matches or not all("kinds" in criteria.fields for criteria in matches):
         raise Declined("each entry of its `match` needs `kinds`")
-    if setting.namespace:
-        matches = intersection([Criteria({"namespaces": [setting.namespace]})], matches)
+    if context.namespace:
+        matches = intersection([Criteria({"namespaces": [context.namespace]})], matches)
     kinds = [kind for criteria in matches for kind in criteria.fields["kinds"]]
-    variables = Variables(Shapes.of(kinds, setting.lookup)).with_context(rule.context)
+    variables = Variables(Shapes.of(kinds, context.lookup)).with_context(rule.context)
     anchored, steps = mutation_steps(rule.mutate, variables)
     condition = all_of(preconditions(rule.preconditions, variables), anchored)
     decided = [case for step in steps for case in step.decided()]
-    if setting.has_autogen and set(kinds) == {"Pod"} and _depends_on_user(matches, condition, decided):
+    if context.has_autogen and set(kinds) == {"Pod"} and _depends_on_user(matches, condition, decided):
         raise Declined(
             "Kyverno also applies it to the workloads that this user writes, but their Pods come from a "
             "controller; write the rule for those kinds, or set autogen-controllers to none"
@@ -60,7 +62,7 @@ def convert_rule(written: JsonObject, setting: Setting, later: Sequence[Step]) -
 
 
 def _depends_on_user(matches: Sequence[Criteria], condition: Formula, steps: Sequence[Step]) -> bool:
-    """Whether a Pod would inherit from its template something that the controller's request does not give."""
+    """Whether the result depends on the user, who for a workload's Pods is a controller."""
     fillers = (step for step in steps if step.verb == "default" or step.where != ALWAYS)
     paths = [leaf.path for step in fillers for _, leaf in leaves(step.argument) if isinstance(leaf, Copy)]
     paths += [check.path for check in checks_in(condition) if not check.accepts(None)]
@@ -69,7 +71,7 @@ def _depends_on_user(matches: Sequence[Criteria], condition: Formula, steps: Seq
 
 
 def _as_formula(criteria: Criteria) -> Formula:
-    """As far as a step could change the answer."""
+    """The parts of a `match` or `exclude` that a step could change: its conditions and labels."""
     return all_of(criteria.condition, *_label_checks(criteria.fields.get("objectSelector", {})))
 
 

@@ -6,13 +6,7 @@ from dataclasses import dataclass, field
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.feedback import guarded
 from kubegraft.convert.kyverno import anchors
-from kubegraft.convert.kyverno.anchors import (
-    CONDITIONAL,
-    GLOBAL,
-    IF_ABSENT,
-    anchors_in,
-    split_anchor,
-)
+from kubegraft.convert.kyverno.anchors import CONDITIONAL, GLOBAL, IF_ABSENT, anchors_in, split_anchor
 from kubegraft.convert.kyverno.terms import Field, Items
 from kubegraft.convert.kyverno.variables import Variables
 from kubegraft.convert.logic import (
@@ -48,7 +42,7 @@ class Loop:
 
 
 def strategic_steps(patch: JsonObject, variables: Variables) -> tuple[Formula, list[Step]]:
-    """With the condition that the anchors put on the whole patch."""
+    """The condition that anchors put on the whole patch, and the steps."""
     level = _Level((), variables, None)
     steps = level.steps(patch)
     return all_of(*level.conditions, *level.global_conditions), steps
@@ -72,7 +66,7 @@ class _Level:
     loop: Loop | None
     conditions: list[Formula] = field(default_factory=list)
     global_conditions: list[Formula] = field(default_factory=list)
-    #: Those that change the loop's element.
+    #: The steps that change the loop's element.
     element_steps: list[Step] = field(default_factory=list)
     _defaults: JsonObject = field(default_factory=dict)
     _guarded: list[Step] = field(default_factory=list)
@@ -161,7 +155,7 @@ class _Level:
         steps = self._item_steps(level, item, path)
         if not steps and not level.global_conditions:
             raise Declined(f"an item of `{spelt(each)}` has only a condition; for a global one, write `<( )`")
-        if item.get("(name)") == "?*":  # asked only where it can be, since no valid item fails it
+        if item.get("(name)") == "?*":  # every valid item has a name, so nested steps skip the test
             has_name = matching((*ITEM, "name"), ".+")
             steps = [step.only_if(has_name) if step.each == each else step for step in steps]
         self._inner += guarded(steps, all_of(*level.conditions), each)

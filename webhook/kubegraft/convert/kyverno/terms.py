@@ -1,4 +1,8 @@
-"""What a JMESPath expression stands for, before any request is at hand."""
+"""Terms: what a JMESPath expression stands for, worked out without a request.
+
+Kyverno evaluates an expression for each request. The converter reads it once into a term, such as "this
+field, or else that constant". comparing.py turns a term into a condition, and values.py into a step's value.
+"""
 
 import msgspec
 
@@ -64,7 +68,7 @@ class Index(Term, frozen=True):
 
 
 class Images(Term, frozen=True):
-    """`images`, and then as far as they have been picked: a list, a container's image, and a part of that."""
+    """Kyverno's `images` variable, or something in it: a list, one container's image, or a part of that."""
 
     path: Location = ()
     part: str = ""

@@ -1,4 +1,4 @@
-"""Terms, as the values of a step."""
+"""Turns a JMESPath term into the value that a step writes."""
 
 from collections.abc import Mapping
 

@@ -8,16 +8,7 @@ from kubegraft.convert.declining import Declined, understood
 from kubegraft.convert.kyverno import models
 from kubegraft.convert.kyverno.expressions import Reader
 from kubegraft.convert.kyverno.functions import FIRST_MASK, LAST_MASK, MASK
-from kubegraft.convert.kyverno.terms import (
-    Constant,
-    Fallback,
-    Field,
-    Images,
-    Index,
-    Term,
-    Text,
-    Unavailable,
-)
+from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Images, Index, Term, Text, Unavailable
 from kubegraft.convert.kyverno.values import value_of
 from kubegraft.convert.logic import ITEM, Location
 from kubegraft.convert.shapes import Shapes
@@ -44,7 +35,7 @@ class Variables:
         for entry in entries:
             try:
                 term = inner._context_entry(entry)
-                # Each variable can double the one before it.
+                # An entry can use the previous one twice, so terms could grow exponentially.
                 if len(repr(term)) > _LARGEST_TERM:
                     raise Declined("it is too large")
             except Declined as reason:
@@ -62,7 +53,7 @@ class Variables:
         return Variables(self.shapes.within(items), self._without_item(), self._depth)
 
     def expression(self, text: str) -> Term:
-        """Without the braces."""
+        """The term for what stands between `{{` and `}}`."""
         with _naming(text):
             return Reader(self._names, self.shapes, self.unmasked).read(self.masked(text))
 
@@ -76,11 +67,11 @@ class Variables:
         return Constant(constant)
 
     def value(self, value: Json) -> Json:
-        """For a step."""
+        """The value as a step writes it, with a Copy or a Choice for each variable."""
         return _in_texts(value, lambda text: self._value_of_masked(self.masked(text)), self.key)
 
     def masked_value(self, value: Json) -> Json:
-        """The same, for what was parsed from a masked text."""
+        """Like `value`, for something that was parsed from the result of `masked`."""
         return _in_texts(value, self._value_of_masked, lambda key: self._as_key(self.unmasked(key), key))
 
     def key(self, text: str) -> str:
@@ -150,7 +141,7 @@ class Variables:
         return Fallback(term, self.term(variable.default), only_from_null=True)
 
     def _without_item(self) -> dict[str, Term]:
-        """A step has one `item`, so what was read from the element before is out of reach."""
+        """The variables, with those that read the current loop's element made unavailable."""
         reason = Unavailable("a step can use an element only to change that same element")
         return {name: reason if _mentions_item(term) else term for name, term in self._names.items()}
 

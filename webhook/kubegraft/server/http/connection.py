@@ -40,7 +40,7 @@ _TOO_SLOW = 408, f"the request did not arrive whole within {limits.REQUEST_TIME}
 
 
 class Pool:
-    """All the connections. Past a limit, the one that asks the most of it goes, so that the modest stay."""
+    """All the connections. Past a limit, it drops the longest idle, or the one that holds most memory."""
 
     def __init__(self) -> None:
         self.scheduler = Scheduler()

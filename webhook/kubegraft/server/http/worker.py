@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _TICK = 0.1
-# Per turn of the loop, so that a burst of handshakes takes turns with the reviews.
+# Connections accepted per turn of the loop, so that a burst of handshakes takes turns with the reviews.
 _ACCEPTS = 16
 _TRIM_INTERVAL = 1
 
@@ -78,7 +78,7 @@ class Listener:
 
 class EventLoopWorker(Worker):  # type: ignore[misc]
     def load_wsgi(self) -> None:
-        """Many policies on a slow CPU can take longer than the master waits for a sign of life."""
+        """Sends heartbeats while loading, since many policies can take longer than the master's time-out."""
         with futures.ThreadPoolExecutor(1) as thread:
             loading = thread.submit(super().load_wsgi)
             while futures.wait([loading], timeout=1).not_done:
