@@ -9,6 +9,7 @@ from wsgiref.types import WSGIApplication
 import flask
 import prometheus_client
 from flask.ctx import AppContext
+from flask.sessions import NullSession, SessionInterface
 from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError, ServiceUnavailable
 from werkzeug.routing import MapAdapter
 
@@ -86,8 +87,17 @@ def _health(runtime: Runtime, reviewer: flask.Flask) -> flask.Blueprint:
     return health
 
 
+class _NoSessions(SessionInterface):
+    _shared = NullSession()
+
+    def open_session(self, app: flask.Flask, request: flask.Request) -> NullSession:
+        return self._shared
+
+
 class _App(flask.Flask):
     """Flask with errors in JSON. docs/performance.md gives what each override saves a review."""
+
+    session_interface = _NoSessions()
 
     def __init__(self) -> None:
         super().__init__("kubegraft.server", static_folder=None)
@@ -107,6 +117,9 @@ class _App(flask.Flask):
             return self.dispatch_request(*ctx)
         except Exception as error:
             return _error_response(error)
+
+    def ensure_sync(self, func: Any) -> Any:
+        return func  # no view is async
 
     def do_teardown_request(self, *ctx: AppContext) -> None:  # type: ignore[override]
         """There are no teardown hooks."""
