@@ -149,7 +149,8 @@ class Variables:
 def _mentions_item(part: object) -> bool:
     if isinstance(part, tuple):
         return part[:1] == ITEM or any(map(_mentions_item, part))
-    return any(map(_mentions_item, getattr(part, "__dict__", {}).values()))
+    fields = getattr(type(part), "__match_args__", ())  # terms are Structs, and formulas are dataclasses
+    return any(_mentions_item(getattr(part, name)) for name in fields)
 
 
 def _in_texts(value: Json, convert: Callable[[str], Json], convert_key: Callable[[str], str]) -> Json:
