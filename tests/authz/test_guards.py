@@ -113,7 +113,7 @@ def test_a_controller_s_pod_may_be_no_more_privileged_than_its_template(stored):
 
 
 @pytest.mark.parametrize(
-    ("spec", "offence"),
+    ("spec", "violation"),
     [
         (
             {"clusterIP": "10.96.0.9", "clusterIPs": ["10.96.0.9", "fd00::9"], "externalIPs": ["10.97.0.0"]},
@@ -130,9 +130,9 @@ def test_a_controller_s_pod_may_be_no_more_privileged_than_its_template(stored):
         ({"externalIPs": ["s3cret"]}, "spec.externalIPs[0] is not an IP address"),
     ],
 )
-def test_the_portal_range_holds_cluster_ips_and_no_others(spec, offence):
+def test_the_portal_range_holds_cluster_ips_and_no_others(spec, violation):
     rule = "the range for cluster IPs is 10.96.0.0/16, fd00::/108"
-    assert refusal(service(**spec)) == (offence and f"{rule}: {offence}")
+    assert refusal(service(**spec)) == (violation and f"{rule}: {violation}")
     assert refusal(service(**spec), guards=Guards()) == ""
 
 

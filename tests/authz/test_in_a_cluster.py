@@ -74,7 +74,7 @@ def test_a_trial_admits_the_request_and_counts_it(plane, enforcement, warns):
         webhook.process.wait_until(lambda: "Everything is forbidden." in webhook.process.log)
 
 
-def test_guards_refuse_new_offences_and_let_older_ones_live_on(plane):
+def test_guards_refuse_new_violations_and_let_older_ones_live_on(plane):
     plane.create_namespace("agents")
     agent = deployment(
         "agent",
