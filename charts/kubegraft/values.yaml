@@ -1,4 +1,4 @@
-# PatchPolicy and AccessPolicy objects that belong to this release, and go when it is uninstalled.
+# Policies and Exemptions that belong to this release, and go when it is uninstalled.
 policies: []
 
 authorization:

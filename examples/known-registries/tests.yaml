@@ -24,4 +24,12 @@ cases:
         <<: *spec
         ephemeralContainers: [{name: debug, image: "busybox:1.37"}]
     expect: refused
-    message: object.spec.ephemeralContainers[0].image
+    message: "container debug: image must match"
+  - name: nor does an image volume
+    object:
+      <<: *ours
+      spec:
+        <<: *spec
+        volumes: [{name: model, image: {reference: "evil.test/model:1"}}]
+    expect: refused
+    message: "spec.volumes model: image.reference must match"

@@ -16,7 +16,15 @@ cases:
         initContainers: [{name: setup, image: "registry.example.com:5000/setup"}]
         containers: [{name: web, image: "nginx:1.27"}]
     expect: refused
-    message: object.spec.initContainers[0].image
+    message: "container setup: image must not match"
+  - name: and in an image volume
+    object:
+      <<: *latest
+      spec:
+        containers: [{name: web, image: "nginx:1.27"}]
+        volumes: [{name: model, image: {reference: registry.example.com/model}}]
+    expect: refused
+    message: "spec.volumes model: image.reference must not match"
   - name: a version or a digest passes
     object:
       <<: *latest

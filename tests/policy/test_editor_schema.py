@@ -20,7 +20,7 @@ def test_the_file_is_current():
 def test_it_accepts_every_example():
     files = [str(path) for path in EXAMPLES.glob("*/policy.yaml")]
     examples = [document.value for document in manifests.read_paths(files)]
-    assert {each["kind"] for each in examples} == {"PatchPolicy", "AccessPolicy"}
+    assert {each["kind"] for each in examples} >= {"PatchPolicy", "ValidationPolicy", "AccessPolicy"}
     for example in examples:
         VALIDATOR.validate(example)
 

@@ -198,9 +198,9 @@ spec:
                             type: string
                           path:
                             description: Starts at object, oldObject, request, namespace,
-                              item or containers, and goes on with .field, ['any.key/x'],
-                              [0], [*] or [PATH]. Under [*], the condition holds if
-                              it holds for any item.
+                              item, containers or lookups, and goes on with .field,
+                              ['any.key/x'], [0], [*] or [PATH]. Under [*], the condition
+                              holds if it holds for any item.
                             nullable: true
                             type: string
                           values:
@@ -218,6 +218,75 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 nullable: true
                 type: array
+              lookups:
+                additionalProperties:
+                  description: Other objects in the cluster, kept up to date by a
+                    watch.
+                  nullable: true
+                  properties:
+                    kind:
+                      description: ConfigMap, apps/Deployment or example.com/v1/Team.
+                        Secrets cannot be looked up.
+                      nullable: true
+                      type: string
+                    labelSelector:
+                      description: Keeps the objects that have these labels.
+                      nullable: true
+                      properties:
+                        matchExpressions:
+                          description: Tests that must all hold.
+                          items:
+                            description: A test of one label.
+                            nullable: true
+                            properties:
+                              key:
+                                description: The label's key.
+                                nullable: true
+                                type: string
+                              operator:
+                                description: How the label relates to the values.
+                                  One of In, NotIn, Exists, DoesNotExist.
+                                nullable: true
+                                type: string
+                              values:
+                                description: For In and NotIn.
+                                items:
+                                  nullable: true
+                                  type: string
+                                nullable: true
+                                type: array
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                          type: array
+                        matchLabels:
+                          description: Labels that must all be present, with these
+                            values.
+                          nullable: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    name:
+                      description: A name, a $from or a $join. With it, the look-up
+                        is that object, or absent. Without it, it is a list, which
+                        never holds the request's own object.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    namespace:
+                      description: A name, or * for all. The default is the request's.
+                      nullable: true
+                      type: string
+                    selects:
+                      description: A path to labels. Keeps the objects whose own selector
+                        matches them.
+                      nullable: true
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                description: By name. A path reads one as lookups.NAME.
+                nullable: true
+                type: object
               match:
                 description: The requests that this policy is for.
                 nullable: true
@@ -367,9 +436,9 @@ spec:
                           type: string
                         path:
                           description: Starts at object, oldObject, request, namespace,
-                            item or containers, and goes on with .field, ['any.key/x'],
-                            [0], [*] or [PATH]. Under [*], the condition holds if
-                            it holds for any item.
+                            item, containers or lookups, and goes on with .field,
+                            ['any.key/x'], [0], [*] or [PATH]. Under [*], the condition
+                            holds if it holds for any item.
                           nullable: true
                           type: string
                         values:
@@ -442,9 +511,9 @@ spec:
                             type: string
                           path:
                             description: Starts at object, oldObject, request, namespace,
-                              item or containers, and goes on with .field, ['any.key/x'],
-                              [0], [*] or [PATH]. Under [*], the condition holds if
-                              it holds for any item.
+                              item, containers or lookups, and goes on with .field,
+                              ['any.key/x'], [0], [*] or [PATH]. Under [*], the condition
+                              holds if it holds for any item.
                             nullable: true
                             type: string
                           values:
@@ -493,7 +562,8 @@ spec:
                       description: The generation that this is about.
                       type: integer
                     reason:
-                      description: InForce, Pending, Invalid, Unreachable or NotRegistered.
+                      description: InForce, Pending, Invalid, LookupFailed, Unreachable
+                        or NotRegistered.
                       type: string
                     status:
                       description: True or False.

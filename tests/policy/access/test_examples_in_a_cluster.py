@@ -148,7 +148,7 @@ EDITS = [
     [(policy, way, change, allowed) for policy, ways, *change, allowed in EDITS for way in ways],
 )
 def test_an_edit_is_refused_whichever_way_it_is_sent(plane, policy, way, change, allowed):
-    assert f'AccessPolicy "{policy}" refuses' in edit(plane, way, *change).stderr
+    assert f'Policy "{policy}" refuses' in edit(plane, way, *change).stderr
     if allowed:
         result = edit(plane, way, *change, **allowed)
         assert result.returncode == 0, result.stderr
@@ -178,7 +178,7 @@ def test_an_edit_is_refused_whichever_way_it_is_sent(plane, policy, way, change,
 def test_a_command_is_refused(plane, policy, command):
     result = run(plane, command)
     assert result.returncode == 1
-    assert f'AccessPolicy "{policy}" refuses' in result.stderr
+    assert f'Policy "{policy}" refuses' in result.stderr
 
 
 @pytest.mark.parametrize(("name", "code"), [("db", 403), ("web", 201), ("gone", 404)])

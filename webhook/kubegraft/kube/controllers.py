@@ -48,8 +48,11 @@ def created_by(workload: JsonObject) -> Creation | None:
 
 
 def is_from_controller(request: Request) -> bool:
-    """Whether a built-in controller is writing an object that it owns, such as a Deployment's ReplicaSet."""
-    return request.user_info.username in _ACCOUNTS and controller_of(request.object or {}) is not None
+    """Whether a built-in controller is writing an object that it owns, such as a Deployment's ReplicaSet.
+
+    In a scan there is no user, and the owner alone decides.
+    """
+    return request.user_info.username in ("", *_ACCOUNTS) and controller_of(request.object or {}) is not None
 
 
 def _replica_set(pod: JsonObject, name: str, spec: JsonObject) -> JsonObject:

@@ -1,1 +1,1 @@
-"""The policy language: loading, matching, and what PatchPolicies and AccessPolicies do with a request."""
+"""The policy language: loading, matching, and what each kind of policy does with a request."""

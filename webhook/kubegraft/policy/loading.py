@@ -21,6 +21,7 @@ from kubegraft.policy.registry import KINDS
 from kubegraft.policy.values import fingerprint
 
 TEST_KIND = "PolicyTest"
+_FOR_NULL = {"steps": "`{$delete: true}`", "rules": "a value, or `{$exists: false}`,"}
 _NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 
 
@@ -96,9 +97,13 @@ def check_policy_request(request: Request, lookup: Lookup) -> list[Problem]:
 def problems_in(obj: Json, lookup: Lookup) -> list[Problem]:
     """What is wrong with a policy as the API server has it."""
     document = Document(obj, "")
-    message = "kubectl apply dropped the null that you wrote here; write `{$delete: true}` in its place"
-    lost = _lost_nulls(_applied_steps(obj), dig(obj, "spec", "steps"), ("spec", "steps"))
-    problems = [document.problem(message, *path) for path in lost]
+    problems = [
+        document.problem(
+            f"kubectl apply dropped the null that you wrote here; write {remedy} in its place", *path
+        )
+        for (field, remedy), applied in zip(_FOR_NULL.items(), _applied(obj), strict=True)
+        for path in _lost_nulls(applied, dig(obj, "spec", field), ("spec", field))
+    ]
     try:
         compile_policy(document, lookup)
     except InputError as error:
@@ -107,15 +112,16 @@ def problems_in(obj: Json, lookup: Lookup) -> list[Problem]:
 
 
 def _as_written(policy: Json) -> tuple[Json, Json]:
-    return fingerprint(policy.get("spec")), _applied_steps(policy)
+    return fingerprint(policy.get("spec")), _applied(policy)
 
 
-def _applied_steps(policy: Json) -> Json:
+def _applied(policy: Json) -> list[Json]:
+    """Its steps and its rules, as the client wrote them."""
     try:
         applied = msgspec.json.decode(dig(policy, "metadata", "annotations", LAST_APPLIED) or "{}")
     except (msgspec.DecodeError, RecursionError, TypeError):
-        return None
-    return None if too_deep(applied) else dig(applied, "spec", "steps")
+        applied = None
+    return [None if too_deep(applied) else dig(applied, "spec", field) for field in _FOR_NULL]
 
 
 def _lost_nulls(written: Json, stored: Json, path: FieldPath) -> Iterator[FieldPath]:

@@ -2,11 +2,12 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from kubegraft.cluster.client import Client, NotFound, resource_path
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.controllers import WORKLOADS
 from kubegraft.manifests import Document
 from kubegraft.patch.resources import ApiResource
 from kubegraft.policy.base import Policy
@@ -52,7 +53,7 @@ def with_lookups_served(policies: Iterable[Policy], lookup: Lookup) -> tuple[lis
     return served, errors
 
 
-def matched_resources(policies: Iterable[Policy], client: Client, lookup: Lookup) -> list[ApiResource]:
+def matched_resources(policies: Sequence[Policy], client: Client, lookup: Lookup) -> list[ApiResource]:
     kinds = {
         kind
         for policy in policies
@@ -60,6 +61,12 @@ def matched_resources(policies: Iterable[Policy], client: Client, lookup: Lookup
         and not policy.match.subresources
         and {"CREATE", "UPDATE"} & {*policy.match.operations}
         for kind in policy.match.kinds
+    }
+    kinds |= {
+        Kind(group, ANY, kind)
+        for policy in policies
+        for group, kind, subresource, _ in policy.extra_requests
+        if (group, kind) in WORKLOADS and not subresource
     }
     groups = {kind.group for kind in kinds}
     if ANY in groups:

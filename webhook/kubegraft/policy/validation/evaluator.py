@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from kubegraft.core import deadline, internal_errors
-from kubegraft.core.fieldpaths import spell, with_value
+from kubegraft.core.fieldpaths import with_value
 from kubegraft.core.findings import Finding, Outcome
 from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.kube.identities import GARBAGE_COLLECTOR
@@ -32,6 +32,7 @@ from kubegraft.policy.validation.violations import Violation, added, report
 
 _FINALIZERS = ("metadata", "finalizers")
 _FORBIDDEN = 403
+_NAME = Path("object.metadata.name")
 
 
 class Case(NamedTuple):
@@ -152,7 +153,7 @@ def _case(make: type[RuleContext], request: Request, lookup: Lookup) -> Case:
 
 def _parent_case(policy: ValidationPolicy, access: AccessContext) -> Case:
     """The parent is fetched, unless the policy reads only a field that the request gives."""
-    states = access.reading([Path(spell("object", field)) for field in policy.fields or [()]])
+    states = access.reading(policy.reads or [_NAME])
     after: Json = states.object
     if access.request.sub_resource == "binding":
         after = with_value(after, NODE_NAME, None)
@@ -176,8 +177,10 @@ def _is_cleanup(request: Request) -> bool:
 
 
 def _may_match(policy: ValidationPolicy, access: AccessContext) -> bool:
-    """Spares a policy for other namespaces from reading the parent, and from failing to."""
+    """Spares a policy that the request cannot offend from reading the parent, and from failing to."""
     try:
+        if access.effect == "UPDATE" and not any(map(access.may_change, policy.reads)):
+            return False
         return all(test.holds(access) for test in policy.match.tests)
     except LookupFailed:
         return True

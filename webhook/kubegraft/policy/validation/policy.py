@@ -11,6 +11,7 @@ from kubegraft.patch import Schema
 from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT, Target
+from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
 from kubegraft.policy.matching.kinds import ANY
@@ -28,9 +29,11 @@ from kubegraft.policy.model_errors import validate
 from kubegraft.policy.validation.checks import check_rule
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.models import ValidationPolicyModel
+from kubegraft.policy.validation.places import cut
 from kubegraft.policy.validation.rules import Check, Rule, parse_rule
 
 NEW_POD = Target("", "v1", "Pod", "", "CREATE")
+_IDENTITY = (("metadata", "name"), ("metadata", "namespace"), ("apiVersion",), ("kind",))
 
 
 class ValidationMatch(Match):
@@ -43,6 +46,12 @@ class ValidationMatch(Match):
         if self.subresources:
             return super()._selects_subresource(target)
         return target.subresource in CARRY_THEIR_PARENT or target.subresource in self.detached
+
+    @property
+    def treats_pods_alike(self) -> bool:
+        """Whether it matches a workload's Pod whenever it matches the workload, `exclude` by content aside."""
+        narrows = self.names or self.users or self.groups or self.object_selector or self.where
+        return not narrows and not any(each.kinds or each.users or each.groups for each in self.exclude)
 
     @property
     def fields(self) -> list[FieldPath]:
@@ -83,30 +92,36 @@ class ValidationPolicy(Policy):
         self.rule_names = [rule.name for rule in self.rules]
         #: Whether it also judges a workload by the Pod that it would make.
         self.judges_workloads = spec.workloads and match.selects(NEW_POD)
-        #: The parts of the object that its verdict depends on.
-        self.fields = [
-            *dict.fromkeys((*match.fields, *(field for rule in self.rules for field in rule.fields)))
-        ]
+        fields = (*match.fields, *(field for rule in self.rules for field in rule.fields))
+        self._fields = [field for field in dict.fromkeys(fields) if field not in _IDENTITY]
+        #: The parts of the object that its verdict depends on, and that an update can change.
+        self.reads = [cut(Path("object"), field) for field in self._fields]
         subresources = [] if match.subresources else self._subresource_rules()
         match.detached = frozenset(each.subresource for each in subresources) - CARRY_THEIR_PARENT
         workloads = [(group, kind, "", verb) for group, kind in WORKLOADS for verb in ("CREATE", "UPDATE")]
         self.extra_requests = [*subresources, *(workloads if self.judges_workloads else ())]
+        self._covers_every_pod = self.judges_workloads and match.treats_pods_alike
         self._needs_schema = any(rule.needs_schema for rule in self.rules)
         self._checks = functools.lru_cache(maxsize=256)(self._compile)
 
     def checks(self, context: RuleContext) -> list[Check]:
-        return self._checks(context.schema if self._needs_schema else ANY_SCHEMA)
+        kind = context.request.kind
+        by_its_pod = self._covers_every_pod and (kind.group, kind.kind) in WORKLOADS
+        return self._checks(context.schema if self._needs_schema else ANY_SCHEMA, by_its_pod)
 
-    def _compile(self, schema: Schema) -> list[Check]:
+    def _compile(self, schema: Schema, by_its_pod: bool) -> list[Check]:
+        """With `by_its_pod`, a workload's containers are judged only in its Pod, which may be mended."""
         kinds = self.match.kinds
         strict = len({kind[::2] for kind in kinds}) == 1 and kinds[0].kind != ANY
-        return [check for rule in self.rules if (check := rule.compile(schema, strict=strict))]
+        rules = [rule for rule in self.rules if not (by_its_pod and rule.is_about_containers)]
+        return [check for rule in rules if (check := rule.compile(schema, strict=strict))]
 
     def _subresource_rules(self) -> list[SubresourceRule]:
         """To be scheduled breaks no rule, so only the labels and annotations of a binding count."""
+        watched = [*self._fields, ("kind",)]  # an eviction matters even if the policy reads nothing
         rules = [
             rule
-            for rule in subresources_reaching(self.match.kinds, self.match.operations, self.fields or [()])
-            if rule.subresource != "binding" or any_overlap(self.fields, (LABELS, ANNOTATIONS))
+            for rule in subresources_reaching(self.match.kinds, self.match.operations, watched)
+            if rule.subresource != "binding" or any_overlap(self._fields, (LABELS, ANNOTATIONS))
         ]
         return [*rules, LEGACY_BINDINGS] if any(rule.subresource == "binding" for rule in rules) else rules
