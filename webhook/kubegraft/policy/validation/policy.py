@@ -49,7 +49,7 @@ class ValidationMatch(Match):
 
     @property
     def treats_pods_alike(self) -> bool:
-        """Whether it matches a workload's Pod whenever it matches the workload, `exclude` by content aside."""
+        """Whether it matches a workload's Pod whenever it matches the workload, unless it excludes it."""
         narrows = self.names or self.users or self.groups or self.object_selector or self.where
         return not narrows and not any(each.kinds or each.users or each.groups for each in self.exclude)
 
