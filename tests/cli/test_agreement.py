@@ -51,7 +51,7 @@ def plane(tmp_path_factory):
     policies = tmp_path_factory.mktemp("agreement") / "policies.yaml"
     policies.write_text(manifests.to_yaml(*(policy for suite in SUITES for policy in narrowed(suite))))
     with (
-        ControlPlane(authorization_mode="AlwaysAllow") as plane,
+        ControlPlane("--feature-gates=ImageVolume=true", authorization_mode="AlwaysAllow") as plane,
         Webhook(
             f"--policies={policies}", f"--kubeconfig={plane.kubeconfig}", "--allow-privileged"
         ) as webhook,
