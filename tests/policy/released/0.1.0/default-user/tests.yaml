@@ -1,0 +1,27 @@
+apiVersion: kubegraft.io/v1alpha1
+kind: PolicyTest
+cases:
+  - name: only what is missing is filled
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web, namespace: shop}
+      spec:
+        containers: [{name: web, image: "nginx:1.27"}]
+        securityContext: {runAsUser: 101}
+    expect:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web, namespace: shop}
+      spec:
+        containers: [{name: web, image: "nginx:1.27"}]
+        securityContext: {runAsUser: 101, fsGroup: 2000, seccompProfile: {type: RuntimeDefault}}
+  - name: a Windows Pod is exempt
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web, namespace: shop}
+      spec:
+        containers: [{name: web, image: "nginx:1.27"}]
+        os: {name: windows}
+    expect: unchanged
