@@ -1,4 +1,4 @@
-# Any Debian with Python 3.11 or later will do.
+# Any Debian with Python 3.11 or later and libstdc++, which RE2 needs, will do.
 ARG BASE_IMAGE=python:3.13-slim
 
 FROM ${BASE_IMAGE} AS build
@@ -9,11 +9,6 @@ RUN python -m venv --without-pip /opt/kubegraft
 COPY requirements requirements
 RUN python -m pip --python /opt/kubegraft/bin/python install --quiet \
     --require-hashes --no-deps --only-binary :all: --requirement requirements/runtime.txt
-# RE2 needs the C++ runtime. The official images have it, and a barer one is given a copy.
-COPY scripts/fetch_cxx_runtime.py .
-RUN python -c "import ctypes; ctypes.CDLL('libstdc++.so.6')" 2>/dev/null \
-    || { python -m pip install --quiet --target tools --constraint requirements/dev.txt py-rattler \
-    && PYTHONPATH=tools python fetch_cxx_runtime.py /opt/kubegraft/lib; }
 COPY pyproject.toml README.md LICENSE ./
 COPY webhook webhook
 RUN python -m pip wheel --quiet --no-deps --wheel-dir dist . \
@@ -24,7 +19,7 @@ FROM ${BASE_IMAGE}
 RUN python -c "import compileall, re, sysconfig; compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2, rx=re.compile('/(test|idlelib|lib2to3|site-packages)/'))"
 LABEL org.opencontainers.image.title=kubegraft org.opencontainers.image.licenses=Apache-2.0
 COPY --from=build /opt/kubegraft /opt/kubegraft
-ENV PATH=/opt/kubegraft/bin:$PATH LD_LIBRARY_PATH=/opt/kubegraft/lib
+ENV PATH=/opt/kubegraft/bin:$PATH
 USER 65532:65532
 # A missing system library fails the build, and not the rollout.
 RUN python -c "import kubegraft.server.process, kubegraft.server.app, kubegraft.cluster.manager"

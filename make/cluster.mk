@@ -38,7 +38,7 @@ e2e-tools: $(INSTALLED)
 	$(BIN)/python -c "from tests.harness.tools import tool; tool('kubectl'); tool('helm', '3'); tool('helm', '4')"
 
 # The suite stops every replica under a policy on all kinds, so an exported KUBECONFIG is never enough.
-e2e: e2e-tools ## Run tests/e2e on a new kind cluster, or with `KUBECONFIG=FILE IMAGE=NAME:TAG` on a disposable one
+e2e: e2e-tools ## Run tests/e2e on a new kind cluster of three nodes, or with `KUBECONFIG=FILE IMAGE=NAME:TAG` on a disposable one
 ifeq ($(origin KUBECONFIG),command line)
 	$(if $(filter command line,$(origin IMAGE)),,$(error Add IMAGE=NAME:TAG, an image that this cluster can run))
 	E2E_KUBECONFIG=$(abspath $(KUBECONFIG)) E2E_IMAGE=$(IMAGE) $(BIN)/pytest tests/e2e $(ARGS)
@@ -46,7 +46,7 @@ else
 	$(DOCKER) build --tag $(IMAGE) .
 	set -e; export KUBECONFIG=$$(mktemp); name=kubegraft-e2e-$$$$; \
 	trap 'kind delete cluster --name $$name; rm -f $$KUBECONFIG' EXIT; trap 'exit 130' INT TERM; \
-	kind create cluster --name $$name --wait 2m; \
+	kind create cluster --name $$name --config tests/e2e/kind.yaml --wait 2m; \
 	kind load docker-image --name $$name $(IMAGE); \
-	E2E_KUBECONFIG=$$KUBECONFIG E2E_IMAGE=$(IMAGE) $(BIN)/pytest tests/e2e $(ARGS)
+	E2E_KIND_CLUSTER=$$name E2E_KUBECONFIG=$$KUBECONFIG E2E_IMAGE=$(IMAGE) $(BIN)/pytest tests/e2e $(ARGS)
 endif

@@ -29,6 +29,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: make lint
       - run: make test
+      - run: make test-slow
 
   e2e:
     runs-on: ubuntu-latest
@@ -37,6 +38,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # the upgrade test builds the last release
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"

@@ -15,6 +15,13 @@ CONFIGURATIONS = "mutatingwebhookconfigurations,validatingwebhookconfigurations"
 OWN_PODS = ("pods", "--namespace=kubegraft", "--selector=app.kubernetes.io/component=webhook")
 
 
+def run(*command, **options):
+    """For docker, kind and git."""
+    result = subprocess.run(list(map(str, command)), capture_output=True, timeout=600, **options)
+    assert not result.returncode, f"{command}: {result.stderr.decode()}"
+    return result.stdout
+
+
 class Cluster:
     def __init__(self, kubeconfig, image):
         self.image = image
@@ -46,14 +53,14 @@ class Cluster:
             *arguments, "--namespace=kubegraft", version=version, environment=self._environment, **options
         )
 
-    def deploy(self, values=None, *flags, **options):
-        repository, _, tag = self.image.rpartition(":")
+    def deploy(self, values=None, *flags, chart=CHART, image=None, **options):
+        repository, _, tag = (image or self.image).rpartition(":")
         values = {"image": {"repository": repository, "tag": tag}, **(values or {})}
         return self.helm(
             "upgrade",
             "--install",
             "kubegraft",
-            CHART,
+            chart,
             "--wait",
             "--timeout=150s",
             *flags,
@@ -87,8 +94,8 @@ class Cluster:
 class Load:
     """Creates Pods with kubectl for as long as the block runs. Every one must come back with `label`."""
 
-    def __init__(self, cluster, label):
-        self._cluster, self._label = cluster, label
+    def __init__(self, cluster, label, **container):
+        self._cluster, self._label, self._container = cluster, label, container
         self._done = threading.Event()
         self._threads = [threading.Thread(target=self._run) for _ in range(2)]
         self._patched, self._faults = [], []
@@ -108,7 +115,7 @@ class Load:
             assert len(self._patched) >= 50
 
     def _run(self):
-        pods = [pod(f"load-{number}", WORKLOADS) for number in range(10)]
+        pods = [pod(f"load-{number}", WORKLOADS, **self._container) for number in range(10)]
         output = f'--output=jsonpath={{.metadata.labels.{self._label}}}{{"\\n"}}'
         while not self._done.is_set():
             create = ("create", "--dry-run=server", "--validate=false", output, "-f-")

@@ -27,6 +27,14 @@ def cluster():
     cluster.kubectl("delete", "namespace", "kubegraft", WORKLOADS, "--wait=false")
 
 
+@pytest.fixture(scope="session")
+def kind_cluster():
+    """Its name. The nodes are then Docker containers, and an image can be loaded into them."""
+    return os.environ.get("E2E_KIND_CLUSTER") or pytest.skip(
+        "this needs the kind cluster that `make e2e` makes"
+    )
+
+
 @pytest.fixture(autouse=True)
 def _show_the_replicas_logs(cluster):
     """pytest prints them only for a test that failed."""
