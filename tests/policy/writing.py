@@ -73,7 +73,7 @@ def mutate(obj, *policies, lookup=LOOKUP, **request):
 def patched(obj, *policies, **options):
     """The result of a mutation in which nothing may fail."""
     mutation = mutate(obj, *policies, **options)
-    assert [finding for finding in mutation.findings if finding.outcome != "patched"] == []
+    assert [finding for finding in mutation.findings if finding.outcome not in ("patched", "held")] == []
     return mutation.object
 
 

@@ -69,6 +69,8 @@ def sentence(finding: Finding) -> str:
         return finding.message  # worded as kube-apiserver words its own
     if finding.outcome is Outcome.EXEMPT:
         return f'{_subject(finding)} is waived by Exemption "{finding.exemption}": {finding.message}'
+    if finding.outcome is Outcome.HELD:
+        return f"{_subject(finding)} cannot change {finding.message}"
     said = f"{_subject(finding)} {_VERBS[finding.outcome, finding.mode is Mode.ENFORCE]}"
     if finding.outcome is not Outcome.PATCHED:
         return f"{said}: {finding.message}" if finding.message else said

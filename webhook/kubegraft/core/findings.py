@@ -33,6 +33,7 @@ class Outcome(StrEnum):
     REFUSED = "refused"
     FAILED = "failed"  # could not be evaluated, which refuses the request
     IGNORED = "ignored"  # could not be evaluated, and `failurePolicy: Ignore` dropped its changes
+    HELD = "held"  # immutability, a controller or a conflict kept a change out
     EXEMPT = "exempt"  # would have been patched or refused, but for an Exemption
 
 

@@ -16,6 +16,7 @@ class Verdict(StrEnum):
     RESTART = "restart"  # only a new object would get the change
     REFUSED = "refused"
     FAILED = "failed"
+    HELD = "held"  # not even a new object would get the change
     EXEMPT = "exempt"  # would be changed or refused, but for an Exemption
 
 
@@ -40,7 +41,7 @@ class Item(msgspec.Struct, rename="camel", omit_defaults=True):
 
     @property
     def needs_attention(self) -> bool:
-        return any(each.result is not Verdict.EXEMPT for each in self.findings)
+        return any(each.result not in (Verdict.EXEMPT, Verdict.HELD) for each in self.findings)
 
     @property
     def identity(self) -> Identity:
@@ -49,17 +50,19 @@ class Item(msgspec.Struct, rename="camel", omit_defaults=True):
 
 def item_for(obj: JsonObject, update: Decision, simulator: Simulator) -> Item:
     """`update`, of the object with itself, shows what can change in place. A creation shows the rest."""
-    changes = [each for each in update.findings if each.changes]
+    changes = [each for each in update.findings if each.outcome is Outcome.PATCHED]
     in_place = {each.key: each.changed_paths for each in changes}
     found = [(each, Verdict.CHANGE, each.changed_paths) for each in changes]
     is_terminating = "deletionTimestamp" in obj["metadata"]
     for each in [] if is_terminating else simulator.write(obj, stored=True).decision.findings:
         if each.outcome is not Outcome.PATCHED:
-            found.append((each, _objection(each), []))
+            found.append((each, _objection(each), each.changed_paths))
         elif paths := [path for path in each.changed_paths if path not in in_place.get(each.key, ())]:
             found.append((each, Verdict.RESTART, paths))
     said = {each.key for each, _, _ in found}
-    found += [(each, _objection(each), []) for each in update.findings if each.key not in said]
+    found += [
+        (each, _objection(each), each.changed_paths) for each in update.findings if each.key not in said
+    ]
     listed = [
         ScanFinding(result, each.name, each.mode, paths, each.message, each.exemption)
         for each, result, paths in found
@@ -70,4 +73,6 @@ def item_for(obj: JsonObject, update: Decision, simulator: Simulator) -> Item:
 def _objection(finding: Finding) -> Verdict:
     if finding.outcome is Outcome.EXEMPT:
         return Verdict.EXEMPT
+    if finding.outcome is Outcome.HELD:
+        return Verdict.HELD
     return Verdict.REFUSED if finding.outcome is Outcome.REFUSED else Verdict.FAILED

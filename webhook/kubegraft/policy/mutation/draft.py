@@ -36,10 +36,16 @@ class Draft(EvalContext):
         self.may_be_deeper = False
         #: What policies have added by copying a value, or by repeating one for each item.
         self.added_bytes = 0
+        #: The pointers that the running step has left alone, each with the reason.
+        self.held: dict[str, str] = {}
 
     @once
     def layout(self) -> Layout:
         return Layout(self.lookup.schema(self.request.kind) or ANY_SCHEMA, pod_spec_path(self.request.object))
+
+    def hold_back(self, at: str, reason: str) -> None:
+        """Reports that the running step leaves this pointer alone. The reason holds no value of an object."""
+        self.held[at] = reason
 
     def copied(self, value: Json) -> Json:
         """Counts the value against the limit on what policies may add."""

@@ -78,6 +78,8 @@ def _exempt_findings(
     acted = {finding.key for finding in mutation.findings}
     for policy, exemption in list(passed_over(draft).items()):
         for finding in () if policy.key in acted else _dry_run(policy, draft, enforced, locks, mutation):
+            if finding.outcome is Outcome.HELD:
+                continue
             said = finding.message or f"would change {some_of(finding.changed_paths)}"
             yield exemption.excuse(policy, said)
 

@@ -4,21 +4,25 @@ One policy's change can make another match, or change what it reads. After a sin
 could change again when it is sent back. So rounds repeat up to a fixpoint, skipping the steps whose input is
 unchanged (see `dependencies`). A policy that still changes the object in round MAX_ROUNDS has failed. If one
 fails under `failurePolicy: Ignore` after making a change, the run starts over without it.
+
+The first run ignores the locks on immutable fields. Only if a lock objects to its result is there a second,
+which obeys them at every step. What the first has and the second lacks was held back.
 """
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kubegraft.core import deadline, internal_errors
-from kubegraft.core.findings import Finding, Outcome
+from kubegraft.core.findings import Change, Finding, Outcome
 from kubegraft.core.jsonvalues import MAX_DEPTH, Json, JsonObject, same, too_deep
 from kubegraft.patch import PatchError
-from kubegraft.policy.base import Evaluation
+from kubegraft.policy.base import Evaluation, Policy
 from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.lookup import LookupFailed
-from kubegraft.policy.mutation import dependencies
+from kubegraft.policy.mutation import dependencies, held_back
 from kubegraft.policy.mutation.attribution import Attribution
 from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.held_back import HeldBack
 from kubegraft.policy.mutation.immutability import FieldLock
 from kubegraft.policy.mutation.policy import PatchPolicy, Program
 from kubegraft.policy.mutation.steps import Action
@@ -45,7 +49,28 @@ class _Refused(Exception):
     """A policy has failed under `failurePolicy: Fail`."""
 
 
+class _Result(NamedTuple):
+    object: Json
+    changes: dict[Policy, list[Change]]
+    held: list[HeldBack]
+    failures: dict[PatchPolicy, Finding]
+
+
 def run_to_fixpoint(draft: Draft, selection: Selection, locks: list[FieldLock]) -> Evaluation:
+    obj, changes, held, failures = _run(draft, selection, [])
+    if locks:
+        objecting = [lock for lock in locks if lock.objects_to(draft.request.object, obj)]
+        if objecting or failures:
+            unlocked, wanted = obj, changes
+            obj, changes, held, failures = _run(draft, selection, locks)
+            held += held_back.by_locks(wanted, unlocked, obj, objecting)
+    findings = [policy.finding(Outcome.PATCHED, "", tuple(each)) for policy, each in changes.items()]
+    if held:
+        findings += held_back.as_findings(each for each in held if each.policy not in failures)
+    return Evaluation(obj, [*findings, *failures.values()])
+
+
+def _run(draft: Draft, selection: Selection, locks: list[FieldLock]) -> _Result:
     original = draft.request.object
     failures: dict[PatchPolicy, Finding] = {}
     while True:
@@ -56,13 +81,12 @@ def run_to_fixpoint(draft: Draft, selection: Selection, locks: list[FieldLock]) 
         except _StartOver:
             continue
         except _Refused:
-            return Evaluation(original, [*failures.values()])
+            return _Result(original, {}, [], failures)
+        held = [each for of_step in run.held.values() for each in of_step] if run.held else []
         attribution = run.attribution
         if draft.object is original or (attribution.is_contested and same(draft.object, original)):
-            return Evaluation(original, [*failures.values()])
-        changes = attribution.changes(draft.object)
-        findings = [policy.finding(Outcome.PATCHED, "", tuple(each)) for policy, each in changes.items()]
-        return Evaluation(draft.object, [*findings, *failures.values()])
+            return _Result(original, {}, held, failures)
+        return _Result(draft.object, attribution.changes(draft.object), held, failures)
 
 
 class _Run:
@@ -72,6 +96,8 @@ class _Run:
         self, draft: Draft, selection: Selection, locks: list[FieldLock], failures: dict[PatchPolicy, Finding]
     ) -> None:
         self.attribution = Attribution(draft.object)
+        #: What each step left out when it last ran.
+        self.held: dict[Action, list[HeldBack]] = {}
         self._draft = draft
         self._selection = selection
         self._locks = locks
@@ -166,12 +192,17 @@ class _Run:
             finally:
                 if draft.object is before:  # only what stays in the object counts against the limit
                     draft.added_bytes = added
+                if draft.held or self.held:
+                    self.held[action] = [
+                        HeldBack(policy, Change(action.number, at), why) for at, why in draft.held.items()
+                    ]
+                    draft.held = {}
 
     def _accept(self, policy: PatchPolicy, action: Action, after: JsonObject) -> None:
         draft = self._draft
         before = draft.object
-        for field, revert in self._locks:
-            if after.get(field) is not before.get(field) and (allowed := revert(after)) is not after:
+        for lock in self._locks:
+            if lock.is_touched(before, after) and (allowed := lock.apply(after)) is not after:
                 after, draft.is_reshaped = allowed, True
         if draft.is_reshaped and same(before, after):
             return

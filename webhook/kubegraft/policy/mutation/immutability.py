@@ -27,12 +27,26 @@ from kubegraft.policy.values import fingerprint, labels_of
 _TEMPLATE_LABELS = ("spec", "template", "metadata", "labels")
 _UNCHANGING = re.compile(r"self(\.\w+|)==oldSelf\1|oldSelf(\.\w+|)==self\2")
 
+_IMMUTABLE = "an update cannot change it"
+_FOUND_BY_IT = "the controller selects by this label"
+_SELECTED = "the selector tests this label, and cannot change"
+_COMPARED = "the Deployment would replace a ReplicaSet that differs from its template"
+_NO_SUCH_MOUNT = "an ephemeral container can mount only a whole volume that its Pod has"
+
 
 class FieldLock(NamedTuple):
-    #: The top-level field that it protects.
-    field: str
+    #: What it protects.
+    path: tuple[str, ...]
+    #: Why, for the finding.
+    reason: str
     #: Takes back what a step should not have done. Returns the very same object if there is nothing.
     apply: Callable[[JsonObject], JsonObject]
+
+    def is_touched(self, before: Json, after: Json) -> bool:
+        return dig(after, *self.path) is not dig(before, *self.path)
+
+    def objects_to(self, before: Json, after: Json) -> bool:
+        return self.is_touched(before, after) and not same(self.apply(after), after)
 
 
 def is_off_limits(request: Request) -> bool:
@@ -48,18 +62,18 @@ def locks_for(draft: Draft) -> list[FieldLock]:
     kind, new, old = f"{request.kind.group}/{request.kind.kind}", request.object or {}, request.old_object
     locks: list[FieldLock] = []
     if kind in constraints.FOUND_BY_LABELS and (controller := controller_of(new)):
-        locks.append(_keeping(("metadata", "labels"), labels_of(new)))
+        locks.append(_keeping(("metadata", "labels"), labels_of(new), _FOUND_BY_IT))
         if kind == "apps/ReplicaSet" and controller.get("kind") == "Deployment":
-            locks.append(_immutable(("spec",), Slot(ANY_SCHEMA), new, new))
+            locks.append(_immutable(("spec",), Slot(ANY_SCHEMA), new, new, _COMPARED))
     if request.operation == "UPDATE" and old:
         root = Slot(schema_for(request.kind.api_version, request.kind.kind) or ANY_SCHEMA)
         locks += [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
         if root.schema is ANY_SCHEMA:
             locks.append(_immutable_by_crd(draft, old, new))
         if ("spec", "selector") in constraints.IMMUTABLE.get(kind, ()):
-            locks.append(_keeping(_TEMPLATE_LABELS, _selected_labels(old, new)))
+            locks.append(_keeping(_TEMPLATE_LABELS, _selected_labels(old, new), _SELECTED))
         if kind == "/Pod" and new.get("spec") != old.get("spec"):
-            locks.append(_without_impossible_mounts(new))
+            locks.insert(0, _without_impossible_mounts(new))
     return locks
 
 
@@ -82,7 +96,7 @@ def _selected_labels(old: JsonObject, new: JsonObject) -> JsonObject:
     return {key: sent.get(key) for key in tested if sent.get(key) == stored.get(key)}
 
 
-def _keeping(path: tuple[str, ...], members: JsonObject) -> FieldLock:
+def _keeping(path: tuple[str, ...], members: JsonObject, reason: str) -> FieldLock:
     def revert(obj: JsonObject) -> JsonObject:
         current = dig(obj, *path) or {}
         if not members.items() <= current.items():
@@ -91,10 +105,12 @@ def _keeping(path: tuple[str, ...], members: JsonObject) -> FieldLock:
                     obj = with_value(obj, (*path, key), value)
         return obj
 
-    return FieldLock(path[0], revert)
+    return FieldLock(path, reason, revert)
 
 
-def _immutable(path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObject) -> FieldLock:
+def _immutable(
+    path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObject, reason: str = _IMMUTABLE
+) -> FieldLock:
     slot, sent, stored = slot_at(root, path), dig(new, *path), dig(old, *path)
     is_untouched = same(stored, sent)
 
@@ -104,7 +120,7 @@ def _immutable(path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObje
         allowed = sent if is_untouched else _keep_to_request(stored, sent, patched, slot)
         return obj if allowed is patched else with_value(obj, path, allowed)
 
-    return FieldLock(path[0], revert)
+    return FieldLock(path, reason, revert)
 
 
 def _immutable_by_crd(draft: Draft, old: JsonObject, new: JsonObject) -> FieldLock:
@@ -116,7 +132,7 @@ def _immutable_by_crd(draft: Draft, old: JsonObject, new: JsonObject) -> FieldLo
             obj = _immutable(path, Slot(schema), old, new).apply(obj)
         return obj
 
-    return FieldLock("spec", revert)
+    return FieldLock(("spec",), "the CRD makes it immutable", revert)
 
 
 def _without_impossible_mounts(new: JsonObject) -> FieldLock:
@@ -147,7 +163,7 @@ def _without_impossible_mounts(new: JsonObject) -> FieldLock:
         ]
         return pod | {"spec": spec | {"ephemeralContainers": containers}}
 
-    return FieldLock("spec", revert)
+    return FieldLock(("spec", "ephemeralContainers"), _NO_SUCH_MOUNT, revert)
 
 
 @functools.lru_cache(maxsize=256)

@@ -22,7 +22,6 @@ _MEMBERS = {
     "copy": ("path", "from"),
     "test": ("path", "value"),
 }
-_INDEX = re.compile(r"[+-]?[0-9]{1,9}")
 _POINTER = re.compile(rf"(?:/(?:[^~/]|~[01])*){{0,{MAX_DEPTH}}}")
 
 
@@ -107,7 +106,7 @@ def apply_operations(operations: list[JsonObject], root: Slot, value: Json, at: 
         if number in present:
             continue
         if verb in ("remove", "move", "copy"):
-            source = _read(result, operation["path" if verb == "remove" else "from"])
+            source = pointer.read(result, operation["path" if verb == "remove" else "from"])
             if source is None:
                 continue
             if verb == "copy":
@@ -127,16 +126,7 @@ def apply_operations(operations: list[JsonObject], root: Slot, value: Json, at: 
 
 
 def _is_index(step: str, parent: Slot) -> bool:
-    return parent.schema.type in ("array", None) and (step == "-" or bool(_INDEX.fullmatch(step)))
-
-
-def _read(value: Json, path: str) -> Json:
-    for step in pointer.split(path):
-        if type(value) is list and _INDEX.fullmatch(step) and -len(value) <= int(step) < len(value):
-            value = value[int(step)]
-        else:
-            value = value.get(step) if type(value) is dict else None
-    return value
+    return parent.schema.type in ("array", None) and (step == "-" or bool(pointer.INDEX.fullmatch(step)))
 
 
 def _missing_parents(value: Json, path: str, root: Slot) -> list[JsonObject]:
@@ -145,8 +135,8 @@ def _missing_parents(value: Json, path: str, root: Slot) -> list[JsonObject]:
     parents: list[JsonObject] = []
     for length in range(1, len(steps)):
         above, parent = pointer.join(steps[: length - 1]), pointer.join(steps[:length])
-        if _read(value, parent) is None:
-            if type(parents[-1]["value"] if parents else _read(value, above)) is list:
+        if pointer.read(value, parent) is None:
+            if type(parents[-1]["value"] if parents else pointer.read(value, above)) is list:
                 return []
             empty: Json = [] if _is_index(steps[length], slot_of(parent, root)) else {}
             parents.append({"op": "add", "path": parent, "value": empty})
@@ -165,16 +155,16 @@ def _present_additions(value: Json, operations: list[JsonObject], root: Slot) ->
         deadline.check()
         verb, path = operation["op"], operation["path"]
         parent, _, last = path.rpartition("/")
-        is_insertion = verb in ("add", "copy") and (last == "-" or _INDEX.fullmatch(last))
-        if is_insertion and type(_read(value, parent)) is list:
+        is_insertion = verb in ("add", "copy") and (last == "-" or pointer.INDEX.fullmatch(last))
+        if is_insertion and type(pointer.read(value, parent)) is list:
             if not any(f"{parent}/".startswith(f"{each}/") for each in reset):
-                item = operation["value"] if verb == "add" else _read(value, operation["from"])
+                item = operation["value"] if verb == "add" else pointer.read(value, operation["from"])
                 additions[parent][number] = item
         elif verb in ("add", "copy", "replace", "remove"):
             reset.append(path)  # what follows no longer finds the list as it was
     present: set[int] = set()
     for path, items in additions.items():
-        live, slot = _read(value, path), slot_of(path, root)
+        live, slot = pointer.read(value, path), slot_of(path, root)
         live = [item for index, item in enumerate(live) if f"{path}/{index}" not in reset]
         if keys_of := slot.keys_function(live, list(items.values())):
             keys = set(keys_of(live))
