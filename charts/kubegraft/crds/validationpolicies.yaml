@@ -491,6 +491,22 @@ spec:
                         the policy.
                       nullable: true
                       type: string
+                    podSecurity:
+                      description: Refuses the Pods that Kubernetes' Pod Security
+                        admission would.
+                      nullable: true
+                      properties:
+                        level:
+                          description: The standard to meet. One of baseline, restricted.
+                          nullable: true
+                          type: string
+                        version:
+                          description: The release of Kubernetes whose checks apply,
+                            from v1.25 on, or latest.
+                          nullable: true
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     require:
                       description: 'A pattern that must fit: a fragment of the object,
                         with operators such as $in in place of any value.'

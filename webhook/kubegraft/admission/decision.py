@@ -14,6 +14,7 @@ from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import GroupVersionResource, Request
 from kubegraft.patch import diff
 from kubegraft.policy.base import Stage
+from kubegraft.policy.exemptions.writes import writes_an_exemption
 from kubegraft.policy.linting.traps import traps_in_request
 from kubegraft.policy.loading import check_policy_request
 from kubegraft.policy.lookup import Lookup, LookupFailed
@@ -72,7 +73,9 @@ def decide(
         findings += _fail_closed(
             Source.GUARD, lambda: snapshot.guards.review(request, partial(_get_if_readable, lookup))
         )
-        for source, evaluate in snapshot.policies.evaluators[Stage.VALIDATE].items():
+    if Stage.VALIDATE in stages and (not is_policy_object or writes_an_exemption(request)):
+        policies = snapshot.policies.about_exemptions if is_policy_object else snapshot.policies
+        for source, evaluate in policies.evaluators[Stage.VALIDATE].items():
             findings += _fail_closed(source, lambda: evaluate(request, lookup).findings)  # noqa: B023
 
     decision = Decision(object=received, findings=findings)

@@ -20,7 +20,7 @@ from kubegraft.cli.flags.inputs import (
     read_stdin_once,
 )
 from kubegraft.cli.output import counted, heading, note, print_diff, print_objects
-from kubegraft.core.findings import Mode
+from kubegraft.core.findings import Mode, Outcome
 from kubegraft.kube.identities import impersonated_user
 from kubegraft.manifests import Document
 from kubegraft.manifests.inputs import Identity, crds_at_hand, read_crds, read_objects
@@ -185,7 +185,9 @@ class _Printer:
             lines = diffs.authored_diff(*simulation.before_and_after(), decision.findings, simulation.patched)
         notes = [] if decision.allowed else [("refused", line) for line in decision.message.split("\n")]
         for finding in decision.findings:
-            if not (finding.refuses or finding.is_applied):
+            if finding.outcome is Outcome.EXEMPT:
+                notes.append(("exempt", wording.sentence(finding)))
+            elif not (finding.refuses or finding.is_applied):
                 notes.append(
                     ("audit" if finding.mode is Mode.AUDIT else "warning", wording.sentence(finding))
                 )

@@ -47,6 +47,7 @@ class Manager:
         self._snapshot: Snapshot | None = None
         self._webhook_rules: dict[Policy, frozenset[WebhookRule]] = {}
         self._webhook_rules_revision = 0
+        self._widened: dict[Policy, Policy] = {}
 
         self._reconciling = Loop("reconcile", self._reconcile)
         wake = self._reconciling.wake
@@ -146,10 +147,16 @@ class Manager:
         discovery = self.lookup.discovery
         revision = discovery.revision
         known = self._webhook_rules if revision == self._webhook_rules_revision else {}
+        widened = snapshot.policies.widened
+        if widened is not self._widened:
+            known = {each: known[each] for each in known.keys() - widened.keys() - self._widened.keys()}
         self._webhook_rules = {
-            policy: known[policy] if policy in known else rules_of_policy(policy, discovery)
+            policy: known[policy]
+            if policy in known
+            else rules_of_policy(widened.get(policy, policy), discovery)
             for policy in snapshot.policies.policies
         }
+        self._widened = widened
         self._webhook_rules_revision = revision
 
     def _register(self, replica: Replica) -> WebhookState:

@@ -21,8 +21,13 @@ from kubegraft.cluster.stored_policies import Stored
 from kubegraft.cluster.webhook_rules import WebhookRule
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.policy.base import Policy
+from kubegraft.policy.exemptions.exemption import Exemption, RuleNames
+from kubegraft.policy.exemptions.selection import rules_by_policy
 
 IN_FORCE, INVALID = "InForce", "Invalid"
+EXPIRED, NOT_FOUND = "Expired", "NotFound"
+#: Every replica has this spec. Under the last two, it is an Exemption with nothing, or less, to exempt.
+TAKEN_UP = (IN_FORCE, EXPIRED, NOT_FOUND)
 _PENDING, _UNREACHABLE, _NOT_REGISTERED = "Pending", "Unreachable", "NotRegistered"
 _LOOKUP_FAILED = "LookupFailed"
 
@@ -45,6 +50,21 @@ def ready_condition(obj: JsonObject) -> JsonObject:
     return next((each for each in current if each["type"] == "Ready"), {})
 
 
+def _lapse(exemption: Exemption, rule_names: RuleNames) -> Readiness | None:
+    if exemption.has_expired:
+        return Readiness(EXPIRED, "It has expired, and exempts nothing. Delete it, or move `expires`.")
+    missing = [f"policies[{index}]: {message}" for index, message in exemption.dangling(rule_names)]
+    return Readiness(NOT_FOUND, "\n".join(missing)[:_MAX_MESSAGE]) if missing else None
+
+
+def _is_news(lapse: Readiness, reported: JsonObject, state: WebhookState) -> bool:
+    """Replicas that have different policies would disagree on what is missing."""
+    if reported.get("reason") == EXPIRED:
+        return False
+    agree = len({(replica.revision, replica.policies) for replica in state.replicas}) == 1
+    return lapse.reason == EXPIRED or (agree and lapse.message != reported.get("message"))
+
+
 class StatusWriter:
     def __init__(self, client: Client, installation: Installation) -> None:
         self._client = client
@@ -62,6 +82,7 @@ class StatusWriter:
         """Returns whether there is nothing left to write."""
         now = monotonic()
         is_sent = {each: state.sends(each) for each in set(rules.values())}
+        rule_names = rules_by_policy(rules)
         due, pending_since = [], {}
         self._written_over &= {stored.obj["metadata"]["resourceVersion"] for stored in policies}
         for stored in policies:
@@ -69,7 +90,7 @@ class StatusWriter:
             if is_outdated or stored.obj["metadata"]["resourceVersion"] in self._written_over:
                 continue
             readiness = self._next_readiness(
-                stored, state, stored.policy is not None and is_sent[rules[stored.policy]]
+                stored, state, stored.policy is not None and is_sent[rules[stored.policy]], rule_names
             )
             if readiness and readiness.reason == _PENDING and not ready_condition(stored.obj):
                 pending_since[stored.digest] = self._pending_since.get(stored.digest, now)
@@ -84,7 +105,9 @@ class StatusWriter:
             self._write(*due.pop())
         return not due and not pending_since
 
-    def _next_readiness(self, stored: Stored, state: WebhookState, is_sent: bool) -> Readiness | None:
+    def _next_readiness(
+        self, stored: Stored, state: WebhookState, is_sent: bool, rule_names: RuleNames
+    ) -> Readiness | None:
         reported = ready_condition(stored.obj).get("reason")
         if stored.problems:
             left = "Its last good version stays in force." if stored.policy else "It is not in force."
@@ -101,6 +124,10 @@ class StatusWriter:
             and all(stored.digest in replica.policies for replica in state.replicas)
         ):
             assert stored.policy
+            if isinstance(stored.policy, Exemption) and (lapse := _lapse(stored.policy, rule_names)):
+                return lapse if _is_news(lapse, ready_condition(stored.obj), state) else None
+            if reported == EXPIRED:  # by another replica's clock
+                return None
             warnings = self._installation.warnings_for(stored.policy.match.namespaces)
             readiness = Readiness(IN_FORCE, "; but ".join(["In force on every replica", *warnings]) + ".")
         elif (
@@ -145,7 +172,7 @@ class StatusWriter:
         status: JsonObject = {"conditions": [condition]}
         if readiness.reason == INVALID:  # tells Helm 4 and Flux that waiting will not help
             status["conditions"].append(condition | {"type": "Stalled", "status": "True"})
-        if readiness.reason == IN_FORCE:
+        if readiness.reason in TAKEN_UP:
             # As text, because a merge patch would drop the nulls in it.
             last_good = msgspec.json.encode(stored.obj["spec"]).decode()
             status |= {"observedGeneration": metadata["generation"], "lastGoodSpec": last_good}

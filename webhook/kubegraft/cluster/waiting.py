@@ -67,6 +67,6 @@ def _policy_obstacle(client: Client, policies: Sequence[tuple[str, str]]) -> str
         )
         if condition.get("reason") == status.INVALID:
             raise InvalidPolicy(f"{kind} {name} does not load: {condition['message']}")
-        if condition.get("reason") not in (status.IN_FORCE, "Expired", "NotFound"):
+        if condition.get("reason") not in status.TAKEN_UP:
             return f"{kind} {name} is not Ready. {condition.get('message', '')}".strip()
     return None

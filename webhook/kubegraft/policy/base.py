@@ -9,7 +9,7 @@ from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import Request
 from kubegraft.manifests import Document
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.matching.criteria import Match
+from kubegraft.policy.matching.criteria import Criteria, Match
 from kubegraft.policy.stores import Query
 
 
@@ -29,6 +29,8 @@ class Policy:
     extra_requests: Sequence[tuple[str, str, str, str]] = ()
     #: Whether it says who may set a field, so that an object which has the field is not at fault.
     is_about_a_change = False
+    #: What an Exemption's `rules` can name.
+    rule_names: Sequence[str] = ()
 
     def __init__(self, document: Document, name: str, mode: str, match: Match, priority: int = 0) -> None:
         self.document = document
@@ -44,6 +46,10 @@ class Policy:
     def queries(self) -> dict[str, Query]:
         """What its look-ups need of the cluster, by their names."""
         return {name: each.query for name, each in self.match.lookups.items()}
+
+    def watching(self, exemptions: Sequence[Criteria]) -> "Policy":
+        """Itself, or a copy that is also sent the requests which can take an object out of these."""
+        return self
 
     def finding(self, outcome: Outcome, message: str = "", changes: tuple[Change, ...] = ()) -> Finding:
         make = StoredFinding if self.is_stored else Finding

@@ -52,6 +52,39 @@ class Lookup(ABC):
     def resources(self, group: str) -> Sequence[ApiResource]: ...
 
 
+class Overlay(Lookup):
+    """Has some objects that are not stored yet, and asks `base` for the rest."""
+
+    def __init__(self, base: Lookup) -> None:
+        self._base = base
+        #: By group, resource, namespace and name.
+        self.admitted: dict[tuple[str, ...], JsonObject] = {}
+
+    def admit(self, request: Request, obj: JsonObject) -> None:
+        self.admitted[request.resource.group, request.resource.resource, request.namespace, request.name] = (
+            obj
+        )
+
+    def namespace(self, name: str) -> JsonObject | None:
+        return self._base.namespace(name)
+
+    def get(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
+        admitted = self.admitted.get((resource.group, resource.resource, namespace, name))
+        return admitted or self._base.get(resource, namespace, name)
+
+    def store(self, query: Query) -> Store:
+        return self._base.store(query)
+
+    def found_nothing(self, declared: object, sought: str) -> None:
+        self._base.found_nothing(declared, sought)
+
+    def schema(self, kind: GroupVersionKind) -> Schema | None:
+        return self._base.schema(kind)
+
+    def resources(self, group: str) -> Sequence[ApiResource]:
+        return self._base.resources(group)
+
+
 class StaticLookup(Lookup):
     """Answers from the bundled data and the given objects. Those that name no namespace are in `namespace`.
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from kubegraft.core.findings import Source
 from kubegraft.kube.request import Request
 from kubegraft.policy.base import AnyPolicy, Evaluation, Evaluator, Policy, Stage
+from kubegraft.policy.exemptions.selection import widened
 from kubegraft.policy.exemptions.writes import names_exemptions
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.registry import KINDS
@@ -16,6 +17,8 @@ class PolicySet:
 
     def __init__(self, policies: Iterable[Policy] = ()) -> None:
         self.policies = tuple(policies)
+        #: What is evaluated in a policy's place, where its Exemptions make it need more requests.
+        self.widened = dict(widened(self.policies))
         used = {policy.source for policy in self.policies}
         self.evaluators: dict[Stage, dict[Source, Evaluator]] = {stage: {} for stage in Stage}
         for name, kind in KINDS.items():
@@ -32,7 +35,8 @@ class PolicySet:
         )
 
     def of_kind(self, kind: type[AnyPolicy]) -> list[AnyPolicy]:
-        return [policy for policy in self.policies if isinstance(policy, kind)]
+        policies = (self.widened.get(policy, policy) for policy in self.policies)
+        return [policy for policy in policies if isinstance(policy, kind)]
 
     def mutate(self, request: Request, lookup: Lookup) -> Evaluation:
         """One kind mutates: its fixpoint has to take in every change, so a second could not run beside it."""

@@ -15,7 +15,8 @@ from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import Operation
 from kubegraft.manifests import Document
-from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
+from kubegraft.policy.exemptions.exemption import Exemption, parse_time
 from kubegraft.policy.loading import TEST_KIND, compile_policies, objects_among
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.model_errors import validate
@@ -40,6 +41,16 @@ def _object_or_file(value: object) -> object:
 _ObjectOrFile = Annotated[Any, pydantic.AfterValidator(_object_or_file)]
 
 
+def _time(value: str) -> float:
+    try:
+        return parse_time(value)
+    except InvalidValue as error:
+        raise PydanticCustomError("time", "{problem}", {"problem": str(error)}) from None
+
+
+_Time = Annotated[float | None, pydantic.BeforeValidator(lambda value: _time(str(value)))]
+
+
 class Case(Model):
     name: str
     object: _ObjectOrFile
@@ -54,6 +65,8 @@ class Case(Model):
     by: str = ""
     message: str = ""
     warnings: list[str] | None = None
+    exempt: list[str] | None = None
+    now: _Time = None
 
     @pydantic.model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -70,6 +83,7 @@ class _SuiteFile(Model):
     metadata: JsonObject = {}
     policies: list[str] = []
     cluster: list[_ObjectOrFile] = []
+    now: _Time = None
     cases: list[Case] = pydantic.Field(min_length=1)
 
 
@@ -109,6 +123,14 @@ class Suite:
             place = ", ".join(str(self.folder / name) for name in self._file.policies or [""])
             raise Missing(f"there is no policy in {place}; name the files under `policies`")
         return PolicySet(policies)
+
+    def policies_for(self, case: Case) -> PolicySet:
+        """With the Exemptions as they are at the case's `now`, if it has one."""
+        if (now := self._file.now if case.now is None else case.now) is None:
+            return self.policies
+        return PolicySet(
+            each.as_of(now) if isinstance(each, Exemption) else each for each in self.policies.policies
+        )
 
     def object(self, index: int, key: str) -> Document:
         """What a case gives under `key`, in place or in a file."""

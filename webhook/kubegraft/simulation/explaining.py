@@ -17,7 +17,11 @@ def reasons(
     spoke = {finding.key for finding in simulation.decision.findings}
     for policy in simulator.snapshot.policies.policies:
         of_its_kinds = [each for each in family if _is_for_kind(policy, each.request.kind)]
-        if policy.key in spoke or simulation not in (of_its_kinds or family[:1]):
+        if (
+            policy.key in spoke
+            or not KINDS[policy.source].stage
+            or simulation not in (of_its_kinds or family[:1])
+        ):
             continue
         context = EvalContext(simulation.request, simulator.lookup)
         if validates := KINDS[policy.source].stage is Stage.VALIDATE:

@@ -15,12 +15,11 @@ from kubegraft.core.errors import InputError, Problem
 from kubegraft.core.jsonvalues import JsonObject, same
 from kubegraft.kube.controllers import created_by
 from kubegraft.kube.defaulting.decoding import Undecodable, decoded
-from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Request, UserInfo
+from kubegraft.kube.request import GroupVersionKind, UserInfo
 from kubegraft.manifests import Document
 from kubegraft.manifests.inputs import Identity
-from kubegraft.patch import PatchError, Schema, apply
-from kubegraft.patch.resources import ApiResource
-from kubegraft.policy.lookup import Lookup, LookupFailed, as_stored, with_name_label
+from kubegraft.patch import PatchError, apply
+from kubegraft.policy.lookup import Lookup, LookupFailed, Overlay, as_stored, with_name_label
 from kubegraft.policy.stores import Query, Store
 from kubegraft.simulation.requests import request_for
 from kubegraft.simulation.stages import Simulation, simulate_request
@@ -45,12 +44,11 @@ class Write:
         return next((each for each in self.simulations if not each.decision.allowed), None)
 
 
-class _Overlay(Lookup):
+class _Overlay(Overlay):
     """A Lookup that has the objects admitted so far, and asks `base` for the rest."""
 
     def __init__(self, base: Lookup) -> None:
-        self._base = base
-        self.admitted: dict[tuple[str, ...], JsonObject] = {}
+        super().__init__(base)
         self.namespaces_read: set[str] = set()  # from `base`
         #: What each look-up has sought in vain.
         self.misses: dict[tuple[object, str], None] = {}
@@ -67,10 +65,6 @@ class _Overlay(Lookup):
         self.namespaces_read.add(name)
         return self._base.namespace(name)
 
-    def get(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
-        admitted = self.admitted.get((resource.group, resource.resource, namespace, name))
-        return admitted or self._base.get(resource, namespace, name)
-
     def store(self, query: Query) -> Store:
         base = self._base.store(query)
         store, seen = self._stores.get(query, (base, 0))
@@ -86,12 +80,6 @@ class _Overlay(Lookup):
 
     def found_nothing(self, declared: object, sought: str) -> None:
         self.misses[declared, sought] = None
-
-    def schema(self, kind: GroupVersionKind) -> Schema | None:
-        return self._base.schema(kind)
-
-    def resources(self, group: str) -> Sequence[ApiResource]:
-        return self._base.resources(group)
 
 
 class Simulator:
@@ -117,7 +105,7 @@ class Simulator:
     def created_after(self, simulation: Simulation) -> Iterator[Simulation]:
         """What controllers go on to create, down to the Pod or to the first refusal."""
         while simulation.admitted and (creation := created_by(simulation.admitted)):
-            self.lookup.admitted[_key(simulation.request)] = simulation.admitted
+            self.lookup.admit(simulation.request, simulation.admitted)
             controller = Simulator(self.snapshot, self.lookup, creation.user, self._namespace)
             simulation = controller.write(creation.object)
             yield simulation
@@ -137,7 +125,7 @@ class Simulator:
             if simulation.admitted:
                 self.lookup.add(simulation.admitted)
             if simulation.admitted and is_namespace(obj):
-                self.lookup.admitted[_key(simulation.request)] = simulation.admitted
+                self.lookup.admit(simulation.request, simulation.admitted)
             return Write(identity, old, simulation, created)
 
     def _placed(self, obj: JsonObject) -> JsonObject:
@@ -147,10 +135,6 @@ class Simulator:
 
 def is_namespace(obj: JsonObject) -> bool:
     return (obj["apiVersion"], obj["kind"]) == ("v1", "Namespace")
-
-
-def _key(request: Request) -> tuple[str, ...]:
-    return request.resource.group, request.resource.resource, request.namespace, request.name
 
 
 @contextlib.contextmanager

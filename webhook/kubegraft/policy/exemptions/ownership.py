@@ -8,10 +8,8 @@ or CronJob's Pod has one more link, a ReplicaSet or a Job, which is read and hel
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import msgspec
-
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
-from kubegraft.kube.identities import CONTROLLER_MANAGER, controller_account
+from kubegraft.kube.identities import CONTROLLER_MANAGER, GARBAGE_COLLECTOR, controller_account
 from kubegraft.kube.request import GroupVersionResource
 from kubegraft.kube.workloads import controller_of
 from kubegraft.policy.expressions.context import EvalContext
@@ -36,7 +34,7 @@ _MADE_BY = {each.makes: kind for kind, each in WORKLOAD_KINDS.items() if each.ma
 _MADE = {("", "Pod"), ("apps", "ReplicaSet"), ("batch", "Job")}
 _RELEASERS = {
     CONTROLLER_MANAGER,
-    "system:serviceaccount:kube-system:generic-garbage-collector",
+    GARBAGE_COLLECTOR,
     *(controller_account(each.account) for each in WORKLOAD_KINDS.values()),
 }
 # A field manager is named after its program.
@@ -120,12 +118,11 @@ def _was_made_by_a_controller(obj: JsonObject, owner: Workload) -> bool:
 
 def _read_owner(obj: JsonObject, owner: Workload, context: EvalContext) -> JsonObject | None:
     """Once for each request. None if it is gone, or if another has taken its name."""
-    known: dict[Workload, JsonObject | None] = vars(context).setdefault("owners", {})
+    known = context.looked_up
     if owner not in known:
         group, plural = WORKLOAD_KINDS[owner.kind].group, f"{owner.kind.lower()}s"
         resource = GroupVersionResource(group=group, version="v1", resource=plural)
-        about_it = msgspec.structs.replace(context.request, resource=resource, name=owner.name)
-        known[owner] = context.lookup.parent(about_it)
+        known[owner] = context.lookup.get(resource, context.request.namespace, owner.name)
     found, uid = known[owner], dig(controller_of(obj), "uid")
     return found if not uid or dig(found, "metadata", "uid") in (uid, None) else None
 

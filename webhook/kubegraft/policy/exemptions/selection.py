@@ -16,7 +16,6 @@ class Exemptions:
     """Those that name one policy."""
 
     def __init__(self, exemptions: Sequence[Exemption]) -> None:
-        self.all = exemptions
         others = []
         by_workload: defaultdict[Workload, list[Exemption]] = defaultdict(list)
         for each in exemptions:
@@ -49,11 +48,25 @@ class Exemptions:
 
 def exemptions_by_policy(in_force: InForce, kind: Source) -> dict[str, Exemptions]:
     """By the policy's name. A policy that none names has no entry."""
-    named: defaultdict[str, list[Exemption]] = defaultdict(list)
-    for exemption in in_force.of_kind(Exemption):
-        for name in {each.name for each in exemption.references if each.kind == kind}:
-            named[name].append(exemption)
-    return {name: Exemptions(exemptions) for name, exemptions in named.items()}
+    named = _by_policy(in_force.of_kind(Exemption))
+    return {name: Exemptions(each) for (its_kind, name), each in named.items() if its_kind == kind}
+
+
+def widened(policies: Sequence[Policy]) -> Iterator[tuple[Policy, Policy]]:
+    """Each policy that must watch more fields because of its Exemptions, with the copy that does."""
+    named = _by_policy(each for each in policies if isinstance(each, Exemption))
+    for policy in policies:
+        matches = [each.match for each in named.get((policy.source, policy.name), ())]
+        if matches and (wider := policy.watching(matches)) is not policy:
+            yield policy, wider
+
+
+def _by_policy(exemptions: Iterable[Exemption]) -> dict[tuple[str, str], list[Exemption]]:
+    named: defaultdict[tuple[str, str], list[Exemption]] = defaultdict(list)
+    for exemption in exemptions:
+        for key in {(each.kind, each.name) for each in exemption.references}:
+            named[key].append(exemption)
+    return named
 
 
 def rules_by_policy(policies: Iterable[Policy]) -> RuleNames:
@@ -61,5 +74,5 @@ def rules_by_policy(policies: Iterable[Policy]) -> RuleNames:
     rules: dict[tuple[str, str], Collection[str]] = {}
     for policy in policies:
         key = policy.source, policy.name
-        rules[key] = [*rules.get(key, ()), *getattr(policy, "rule_names", ())]
+        rules[key] = [*rules.get(key, ()), *policy.rule_names]
     return rules

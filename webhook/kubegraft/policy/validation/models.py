@@ -9,6 +9,15 @@ from kubegraft.policy.models import ConditionModel, Model, PolicyModel, PolicySp
 VERBS = ("require", "forbid")
 
 
+class PodSecurityModel(Model):
+    """One of the Pod Security Standards."""
+
+    level: Literal["baseline", "restricted"]
+    """The standard to meet."""
+    version: str = "latest"
+    """The release of Kubernetes whose checks apply, from v1.25 on, or latest."""
+
+
 class RuleModel(Model):
     """One verb, tested on the object or on each item of a list."""
 
@@ -26,6 +35,8 @@ class RuleModel(Model):
     """A pattern that must fit: a fragment of the object, with operators such as $in in place of any value."""
     forbid: Any = None
     """A pattern that must not fit."""
+    pod_security: PodSecurityModel | None = None
+    """Refuses the Pods that Kubernetes' Pod Security admission would."""
 
 
 class ValidationSpecModel(PolicySpecModel):

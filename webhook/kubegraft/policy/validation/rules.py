@@ -111,7 +111,7 @@ def parse_rule(number: int, model: RuleModel, diagnostics: Diagnostics) -> Rule:
     """Raises InvalidValue if it has no single verb."""
     given = [name for name in VERBS if getattr(model, name) is not None]
     if not given:
-        raise InvalidValue(f"has no verb; give it one of {', '.join(VERBS)}")
+        raise InvalidValue(f"has no verb; give it one of {', '.join(VERBS)}, podSecurity")
     if len(given) > 1:
         raise InvalidValue(
             f"has both `{given[0]}` and `{given[1]}`; start a new rule, with `- `, for each verb"

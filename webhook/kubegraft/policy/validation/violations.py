@@ -20,6 +20,8 @@ class Violation(NamedTuple):
     context: RuleContext
     #: Whether the rule could not be decided. `fault.expected` then says why.
     is_error: bool = False
+    #: The name of the Exemption that lets it through, if one does.
+    exemption: str = ""
 
     @property
     def container(self) -> str:

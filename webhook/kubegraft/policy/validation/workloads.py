@@ -12,7 +12,7 @@ from kubegraft.kube.defaulting.decoding import as_received
 from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Request
 from kubegraft.kube.workloads import POD_SPEC_OF
 from kubegraft.policy.base import InForce
-from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.lookup import Lookup, Overlay
 from kubegraft.policy.validation.context import RuleContext
 
 _SUFFIX = "xxxxx"  # of a generated name
@@ -38,7 +38,9 @@ def changes_pod(request: Request) -> bool:
 def pod_of(workload: Json, request: Request, policies: InForce, lookup: Lookup) -> MadePod:
     """`workload` is the request's object, or its old one."""
     made, failure = msgspec.structs.replace(request, object=workload), None
+    lookup = Overlay(lookup)  # an Exemption follows the Pod's owners, and none of them is stored yet
     while creation := created_by(made.object or {}):
+        lookup.admit(made, made.object or {})
         kind = GroupVersionKind.of(creation.object)
         schema = lookup.schema(kind)
         obj: Json = with_value(creation.object, ("metadata", "namespace"), request.namespace)
