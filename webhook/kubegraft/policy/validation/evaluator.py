@@ -19,6 +19,7 @@ from kubegraft.kube.request import GroupVersionKind, Request
 from kubegraft.policy.access.context import AccessContext, contexts_of
 from kubegraft.policy.access.control_plane import completes_deletion, is_routine
 from kubegraft.policy.base import Evaluation, InForce
+from kubegraft.policy.exemptions.selection import exemptions_by_policy
 from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT, StepFailed
 from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.index import Index
@@ -26,6 +27,7 @@ from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.subresources import NODE_NAME, SUBRESOURCES
 from kubegraft.policy.validation import workloads
 from kubegraft.policy.validation.context import RuleContext
+from kubegraft.policy.validation.exempting import marked
 from kubegraft.policy.validation.places import printable
 from kubegraft.policy.validation.policy import ValidationPolicy
 from kubegraft.policy.validation.violations import Violation, added, report
@@ -52,6 +54,7 @@ class ValidationEvaluator:
     def __init__(self, in_force: InForce) -> None:
         self._in_force = in_force
         policies = in_force.of_kind(ValidationPolicy)
+        self._exemptions = exemptions_by_policy(in_force, ValidationPolicy.source)
         self._for_objects = Index(each for each in policies if not each.match.subresources)
         self._for_subresources = Index(each for each in policies if each.match.subresources)
         self._for_workloads = Index(each for each in policies if each.judges_workloads)
@@ -71,7 +74,9 @@ class ValidationEvaluator:
                 errors[policy] = internal_errors.report(error, policy=policy.name)
         objecting = sorted({*violations, *errors}, key=lambda each: each.rank)
         findings = [
-            _finding(each, request, lookup, violations.get(each, []), errors.get(each)) for each in objecting
+            finding
+            for each in objecting
+            for finding in _findings(each, request, lookup, violations.get(each, []), errors.get(each))
         ]
         return Evaluation(request.object, findings)
 
@@ -119,8 +124,11 @@ class ValidationEvaluator:
     def _judge(self, policy: ValidationPolicy, case: Case) -> list[Violation]:
         violations = self._violations(policy, case.after)
         if violations and case.before:
-            violations = added(violations, self._violations(policy, case.before()))
-        if violations and (failure := case.failure):
+            # What was exempt is no excuse once it no longer is: to leave an Exemption is to be judged as new.
+            before = self._violations(policy, case.before())
+            kept = added(_not_exempt(violations), _not_exempt(before))
+            violations = kept + added([each for each in violations if each.exemption], before)
+        if (failure := case.failure) and _not_exempt(violations):
             raise StepFailed(
                 f'its Pod cannot be judged, as PatchPolicy "{failure.name}" failed: {failure.message}'
             )
@@ -138,7 +146,11 @@ class ValidationEvaluator:
             except StepFailed:
                 pass  # it is reported with the item that caused it
             violations += check.violations(context)
-        return violations
+        return violations and marked(violations, policy, self._exemptions.get(policy.name))
+
+
+def _not_exempt(violations: list[Violation]) -> list[Violation]:
+    return [each for each in violations if not each.exemption]
 
 
 def _case(make: type[RuleContext], request: Request, lookup: Lookup) -> Case:
@@ -205,14 +217,20 @@ def _raise(error: Exception) -> Case:
     raise error
 
 
-def _finding(
+def _findings(
     policy: ValidationPolicy, request: Request, lookup: Lookup, violations: list[Violation], error: str | None
-) -> Finding:
+) -> Iterator[Finding]:
+    """The refusal, if there is one, and one for each Exemption that was used."""
     access = AccessContext(request, lookup)
-    is_refused = any(not each.is_error for each in violations)
-    lines = [*report(violations), *filter(None, [error])]
-    return msgspec.structs.replace(
-        policy.finding(Outcome.REFUSED if is_refused else Outcome.FAILED, "\n".join(lines)),
-        code=_FORBIDDEN,
-        subject=f'{access.target.kind or request.kind.kind} "{printable(access.name)}"',
-    )
+    subject = f'{access.target.kind or request.kind.kind} "{printable(access.name)}"'
+    standing = _not_exempt(violations)
+    if lines := [*report(standing), *filter(None, [error])]:
+        outcome = Outcome.REFUSED if any(not each.is_error for each in standing) else Outcome.FAILED
+        yield msgspec.structs.replace(
+            policy.finding(outcome, "\n".join(lines)), code=_FORBIDDEN, subject=subject
+        )
+    for name in sorted({each.exemption for each in violations} - {""}):
+        message = "\n".join(report(each for each in violations if each.exemption == name))
+        yield msgspec.structs.replace(
+            policy.finding(Outcome.EXEMPT, message), subject=subject, exemption=name
+        )

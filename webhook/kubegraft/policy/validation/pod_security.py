@@ -37,6 +37,7 @@ class PodSecurityRule:
     """It is the same for every schema of a Pod, so it is its own compiled check."""
 
     needs_schema = True
+    is_about_containers = False
 
     def __init__(self, number: int, model: RuleModel, diagnostics: Diagnostics) -> None:
         assert model.pod_security
@@ -108,7 +109,7 @@ def _table() -> manifests.Document:
 
 def _rules_of(entry: JsonObject, minor: int) -> Iterator[JsonObject]:
     """Spells out the table's two shorthands."""
-    rule = {key: entry[key] for key in ("name", "each", "require") if key in entry}
+    rule: JsonObject = {key: entry[key] for key in ("name", "each", "require") if key in entry}
     rule["where"] = [*entry.get("where", ()), *[_NOT_WINDOWS] * entry.get("linuxOnly", False)]
     if context := entry.get("inBothContexts"):
         yield rule | {"require": {"spec": {"securityContext": context}}}

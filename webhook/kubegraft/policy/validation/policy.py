@@ -1,6 +1,8 @@
 """A compiled ValidationPolicy."""
 
+import copy
 import functools
+from collections.abc import Sequence
 
 from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.findings import Source
@@ -13,7 +15,7 @@ from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT, Target
 from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.matching.criteria import Match
+from kubegraft.policy.matching.criteria import Criteria, Match
 from kubegraft.policy.matching.kinds import ANY
 from kubegraft.policy.matching.path_checks import PathChecker
 from kubegraft.policy.matching.subresources import (
@@ -30,6 +32,7 @@ from kubegraft.policy.validation.checks import check_rule
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.models import ValidationPolicyModel
 from kubegraft.policy.validation.places import cut
+from kubegraft.policy.validation.pod_security import PodSecurityRule
 from kubegraft.policy.validation.rules import Check, Rule, parse_rule
 
 NEW_POD = Target("", "v1", "Pod", "", "CREATE")
@@ -56,9 +59,12 @@ class ValidationMatch(Match):
     @property
     def fields(self) -> list[FieldPath]:
         """The parts of the object that decide whether it matches."""
+        return self.fields_tested((self, *self.exclude))
+
+    def fields_tested(self, entries: Sequence[Criteria]) -> list[FieldPath]:
         found: list[FieldPath] = []
         has_namespaces = any(kind.covers("", "v1", "Namespace") for kind in self.kinds)
-        for each in (self, *self.exclude):
+        for each in entries:
             for path in (path for condition in each.where for path in condition.paths):
                 if path.root in ("object", "containers") or (path.root == "namespace" and has_namespaces):
                     found += fields_of(path)
@@ -79,37 +85,52 @@ class ValidationPolicy(Policy):
         paths = PathChecker(match, lookup)
         if not diagnostics.problems:
             paths.check_match(diagnostics)
-        self.rules: list[Rule] = []
+        self.rules: list[Rule | PodSecurityRule] = []
         for number, rule_model in enumerate(spec.rules):
             problems, at = len(diagnostics.problems), diagnostics.at("rules", number)
             with at.catching():
-                self.rules.append(parse_rule(number, rule_model, at))
+                self.rules.append(
+                    (PodSecurityRule if rule_model.pod_security else parse_rule)(number, rule_model, at)
+                )
             if len(diagnostics.problems) == problems and match.kinds:
-                check_rule(self.rules[-1], paths)
+                _check(self.rules[-1], match, paths)
             if rule_model.name and any(each.name == rule_model.name for each in spec.rules[:number]):
                 at.at("name").add("is the name of an earlier rule too; rename one of them")
         diagnostics.raise_problems()
-        self.rule_names = [rule.name for rule in self.rules]
+        check_ids = [
+            name for rule in self.rules if isinstance(rule, PodSecurityRule) for name in rule.check_ids
+        ]
+        self.rule_names = [*(rule.name for rule in self.rules), *check_ids]
         #: Whether it also judges a workload by the Pod that it would make.
         self.judges_workloads = spec.workloads and match.selects(NEW_POD)
-        fields = (*match.fields, *(field for rule in self.rules for field in rule.fields))
-        self._fields = [field for field in dict.fromkeys(fields) if field not in _IDENTITY]
-        #: The parts of the object that its verdict depends on, and that an update can change.
-        self.reads = [cut(Path("object"), field) for field in self._fields]
-        subresources = [] if match.subresources else self._subresource_rules()
-        match.detached = frozenset(each.subresource for each in subresources) - CARRY_THEIR_PARENT
-        workloads = [(group, kind, "", verb) for group, kind in WORKLOADS for verb in ("CREATE", "UPDATE")]
-        self.extra_requests = [*subresources, *(workloads if self.judges_workloads else ())]
+        self._watch([*match.fields, *(field for rule in self.rules for field in rule.fields)])
         self._covers_every_pod = self.judges_workloads and match.treats_pods_alike
         self._needs_schema = any(rule.needs_schema for rule in self.rules)
         self._checks = functools.lru_cache(maxsize=256)(self._compile)
 
-    def checks(self, context: RuleContext) -> list[Check]:
+    def watching(self, exemptions: Sequence[Criteria]) -> "ValidationPolicy":
+        if not (fields := self.match.fields_tested(exemptions)):
+            return self
+        wider = copy.copy(self)
+        wider.match = copy.copy(self.match)
+        wider._watch([*self._fields, *fields])
+        return wider
+
+    def _watch(self, fields: list[FieldPath]) -> None:
+        self._fields = [field for field in dict.fromkeys(fields) if field not in _IDENTITY]
+        #: The parts of the object that its verdict depends on, and that an update can change.
+        self.reads = [cut(Path("object"), field) for field in self._fields]
+        subresources = [] if self.match.subresources else self._subresource_rules()
+        self.match.detached = frozenset(each.subresource for each in subresources) - CARRY_THEIR_PARENT
+        workloads = [(group, kind, "", verb) for group, kind in WORKLOADS for verb in ("CREATE", "UPDATE")]
+        self.extra_requests = [*subresources, *(workloads if self.judges_workloads else ())]
+
+    def checks(self, context: RuleContext) -> list[Check | PodSecurityRule]:
         kind = context.request.kind
         by_its_pod = self._covers_every_pod and (kind.group, kind.kind) in WORKLOADS
         return self._checks(context.schema if self._needs_schema else ANY_SCHEMA, by_its_pod)
 
-    def _compile(self, schema: Schema, by_its_pod: bool) -> list[Check]:
+    def _compile(self, schema: Schema, by_its_pod: bool) -> list[Check | PodSecurityRule]:
         """With `by_its_pod`, a workload's containers are judged only in its Pod, which may be mended."""
         kinds = self.match.kinds
         strict = len({kind[::2] for kind in kinds}) == 1 and kinds[0].kind != ANY
@@ -125,3 +146,13 @@ class ValidationPolicy(Policy):
             if rule.subresource != "binding" or any_overlap(self._fields, (LABELS, ANNOTATIONS))
         ]
         return [*rules, LEGACY_BINDINGS] if any(rule.subresource == "binding" for rule in rules) else rules
+
+
+def _check(rule: Rule | PodSecurityRule, match: Match, paths: PathChecker) -> None:
+    if isinstance(rule, PodSecurityRule):
+        rule = rule.frame
+        if not any(kind.covers(*NEW_POD[:3]) for kind in match.kinds):
+            rule.diagnostics.at("podSecurity").add(
+                "judges Pods, and workloads by the Pods that they would make; put `Pod` in `match.kinds`"
+            )
+    check_rule(rule, paths)
