@@ -75,7 +75,7 @@ class AccessContext(EvalContext):
             return Target(resource.group, resource.version, "", request.sub_resource, request.operation)
 
     def object_labels(self) -> list[JsonObject]:
-        before, after = self._whole_states
+        before, after = self.whole_states
         states = [before or after, after or before]
         return [labels_of(state) for state in states[self._sides]]
 
@@ -113,7 +113,17 @@ class AccessContext(EvalContext):
         return plain
 
     def may_change(self, path: Path) -> bool:
-        return not self.request.sub_resource or any_overlap(fields_of(path), self._writes)
+        return self.may_write(fields_of(path))
+
+    def may_write(self, fields: Sequence[FieldPath]) -> bool:
+        return not self.request.sub_resource or any_overlap(fields, self._writes)
+
+    def as_creation(self) -> "AccessContext":
+        """The request that would create the object as this one leaves it."""
+        request = msgspec.structs.replace(
+            self.request, operation="CREATE", sub_resource="", object=self.whole_states.after, old_object=None
+        )
+        return AccessContext(request, self.lookup)
 
     def states(self, path: Path) -> States:
         """The object before and after, exact only at the path. The parent is fetched only if need be."""
@@ -121,13 +131,13 @@ class AccessContext(EvalContext):
             known = (*self._given, ("metadata", "name"), ("metadata", "namespace"))
             if any(path.segments[: len(field)] == field for field in known):
                 return self._applied_to({"metadata": {"name": self.name}})
-        return self._whole_states
+        return self.whole_states
 
     def reading(self, paths: Sequence[Path]) -> "AccessContext":
         """One in which these paths find the parent, if the request carries something else."""
         if not self.is_detached or not (paths := [each for each in paths if each.root in _ABOUT_THE_OBJECT]):
             return self
-        before, after = self.states(paths[0]) if len(paths) == 1 else self._whole_states
+        before, after = self.states(paths[0]) if len(paths) == 1 else self.whole_states
         context = self.with_object(after or before)
         context.old_object = before
         return context
@@ -138,7 +148,7 @@ class AccessContext(EvalContext):
         return context
 
     @property
-    def _whole_states(self) -> States:
+    def whole_states(self) -> States:
         if not self.is_detached:
             return States(self.request.old_object, self.request.object)
         if self._parent.object is None:

@@ -14,10 +14,10 @@ from kubegraft.policy.expressions.paths import Path, parse_path
 from kubegraft.policy.expressions.regex import Globs
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
+from kubegraft.policy.matching.entering import deciding_fields
 from kubegraft.policy.matching.kinds import ANY
 from kubegraft.policy.matching.path_checks import PathChecker
 from kubegraft.policy.matching.subresources import (
-    LABELS,
     LEGACY_BINDINGS,
     SUBRESOURCES,
     WHOLE_OBJECT,
@@ -42,8 +42,11 @@ class AccessMatch(Match):
         #: Whether it refuses a request whatever that writes.
         self.is_blanket = not paths
         watched: list[FieldPath] = [field for path in paths for field in fields_of(path)] or [WHOLE_OBJECT]
-        if not fields and (self.object_selector or (self.namespace_selector and self._has_namespaces())):
-            watched.append(LABELS)  # a new label can bring a violation under the policy
+        # Fields that may be set at creation may be brought under the policy too.
+        guards_entry = not fields or ("CREATE" in self.operations and not self.subresources)
+        #: Where a write can bring an offending object under the policy.
+        self.entrances = deciding_fields(self) if guards_entry else []
+        watched += self.entrances
         subresource_rules = (
             [] if self.subresources else [*subresources_reaching(self.kinds, self.operations, watched)]
         )
@@ -69,9 +72,6 @@ class AccessMatch(Match):
             and rule.kind in (target.kind, ANY)
             for rule in self.subresource_rules
         )
-
-    def _has_namespaces(self) -> bool:
-        return any(kind.covers("", "v1", "Namespace") for kind in self.kinds)
 
 
 class AccessPolicy(Policy):

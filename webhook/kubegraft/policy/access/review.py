@@ -22,6 +22,7 @@ from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.index import Index
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.criteria import Criteria
+from kubegraft.policy.matching.entering import is_brought_under
 
 _Check = Callable[[], bool]
 
@@ -92,12 +93,30 @@ class _PolicyCheck:
     def _is_violated(self, patched: violations.Patcher | None = None) -> bool:
         context, match = self._context, self._match
         if self._policy.fields:
-            return violations.changed_field(self._policy.fields, context, patched) is not None
+            return self._changed_field(patched) is not None
         if match.is_blanket:
             return bool(match.subresources) or not is_routine(context)
         if self._operation != "UPDATE" or violations.new_violation(match.on_content, context, patched):
             return True
-        return not _passes_tests(match, context.one_side(after=False))  # a new label makes the policy match
+        return self._is_brought_under()
+
+    def _changed_field(self, patched: violations.Patcher | None = None) -> str | None:
+        """An object that comes under the policy sets its fields, as a new one does."""
+        fields, context = self._policy.fields, self._context
+        field = violations.changed_field(fields, context, patched)
+        if field is None and fields and self._is_brought_under():
+            return violations.changed_field(fields, context.as_creation(), patched)
+        return field
+
+    def _is_brought_under(self) -> bool:
+        context, match = self._context, self._match
+        return (
+            self._operation == "UPDATE"
+            and bool(match.entrances)
+            and context.may_write(match.entrances)
+            and is_brought_under(match, context, *context.whole_states)
+            and not is_routine(context)
+        )
 
     def _is_not_exempt(self, entry: Criteria) -> bool:
         """Labels exempt only if they do both before and after, so that no change excuses itself."""
@@ -137,7 +156,7 @@ class _PolicyCheck:
         subresource = context.request.sub_resource
         if field := violations.changed_field(policy.fields, context):
             reason = f"{user} may not {'set' if context.effect == 'CREATE' else 'change'} {field}"
-        elif field := self._violating_field():
+        elif field := self._changed_field() or self._violating_field():
             reason = f"{user} may not do this, because of {field}"
         elif subresource:
             reason = f"{user} may not use {subresource} on this {context.target.kind}"
