@@ -72,7 +72,7 @@ def scan(
     """
     # The kubernetes client takes most of a second to import, which --help should not wait for.
     from kubegraft.cli import scan_report
-    from kubegraft.cluster.client import Client, ClusterError
+    from kubegraft.cluster.client import KUBECTL_RETRIES, Client, ClusterError
     from kubegraft.cluster.lookup import ClusterLookup
     from kubegraft.scan import listing
     from kubegraft.scan.scanner import Scanner
@@ -86,7 +86,7 @@ def scan(
     caller = impersonated_user(user, groups) if user else UserInfo()
     documents = manifests.read_paths(policy_paths)
     try:
-        with contextlib.closing(Client(connection or ClusterConfig())) as client:
+        with contextlib.closing(Client(connection or ClusterConfig(), retries=KUBECTL_RETRIES)) as client:
             client.get("/api")  # fails with the cause, where a lookup would leave it out
             lookup = ClusterLookup(client)
             if namespace:
@@ -107,12 +107,14 @@ def scan(
                     scanner, resources, listing.Selection(namespace, excluded_namespaces, selector)
                 )
                 items = scan_report.fix_if_confirmed(
-                    scanner, client.server, ask=not yes, err=output == "json"
+                    scanner, client.destination, ask=not yes, err=output == "json"
                 )
                 if output == "json":
                     scan_report.print_json(items, scanner.scanned)
                 else:
-                    scan_report.print_table(items, scanner.scanned, wide=output == "wide")
+                    scan_report.print_table(
+                        items, scanner.scanned, len(scanner.errors), wide=output == "wide"
+                    )
                 status = 2 if scanner.errors else int(any(item.needs_attention for item in items))
     except (ClusterError, LookupFailed) as error:
         raise InputError(str(error)) from None

@@ -49,14 +49,16 @@ def read(scanner: Scanner, resources: Sequence[ApiResource], selection: Selectio
         note("error", message, err=True)
 
 
-def fix_if_confirmed(scanner: Scanner, server: str, *, ask: bool, err: bool) -> Iterable[Item]:
+def fix_if_confirmed(scanner: Scanner, destination: str, *, ask: bool, err: bool) -> Iterable[Item]:
     for entry in scanner.entries if scanner.planned else ():
         if entry.plan:
             heading(entry.item.identity, "this replaces its Pods" if entry.replaces_pods else "", err=err)
             print_diff(entry.diff, err=err)
             click.echo(err=err)
-    question = f"Change {counted(scanner.planned, 'object')} at {server}?"
-    fix = scanner.planned > 0 and (not ask or click.confirm(question, err=True))
+    plan = printable(f"{counted(scanner.planned, 'object')} in {destination}")
+    if scanner.planned and not ask:
+        click.echo(f"Changing {plan}", err=err)
+    fix = scanner.planned > 0 and (not ask or click.confirm(f"Change {plan}?", err=True))
     with _progress_bar() as bar:
         return scanner.items(bar.track(scanner.entries, len(scanner.entries), description="fixing"), fix=fix)
 
@@ -68,7 +70,7 @@ def print_json(items: Iterable[Item], scanned: int) -> None:
     print_data("\n]}\n")
 
 
-def print_table(items: Iterable[Item], scanned: int, *, wide: bool) -> None:
+def print_table(items: Iterable[Item], scanned: int, errors: int, *, wide: bool) -> None:
     """Goes over `items` more than once."""
     header = ("NAMESPACE", "NAME", "RESULT", "POLICIES")
     widths = [len(title) for title in header]
@@ -99,6 +101,8 @@ def print_table(items: Iterable[Item], scanned: int, *, wide: bool) -> None:
                 note("not fixed", item.fix, indent=2)
         click.echo()
     counts = [f"{totals[result]:,} {words}" for result, words in _SUMMARIES.items() if totals[result]]
+    if errors:
+        counts.append(f"incomplete after {counted(errors, 'error')}")
     note(f"{counted(scanned, 'object')} scanned", ", ".join(counts) or "nothing to change or refuse")
 
 

@@ -4,31 +4,21 @@ Its typed APIs and models stay unimported: they would double the server's memory
 """
 
 import contextlib
-import os
 import select
+import time
 from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote, urlencode
 
 import msgspec
 import urllib3
-import yaml
 
 from kubegraft import __version__
-from kubegraft.cluster.lean_imports import kubernetes_module
 from kubegraft.cluster.options import ClusterConfig
-from kubegraft.core.errors import InputError, Problem
+from kubegraft.cluster.transport import REST, ConfigException, Transport
 from kubegraft.core.jsonvalues import Json, JsonObject
 
-if TYPE_CHECKING:
-    from kubernetes.client import Configuration
-
-_REST = kubernetes_module("client.rest")
-_Configuration = kubernetes_module("client.configuration").Configuration
-_ConfigException = kubernetes_module("config.config_exception").ConfigException
-
 TIMEOUT = 10.0
+KUBECTL_RETRIES = 10
 
 JSON_PATCH = "application/json-patch+json"
 MERGE_PATCH = "application/merge-patch+json"
@@ -38,7 +28,6 @@ _JSON = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _PAGE_SIZE = 200
-_CONNECTIONS = 64  # one for each watch, and some for reviews that wait on a read
 
 
 class ClusterError(Exception):
@@ -95,13 +84,21 @@ class EventStream:
 class Client:
     """Safe across threads. Raises InputError for a bad `connection`, and later only ClusterError."""
 
-    def __init__(self, connection: ClusterConfig) -> None:
-        self._configuration = _configure(connection)
-        self.server: str = connection.server or self._configuration.host.rstrip("/")
-        self._transport = _REST.RESTClientObject(self._configuration)
+    def __init__(self, connection: ClusterConfig, *, retries: int = 0) -> None:
+        """`retries` is for callers that can wait as long as a busy API server asks."""
+        self._transport = Transport(connection)
+        self._retries = retries
+        self.server = self._transport.server
+
+    @property
+    def destination(self) -> str:
+        """Where writes go and as whom, for a person to check."""
+        context = self._transport.context
+        user = f' as "{context.user["as"]}"' if "as" in context.user else ""
+        return (f'context "{context.name}" ({self.server})' if context.name else self.server) + user
 
     def close(self) -> None:
-        self._transport.close()
+        self._transport.rest.close()
 
     def get(self, path: str, *, metadata_only: bool = False, timeout: float = TIMEOUT) -> JsonObject:
         return _decode(self.get_bytes(path, metadata_only=metadata_only, timeout=timeout))
@@ -179,51 +176,29 @@ class Client:
     ) -> Iterator[urllib3.HTTPResponse]:
         headers = {"Accept": accept, "Content-Type": content_type, "User-Agent": f"kubegraft/{__version__}"}
         try:
-            if self.server.startswith("https:"):  # as with kubectl, credentials never travel in the clear
-                token = self._configuration.get_api_key_with_prefix("BearerToken")
-                headers |= {"Authorization": token} if token else {}
             timeouts = (min(timeout, TIMEOUT), timeout)
-            call = self._transport.request(method, self.server + path, headers, body, None, timeouts)
-            with call.response as answer:
-                if answer.status >= 300:
-                    raise _refusal(answer)
-                yield answer
-        except (urllib3.exceptions.HTTPError, OSError, _ConfigException) as error:
+            for retries_left in range(self._retries, -1, -1):
+                sent = self._transport.identity_headers() | headers
+                call = self._transport.rest.request(method, self.server + path, sent, body, None, timeouts)
+                with call.response as answer:
+                    if answer.status < 300:
+                        yield answer
+                        return
+                    if not retries_left or (seconds := _retry_after(answer)) is None:
+                        raise _refusal(answer)
+                    answer.drain_conn()
+                time.sleep(seconds)
+        except (urllib3.exceptions.HTTPError, OSError, ConfigException) as error:
             raise Unreachable(f"cannot reach the API server at {self.server}: {error}") from error
-        except _REST.ApiException as error:  # how the transport reports a failed TLS handshake
+        except REST.ApiException as error:  # how the transport reports a failed TLS handshake
             reason = " ".join(error.reason.split())
             raise Unreachable(f"cannot reach the API server at {self.server}: {reason}") from error
 
 
-def _configure(connection: ClusterConfig) -> "Configuration":
-    configuration: Configuration = _Configuration()
-    if connection.in_cluster:
-        try:
-            kubernetes_module("config.incluster_config").load_incluster_config(configuration)
-        except _ConfigException as error:
-            raise InputError(f"--in-cluster works only in a Pod with a token: {error}") from None
-    else:
-        files = connection.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
-        exists = any(Path(file).expanduser().is_file() for file in files.split(os.pathsep))
-        if exists:
-            _load_kubeconfig(files, connection.context, configuration)
-        elif connection.kubeconfig or connection.context or not connection.server:
-            raise InputError(Problem("there is no such kubeconfig; name one with --kubeconfig", files))
-    configuration.retries = False  # each caller knows better how long it may take
-    configuration.keep_alive = True  # or a load balancer drops idle connections without a word
-    configuration.connection_pool_maxsize = _CONNECTIONS
-    return configuration
-
-
-def _load_kubeconfig(files: str, context: str | None, configuration: "Configuration") -> None:
-    loader = kubernetes_module("config.kube_config")
-    try:
-        loader.load_kube_config(files, context, configuration, persist_config=False)
-    except (_ConfigException, OSError) as error:
-        raise InputError(Problem(str(error), files)) from None
-    except (yaml.YAMLError, ValueError, TypeError, AttributeError, KeyError):
-        # The library's own text could quote a credential.
-        raise InputError(Problem("is not a kubeconfig; check it with `kubectl config view`", files)) from None
+def _retry_after(answer: urllib3.HTTPResponse) -> int | None:
+    """The seconds after which a busy API server wants the same call again."""
+    seconds = answer.headers.get("Retry-After", "")
+    return int(seconds) if (answer.status == 429 or answer.status >= 500) and seconds.isdecimal() else None
 
 
 def _decode(data: bytes) -> JsonObject:
