@@ -51,6 +51,14 @@ def test_a_bad_row_fails_the_file_and_is_not_quoted(row, message):
 
 
 @pytest.mark.parametrize(
+    "header", ["token,user,groups", "Bearer Token,Login,ID", "clé,nom,numéro", "token,user,group1", "a_b,c,d"]
+)
+def test_a_first_row_of_words_is_never_a_credential(header):
+    with pytest.raises(InputError, match=r"tokens:3: .* header"):
+        parse_tokens(f"# ours\n\n{header}\ns3cret,ann,1".encode(), "tokens")
+
+
+@pytest.mark.parametrize(
     ("name", "groups"),
     [
         ("ann", []),

@@ -235,3 +235,29 @@ def test_update_leaves_a_file_alone_that_it_cannot_rewrite_exactly():
 def test_the_examples_pass(request):
     result = kubegraft(f"test {request.config.rootpath / 'examples'}")
     assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize("expect", ["unchanged", "{kind: Secret, stringData: {a: hunter3}}", "pod.yaml"])
+def test_a_secrets_values_reach_neither_the_output_nor_junit(expect):
+    steps = "steps: [{ensure: {stringData: {b: hunter4}}}]"
+    write("p/secret.yaml", policy_yaml("secret", f"match: {{kinds: [Secret]}}, {steps}"))
+    head = "{apiVersion: v1, kind: Secret, metadata: {name: s}"
+    expect = expect.replace("{kind: Secret", head)
+    result = run(f"object: {head}, stringData: {{a: hunter2}}}}, expect: {expect}", "--junit report.xml")
+    for text in (result.output, Path("report.xml").read_text()):
+        assert "***" in text
+        assert "hunter" not in text
+
+
+def test_junit_holds_no_character_that_xml_forbids():
+    write("p/tests.yaml", HEAD + r'cases: [{name: "a\uFFFF\uFFFE\0", object: pod.yaml, expect: unchanged}]')
+    kubegraft("test p --junit report.xml")
+    assert ElementTree.parse("report.xml").find(".//testcase").get("name") == r"a\uffff\ufffe\x00"
+
+
+@pytest.mark.parametrize("line_end", ["\r", "\r\n"])
+def test_update_keeps_a_files_line_ends(line_end):
+    text = f"{HEAD}cases:\n- name: a\n  object: labelled.yaml\n  expect: refused\n".replace("\n", line_end)
+    Path("p/tests.yaml").write_bytes(text.encode())
+    assert kubegraft("test p --update").exit_code == 0
+    assert Path("p/tests.yaml").read_bytes() == text.replace("refused", "unchanged").encode()

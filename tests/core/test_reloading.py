@@ -34,3 +34,14 @@ def test_a_change_is_judged_once_when_it_has_stood_for_two_polls(tmp_path, polls
         except InputError:
             used.append("error")
     assert used == ["a", *taken]
+
+
+def test_a_folder_that_loses_its_last_file_keeps_what_it_held(tmp_path):
+    used = []
+    (tmp_path / "last").write_text("a")
+    reloader = Reloader(tmp_path.iterdir, used.append)
+    (tmp_path / "last").unlink()
+    reloader.poll()
+    with pytest.raises(InputError, match="last: is gone"):
+        reloader.poll()
+    assert used == [reloader.in_use] == [{str(tmp_path / "last"): b"a"}]

@@ -4,7 +4,6 @@ import csv
 import hashlib
 import hmac
 import io
-import re
 import secrets
 from collections.abc import Mapping
 
@@ -13,7 +12,6 @@ from kubegraft.kube.identities import authenticated_user
 from kubegraft.kube.request import UserInfo
 
 _ROW_FORMAT = 'write token,user,uid or token,user,uid,"group1,group2"'
-_HEADER = re.compile(r"\s*token\s*,\s*(user|user.?name|name)\s*,\s*(uid|user.?u?id|id)\b", re.IGNORECASE)
 
 
 class Tokens:
@@ -42,7 +40,7 @@ def parse_tokens(data: bytes, source: str) -> Tokens:
     rows = csv.reader(lines, strict=True)
     try:
         for row in filter(None, rows):
-            if mistake := _mistake(row):
+            if mistake := _mistake(row, is_first=not users):
                 raise InputError(Problem(mistake, source, rows.line_num))
             token, name, uid = row[:3]
             if token:
@@ -52,11 +50,17 @@ def parse_tokens(data: bytes, source: str) -> Tokens:
     return Tokens(users)
 
 
-def _mistake(row: list[str]) -> str | None:
-    if _HEADER.match(",".join(row)):
+def _is_plain_words(row: list[str]) -> bool:
+    return not any(character.isdigit() for column in row for character in column)
+
+
+def _mistake(row: list[str], *, is_first: bool) -> str | None:
+    if row[0].strip().lower() == "token":
         return 'a token file has no header, and this one would make "token" a valid token; remove the line'
     if len(row) < 3:
         return f"fewer than three columns; {_ROW_FORMAT}"
+    if is_first and row[0] and _is_plain_words(row):
+        return "this looks like a header, as it has no digit; remove the line, or use a random token"
     if any('"' in column for column in row[:4]):
         return f"a stray quote, or a space before an opening one; {_ROW_FORMAT}"
     return None

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 _COLOURS = {"error": "red", "refused": "red", "warning": "yellow", "+": "green", "-": "red", "~": "yellow"}
 _COMMENT_COLUMN = 52
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+# With those that XML forbids.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def print_objects(objects: Sequence[JsonObject], output: str, *, as_list: bool) -> None:

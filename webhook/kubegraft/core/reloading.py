@@ -53,6 +53,9 @@ class Reloader:
         if emptied:
             message = "is empty, as if half written; to drop all that it held, leave a comment in it"
             raise InputError(Problem(message, name) for name in emptied)
+        if self.in_use and not contents:
+            message = "is gone, and no file is left; to drop all that it held, leave a file with a comment"
+            raise InputError(Problem(message, name) for name in self.in_use)
         self._use(contents)
         self.in_use = contents
 

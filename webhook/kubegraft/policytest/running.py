@@ -107,10 +107,18 @@ def _check(result: CaseResult) -> None:
         result.failure = "expected a refusal, but the request is allowed"
     elif case.expect == UNCHANGED:
         result.failure = f"expected no change, but {_changers(simulation)}"
-        result.diff = diffs.diff_lines(*simulation.before_and_after())
+        result.diff = diffs.diff_lines(*diffs.without_secrets(*simulation.before_and_after()))
     elif not same(expected := suite.object(result.index, "expect").value, actual):
         result.failure = f"not the expected object (- expected, + actual); {_changers(simulation)}"
-        result.diff = diffs.diff_lines(expected, actual)
+        result.diff = diffs.diff_lines(*_masked(expected, actual))
+
+
+def _masked(expected: JsonObject, actual: JsonObject) -> tuple[JsonObject, JsonObject]:
+    """Either may be the Secret, since an expectation can have the wrong kind, or none."""
+    if expected.get("kind") == "Secret":
+        return diffs.without_secrets(expected, actual)
+    actual, expected = diffs.without_secrets(actual, expected)
+    return expected, actual
 
 
 def _changers(simulation: Simulation) -> str:

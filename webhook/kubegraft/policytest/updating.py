@@ -50,13 +50,14 @@ def _write_file(path: Path, result: CaseResult) -> None:
 def _rewrite(source: str, results: Sequence[CaseResult]) -> None:
     data = manifests.read_bytes(source)
     text = decode(data)
-    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
     documents = manifests.read_values(data, source)
     wanted = {document.line(): copy.deepcopy(document.value) for document in documents}
     for result in reversed(results):  # from the bottom up, so that line numbers hold
         _replace_expect(lines, result)
         wanted[result.suite.document.line()]["cases"][result.index]["expect"] = result.correction
-    updated = "".join(line + ("\r\n" if "\r\n" in text else "\n") for line in lines)
+    line_end = next((each for each in ("\r\n", "\n", "\r") if each in text), "\n")
+    updated = "".join(line + line_end for line in lines)
     with contextlib.suppress(InputError):
         reread = [document.value for document in manifests.read_values(updated.encode(), source)]
         if same(reread, list(wanted.values())):

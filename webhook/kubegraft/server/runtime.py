@@ -16,6 +16,7 @@ from kubegraft.authz.tokens import Tokens, parse_tokens
 from kubegraft.core.errors import InputError, Problem
 from kubegraft.core.reloading import Contents
 from kubegraft.kube.certificates import KeyPair
+from kubegraft.manifests.reading import decode
 from kubegraft.policy.base import Policy
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import Lookup, StaticLookup
@@ -114,6 +115,9 @@ class Runtime:
         self._files.watch("tls", lambda: [certificate, key], use)
 
     def _use_policy_files(self, files: Contents) -> None:
+        for name in map(str, self.settings.policies):
+            if name in files and not decode(files[name]).strip():
+                raise InputError(Problem("is empty; to serve no policies, leave a comment in it", name))
         documents = [document for name, data in files.items() for document in manifests.read(data, name)]
         lookup = StaticLookup([document.value for document in documents], assume_namespaces=False)
         policies = compile_policies(documents, lookup)
