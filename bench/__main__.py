@@ -10,7 +10,18 @@ import click
 if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
     sys.exit("The benchmark needs Linux and two cores: one for the server, and one for the load.")
 
-from bench import api_server, authorization, fairness, growth, memory, page, patching, reviews, tables
+from bench import (
+    api_server,
+    authorization,
+    fairness,
+    growth,
+    lookups,
+    memory,
+    page,
+    patching,
+    reviews,
+    tables,
+)
 from bench.figures import Plan
 from bench.load import WrongAnswer
 
@@ -28,6 +39,7 @@ MEASURES = {
         patching.patch,
         patching.differences,
         memory.memory,
+        lookups.lookups,
         reviews.burst,
         fairness.fairness,
         fairness.idle,

@@ -13,14 +13,17 @@ import urllib3
 
 from kubegraft import manifests
 from kubegraft.cluster.client import resource_path
+from kubegraft.manifests.inputs import Identity
 from kubegraft.patch import apply
 from kubegraft.policytest.running import request_of
 from kubegraft.policytest.suites import find_suites
+from kubegraft.simulation.requests import request_for
 from tests.cli.commands import kubegraft, parsed, write
 from tests.harness.control_plane import ControlPlane
 from tests.harness.docs import EXAMPLES
 from tests.harness.processes import wait_until
 from tests.harness.webhook import Webhook
+from tests.policy.writing import LOOKUP
 
 SUITES = find_suites([str(EXAMPLES)])
 CASES = [
@@ -122,7 +125,25 @@ def dry_run(plane, method, path, obj, user=None, groups=()):
 
 
 @pytest.fixture
-def staged(plane, workspace, suite, index):
+def looked_up(plane, suite, index):
+    """The objects in the suite's `cluster` that its policies look up."""
+    sent, _ = request_of(suite, index)
+    kinds = {query.scope.kind for policy in suite.policies.policies for query in policy.queries.values()}
+    paths = []
+    for obj in (each.value for each in suite.cluster if each.value["kind"] in kinds):
+        own = request_for(obj, LOOKUP, user=sent.user_info, namespace="default")
+        if (own.kind, own.namespace, own.name) != (sent.kind, sent.namespace, sent.name):
+            provide_namespace(plane, own.namespace, suite)
+            collection = resource_path(own.kind.api_version, own.resource.resource, own.namespace)
+            plane.api("POST", collection, obj).raise_for_status()
+            paths.append(f"{collection}/{own.name}")
+    yield
+    for path in paths:
+        remove(plane, path)
+
+
+@pytest.fixture
+def staged(plane, workspace, looked_up, suite, index):
     """Sets the cluster and the files up for a case, and gives the call that `kubectl apply` would make."""
     sent, _ = request_of(suite, index)
     namespace = sent.object["metadata"].get("namespace", "")
@@ -137,7 +158,7 @@ def staged(plane, workspace, suite, index):
     write("object.yaml", sent.object)
     write("policies.yaml", *narrowed(suite))
     if not sent.old_object:
-        write("live.yaml", *live)
+        write("live.yaml", *(each for each in live if Identity.of(each) != Identity.of(sent.object)))
         yield "POST", collection, sent.object
         return
     created = plane.api("POST", collection, apply(sent.old_object, sent.old_object))
@@ -160,7 +181,8 @@ def test_preview_and_a_real_api_server_agree(plane, staged, suite, index):
     def real():
         return dry_run(plane, method, path, body, user, groups)
 
-    # The waits are for the webhook's watch, which may not have seen the Namespace's new labels yet.
+    # The waits are for the webhook's watch, which may not have seen the Namespace's new labels yet,
+    # or the objects that it looks up.
     if not previewed.stdout:
         reason = previewed.stderr.split("refused: ")[1].splitlines()[0]
         wait_until(lambda: reason in real(), f"the refusal: {reason}", 10)

@@ -10,7 +10,7 @@ import pytest
 from kubegraft.cluster import informer
 from kubegraft.cluster.client import Client
 from kubegraft.cluster.options import ClusterConfig
-from tests.cluster.objects import config_map, labelling
+from tests.cluster.objects import config_map, labelling, named
 from tests.cluster.release import Api, paused
 from tests.harness.control_plane import ControlPlane
 from tests.harness.helm import CHART
@@ -75,6 +75,28 @@ def test_after_a_restart_we_catch_up_and_a_newcomer_is_not_ready_before(plane, w
             Api(plane).delete(labelling("deleted", PRODUCTION))
             Api(plane).apply(labelling("new", PRODUCTION))
     wait_until(lambda: labels_given(webhook) == ["kept", "new"], "the deletion and the addition")
+
+
+@pytest.mark.slow
+def test_a_look_up_serves_through_a_restart_and_then_catches_up(plane, webhook):
+    api, value = Api(plane), {"$from": "lookups.all[0].metadata.name"}
+    lookups = {"all": {"kind": "ConfigMap", "namespace": "kube-public"}}
+    api.apply(config_map("before", "kube-public"))
+    api.enforce(policy := labelling("first", "Secret", value, lookups=lookups))
+
+    def first():
+        answer = webhook.answer("/mutate", review(named("v1", "Secret")))
+        assert answer["allowed"], answer
+        return json.loads(base64.b64decode(answer["patch"]))[0]["value"]["first"]
+
+    plane.apiserver.stop(grace=0)
+    assert first() == "before"
+    with paused(webhook.worker_pid):
+        plane.start_apiserver()
+        api.delete(config_map("before", "kube-public"))
+        api.apply(config_map("since", "kube-public"))
+    wait_until(lambda: first() == "since", "the deletion and the addition")
+    api.delete(policy)
 
 
 def test_a_watch_that_is_answered_with_410_lists_again_and_misses_no_deletion(plane, monkeypatch, caplog):

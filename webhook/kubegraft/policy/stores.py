@@ -14,8 +14,8 @@ from kubegraft.policy.values import texts_in
 
 #: A namespace, which is empty for a cluster-scoped object, and a name.
 Key: TypeAlias = tuple[str, str]
-#: Only the objects that have one of these texts in this field.
-Having: TypeAlias = tuple[FieldPath, Sequence[str]]
+#: Only the objects that have, in one of these fields, one of its texts.
+Having: TypeAlias = tuple[tuple[FieldPath, tuple[str, ...]], ...]
 #: Which members of a value to keep. None keeps all of it.
 _Mask: TypeAlias = "dict[Segment, _Mask] | None"
 
@@ -103,10 +103,9 @@ class Store:
     def items(self, namespace: str | None, having: Having | None = None) -> Iterator[tuple[Key, JsonObject]]:
         """In the order of their keys, so that all replicas agree. None is every namespace."""
         keys: Iterable[Key]
-        if having and (index := self._indexes.get(having[0])) is not None:
-            keys = {
-                key for text in having[1] for key in tuple(index.get(text, ())) if namespace in (None, key[0])
-            }
+        if having and all(field in self._indexes for field, _ in having):
+            found = (tuple(self._indexes[field].get(text, ())) for field, texts in having for text in texts)
+            keys = {key for each in found for key in each if namespace in (None, key[0])}
         else:
             keys = self._keys(namespace)
         for key in sorted(keys):

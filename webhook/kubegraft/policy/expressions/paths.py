@@ -2,13 +2,14 @@
 
 import copy
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import Protocol
 
 from kubegraft.core.fieldpaths import EVERY, PLAIN_FIELD, FieldPath, Segment, follow
 from kubegraft.core.jsonvalues import Json
 from kubegraft.core.suggestions import closest
+from kubegraft.patch import Schema
 from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.expressions.context import EvalContext, StepFailed
 from kubegraft.policy.stores import Having
@@ -19,9 +20,12 @@ class LookedUp(Protocol):
     """An entry of `spec.lookups`."""
 
     is_list: bool
+    schema: Schema
 
     @property
     def paths(self) -> list["Path"]: ...
+
+    def keep(self, fields: Iterable[FieldPath]) -> None: ...
 
     def index(self, field: FieldPath) -> FieldPath: ...
 
@@ -81,20 +85,42 @@ class Path:
         keys = [path for key in self.keys.values() for path in key.reads]
         return [self, *keys, *(self.looked_up.paths if self.looked_up else ())]
 
-    def attach(self, looked_up: LookedUp) -> None:
+    @property
+    def is_through_list(self) -> bool:
+        """Whether it finds a look-up's list, or something in each of its objects."""
+        return bool(
+            self.looked_up
+            and self.looked_up.is_list
+            and not self.keys
+            and self.segments[1:2] in ((), (EVERY,))
+        )
+
+    def attach(self, looked_up: LookedUp, having: Having | None = None) -> None:
         name = self.segments[0]
-        self.looked_up, self._read_root = looked_up, lambda context: {name: looked_up.read(context)}
+        self.looked_up, self._read_root = looked_up, lambda context: {name: looked_up.read(context, having)}
+
+    def keep(self, below: Iterable[FieldPath]) -> None:
+        """At load: its look-up, if it has one, has to keep these fields of what it finds."""
+        if looked_up := self.looked_up:
+            looked_up.keep((*self.segments, *field)[1 + looked_up.is_list :] for field in below)
 
     def index(self) -> None:
         """At load, once it is checked: prepares `find_among`, if this goes through a look-up's list."""
-        if self.looked_up and self.looked_up.is_list and self.segments[1:2] == (EVERY,) and not self.keys:
+        if self.looked_up and self.is_through_list and self.has_wildcard:
             self.indexed = self.looked_up.index(self.segments[2:])
+
+    def narrowed(self, having: Having) -> "Path":
+        """One whose look-up may leave out the objects that do not have that."""
+        assert self.looked_up
+        narrowed = copy.copy(self)
+        narrowed.attach(self.looked_up, having)
+        return narrowed
 
     def find_among(self, context: EvalContext, texts: Sequence[str]) -> list[Json]:
         """Like `find`, for a caller who cares only about these values: others may be left out."""
-        if not self.looked_up or self.indexed is None:
-            return self.find(context)
-        return follow(self.looked_up.read(context, (self.indexed, texts)), self.segments[1:])
+        return (self if self.indexed is None else self.narrowed(((self.indexed, tuple(texts)),))).find(
+            context
+        )
 
     def find(self, context: EvalContext) -> list[Json]:
         """One value, or under `[*]` one for each item. None stands for an absent field."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from kubegraft.core.fieldpaths import EVERY, PLAIN_FIELD, FieldPath
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.patch.resources import builtin_resources
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.expressions.computed import Computed, is_computed, parse_computed
@@ -32,6 +33,8 @@ class DeclaredLookup:
         #: A name, `*`, or None for the request's.
         self.namespace = model.namespace
         self.kind = Kind("", ANY, "")
+        #: Of one object. The PathChecker finds it.
+        self.schema = ANY_SCHEMA
         self.computed_name: Computed | None = None
         self.selects: Path | None = None
         self._selector = model.label_selector and Selector(
@@ -78,7 +81,7 @@ class DeclaredLookup:
         """The object or None, or the list. With `having`, the list may lack those that do not have it."""
         argument = self._object_name(context) if not self.is_list else self._labels(context)
         # Asked again in one review, it gives the same answer, or the fixpoint might not be reached.
-        asked = self, argument, having and (having[0], *having[1])
+        asked = self, argument, having
         if asked not in context.looked_up:
             try:
                 store = context.lookup.store(self.query)

@@ -152,10 +152,11 @@ class PathChecker:
         if items is None and any(each.root == "item" for each in entry.paths):
             diagnostics.add(f"look-up `{name}` reads `item`, which exists only with `each`")
         path.attach(entry)
-        entry.keep((*path.segments, *field)[1 + entry.is_list :] for field in below)
+        path.keep(below)
         return True
 
     def _check_lookup(self, entry: DeclaredLookup, items: Sequence[Schema] | None) -> None:
+        entry.schema = _schemas_of(entry.kind, self._lookup)[0]
         if name := entry.computed_name:
             self.check_computed(name, items)
             if name.types and name.types <= _NOT_TEXT:

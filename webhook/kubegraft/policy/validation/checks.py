@@ -25,7 +25,7 @@ _FOR_ITEMS = "to test its items, write `[PATTERN]` for some or `{$every: PATTERN
 def check_rule(rule: Rule, paths: PathChecker) -> None:
     diagnostics, items = rule.diagnostics, None
     if rule.each:
-        found = paths.check(rule.each, diagnostics.at("each"), segments=rule.each.segments[:-1])
+        found = paths.check(rule.each, diagnostics.at("each"), segments=rule.each.segments[:-1], below=())
         if not (items := [Slot(each).item.schema for each in found if each.type in ("array", None)]):
             if found:
                 diagnostics.at("each").add(
@@ -34,7 +34,8 @@ def check_rule(rule: Rule, paths: PathChecker) -> None:
             return
     paths.check_conditions(rule.where, diagnostics.at("where"), items)
     paths.check_computed(patterns.operands(rule.pattern), items)
-    slots = [Slot(each) for each in paths.check(rule.subject, diagnostics.at("at"), items)]
+    slots = [Slot(each) for each in paths.check(rule.subject, diagnostics.at("at"), items, below=())]
+    rule.prepare_lookups()
     if slots:
         _check(rule.pattern, [*map(list_of, slots)] if rule.subject.has_wildcard else slots)
     if not rule.wanted:

@@ -1,6 +1,6 @@
 """Turns a pattern into closures that say whether a value fits. They build no path and no message."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -17,7 +17,7 @@ from kubegraft.policy.validation import patterns
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.validation.views import SIZE, entries_of, entries_slot, size_of
-from kubegraft.policy.values import as_text
+from kubegraft.policy.values import as_text, texts_in
 
 #: Takes a value, or None if it is absent.
 Test: TypeAlias = Callable[[Json, RuleContext], bool]
@@ -167,13 +167,33 @@ def _leaf(pattern: patterns.Leaf, slot: Slot) -> Test:
         test: Test = known[1]
         return test(value, context)
 
-    return fits
+    def is_among(value: Json, context: RuleContext) -> bool:
+        if value is not None and not is_indexable(value):
+            return fits(value, context)
+        # An absent value equals only a zero value.
+        texts = texts_in(["", 0, False] if value is None else value)
+        return build(evaluate(pattern, context, among=texts))(value, context)
+
+    is_indexed = any(path.indexed is not None for each in computed_in(operand) for path in each.paths)
+    return (
+        is_among if is_indexed and slot.schema.type in ("string", "integer", "int-or-string", None) else fits
+    )
 
 
-def evaluate(pattern: patterns.Leaf, context: RuleContext) -> Json:
-    """Its operand, with None for what finds nothing. In a list, a computed list gives its items too."""
+def is_indexable(value: Json) -> bool:
+    """Whether its text finds all that equals it. An absent field may equal a zero value, and has no text."""
+    return bool(value) and as_text(value) is not None
+
+
+def evaluate(pattern: patterns.Leaf, context: RuleContext, among: Sequence[str] | None = None) -> Json:
+    """Its operand, with None for what finds nothing. In a list, a computed list gives its items too.
+
+    With `among`, a looked-up list may leave out all but those texts.
+    """
 
     def value_of(operand: Json) -> Json:
+        if isinstance(operand, Computed) and among is not None:
+            return operand.evaluate_among(context, among)
         if isinstance(operand, Computed) and isinstance(pattern, patterns.Matches):
             return operand.evaluate_regex(context)
         try:

@@ -19,9 +19,11 @@ class Item(NamedTuple):
 
     position: int
     name: str = ""
+    #: Then it is not shown at all: the requester may have no right to know of it.
+    is_looked_up: bool = False
 
     def __str__(self) -> str:
-        return printable(self.name) or str(self.position)
+        return "*" if self.is_looked_up else printable(self.name) or str(self.position)
 
 
 #: From the top of what was applied, or else from a root such as `namespace`.
@@ -44,10 +46,14 @@ class Place(NamedTuple):
     def items(self) -> "list[Place]":
         if self.gathered is not None:
             return self.gathered
-        holds_containers = bool(self.address) and self.address[-1] in CONTAINER_LISTS
+        hidden = self.address[:1] == ("lookups",)
+        holds_containers = bool(self.address) and self.address[-1] in CONTAINER_LISTS and not hidden
         return [
             Place(
-                value, (*self.address, Item(index, name)), None, name if holds_containers else self.container
+                value,
+                (*self.address, Item(index, name, hidden)),
+                None,
+                name if holds_containers else self.container,
             )
             for index, value in enumerate(self.value if type(self.value) is list else ())
             for name in [_name_of(value)]

@@ -9,7 +9,7 @@ from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.schemas import ANY_SCHEMA, ANYTHING, NAMESPACE, REQUEST
 from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
-from kubegraft.policy.expressions.computed import computed_in
+from kubegraft.policy.expressions.computed import Computed, computed_in
 from kubegraft.policy.expressions.conditions import Condition, compile_conditions
 from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.expressions.paths import Path, parse_path
@@ -22,6 +22,7 @@ from kubegraft.policy.validation.compiling import compile_test
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.explaining import Explainer, Fault, evidence_at
 from kubegraft.policy.validation.models import VERBS, RuleModel
+from kubegraft.policy.validation.narrowing import Narrowing, for_each, for_subject
 from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.validation.places import Place, cut, locate
 from kubegraft.policy.validation.views import can_have, list_of
@@ -47,6 +48,8 @@ class Rule:
     at: Path | None = None
     #: Tells it from the others that one written rule stands for.
     check: str = ""
+    #: For `each` or `at`, if an index can tell which looked-up objects matter.
+    narrowing: Narrowing | None = None
 
     @property
     def subject(self) -> Path:
@@ -92,6 +95,25 @@ class Rule:
     def _object_reads(self) -> list[tuple[Path, FieldPath]]:
         return [(path, rest) for path, rest in self.reads if path.root in _OBJECT_ROOTS]
 
+    def prepare_lookups(self) -> None:
+        """Once its paths are checked: tells the look-ups which fields to keep, and which to index."""
+        for path, rest in self.reads:
+            if path is self.each or path is self.at:
+                path.keep([rest])
+        for pattern in patterns.walk(self.pattern):
+            for operand in pattern.operand if isinstance(pattern, patterns.OneOf) else ():
+                if isinstance(operand, Computed):
+                    operand.index()
+        if self.at and self.at.looked_up:
+            slot = _slot_of(self.at, ANY_SCHEMA, Slot(ANYTHING))
+            self.narrowing = for_subject(self.at, self.pattern, slot if self.at.has_wildcard else slot.item)
+        elif self.each and self.each.looked_up and not self.at:
+            slot = _slot_of(self.each, ANY_SCHEMA, Slot(ANYTHING))
+            self.narrowing = for_each(self.each, self.pattern, slot, wanted=self.wanted)
+
+    def narrowed(self, path: Path, context: RuleContext) -> Path:
+        return self.narrowing.narrowed(context) if self.narrowing and path is self.narrowing.path else path
+
     def compile(self, schema: Schema, *, strict: bool) -> "Check | None":
         """None if the rule was written for another of the policy's kinds, which `strict` rules out."""
         item = _slot_of(self.each, schema, Slot(ANYTHING)) if self.each else Slot(ANYTHING)
@@ -133,6 +155,9 @@ def parse_rule(number: int, model: RuleModel, diagnostics: Diagnostics) -> Rule:
 
 
 def _slot_of(path: Path, schema: Schema, item: Slot) -> Slot:
+    if looked_up := path.looked_up:
+        found = Slot(looked_up.schema)
+        return slot_at(list_of(found) if looked_up.is_list else found, path.segments[1:])
     if path.root == "containers":
         start = slot_at(Slot(schema_for("v1", "Pod") or ANY_SCHEMA), ("spec", "containers"))
     else:
@@ -177,7 +202,7 @@ class Check:
         rule, for_all, for_item = self.rule, self._for_all, self._for_item
         test, wanted, at = compile_test(self._pattern, self._slot, rule.wanted), rule.wanted, rule.at
         items_of = _finder(rule.each or _OBJECT)
-        if at is not None and at.has_wildcard:
+        if rule.narrowing or (at is not None and at.has_wildcard):
             return lambda context: not self.violations(context)
 
         def passes(context: RuleContext) -> bool:
@@ -197,7 +222,7 @@ class Check:
 
     def violations(self, context: RuleContext) -> list[Violation]:
         rule, found = self.rule, []
-        for item in locate(rule.each, context) if rule.each else [None]:
+        for item in locate(rule.narrowed(rule.each, context), context) if rule.each else [None]:
             context.item = item and item.value
             try:
                 faults, is_error = self._faults(context, item), False
@@ -215,6 +240,7 @@ class Check:
             return []
         if subject.root == "containers" and context.containers is None:
             return []
+        subject = self.rule.narrowed(subject, context)
         places = locate(subject, context, item)
         if subject.has_wildcard:
             start = _before_wildcard(subject, context, item)

@@ -90,7 +90,7 @@ def _item_name(item: Place, context: RuleContext) -> tuple[str, str]:
         if not (address := address[depth + 1 :]):
             return "container", printable(item.container)
         prefix = f"container {printable(item.container)}: "
-    if isinstance(last := address[-1], Item) and last.name:
+    if isinstance(last := address[-1], Item) and last.name and not last.is_looked_up:
         return prefix + spell_address(address[:-1]), str(last)
     return prefix.strip(), spell_address(address)
 
