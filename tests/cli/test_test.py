@@ -239,7 +239,7 @@ def test_the_examples_pass(request):
 
 @pytest.mark.parametrize("expect", ["unchanged", "{kind: Secret, stringData: {a: hunter3}}", "pod.yaml"])
 def test_a_secrets_values_reach_neither_the_output_nor_junit(expect):
-    steps = "steps: [{ensure: {stringData: {b: hunter4}}}]"
+    steps = "steps: [{ensure: {data: {b: hunter44}}}]"
     write("p/secret.yaml", policy_yaml("secret", f"match: {{kinds: [Secret]}}, {steps}"))
     head = "{apiVersion: v1, kind: Secret, metadata: {name: s}"
     expect = expect.replace("{kind: Secret", head)

@@ -124,3 +124,9 @@ def test_a_worker_killed_under_load_is_replaced_and_only_its_own_calls_fail(tmp_
             each.result()
     assert results.count("cut off") <= 4
     assert results.count("cut off") + results.count(pod(labels={"team": "shop"})) == len(results)
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf\r\n"])
+def test_an_empty_policy_file_stops_the_start(tmp_path, content):
+    (tmp_path / "empty.yaml").write_bytes(content)
+    assert "empty.yaml: is empty" in failed_start(tmp_path, f"--policies={tmp_path}/empty.yaml")
