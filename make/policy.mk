@@ -1,7 +1,10 @@
-.PHONY: policy-schema policy-properties
+.PHONY: policy-schema policy-properties pod-security-agreement
 
 policy-schema: $(INSTALLED) ## Write the JSON Schema for editors from the policy models
 	$(BIN)/python -m scripts.generate_policy_schema
 
 policy-properties: $(INSTALLED) ## Try 5,000 generated sets of policies on generated workloads
 	POLICY_EXAMPLES=5000 $(BIN)/pytest tests/policy/mutation/test_properties.py
+
+pod-security-agreement: $(INSTALLED) ## Hold podSecurity to a real API server's Pod Security admission, on 5,000 Pods
+	POD_SECURITY_PODS=5000 $(BIN)/pytest tests/policy/validation/test_pod_security.py -k agrees -s

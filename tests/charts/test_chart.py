@@ -182,4 +182,4 @@ def test_it_may_read_every_workload_only_when_it_guards_against_privileges(defau
         "podtemplates",
         "pods/ephemeralcontainers",
     }
-    assert readable(default).isdisjoint({"daemonsets", "jobs", "cronjobs"})
+    assert readable(default).isdisjoint({"daemonsets"})

@@ -25,7 +25,8 @@ from tests.harness.processes import wait_until
 from tests.harness.webhook import Webhook
 from tests.policy.writing import LOOKUP
 
-SUITES = find_suites([str(EXAMPLES)])
+# A server goes by its own clock, and not by a test's `now`.
+SUITES = [suite for suite in find_suites([str(EXAMPLES)]) if "now" not in suite.document.value]
 CASES = [
     pytest.param(suite, index, id=f"{suite.folder.name}: {case.name}")
     for suite in SUITES

@@ -3,17 +3,19 @@
 import json
 import os
 import subprocess
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from kubegraft.patch.last_applied import LAST_APPLIED
 from tests.cluster.objects import config_map, labelling, named, namespace, pod, refusing
-from tests.cluster.release import MUTATING, path_of
+from tests.cluster.release import MUTATING, path_of, paused
 from tests.harness.docs import blocks, page
 from tests.harness.objects import crd, policy
 from tests.harness.processes import wait_until
 from tests.harness.tools import tool
+from tests.policy.exemptions.samples import POLICIES, exemption
 
 WRITES = "CREATE,UPDATE"
 MARKER = "s3cr3t-marker"
@@ -54,6 +56,48 @@ def test_the_first_policy_in_the_docs_does_what_they_show(release, tmp_path):
             ["sh", "-ec", commands], cwd=tmp_path, env=environment, capture_output=True, text=True
         )
         assert shown.strip() in ran.stdout + ran.stderr
+
+
+def test_an_exemptions_status_says_what_is_missing_and_when_it_has_expired(release, replica):
+    guard, exempting = refusing("p", "ConfigMap"), exemption("{names: [sample]}", "AccessPolicy")
+    release.apply(exempting)
+    assert release.wait_for(exempting, "NotFound")["message"] == 'policies[0]: there is no AccessPolicy "p"'
+    release.enforce(guard, exempting)
+    assert release.create(config_map(), dry_run=False).ok
+    release.delete(config_map())
+    assert release.create(config_map("other")).status_code == 403
+    assert replica.metric("kubegraft_policy_outcomes_total", policy="p", outcome="exempt") == 1
+    events = "/api/v1/namespaces/default/events?fieldSelector=reason=Exempt"
+    [event] = wait_until(lambda: release.get(events)["items"], "the Event")
+    assert (event["type"], 'by Exemption "e"' in event["message"]) == ("Normal", True)
+
+    exempting["spec"]["expires"] = f"{datetime.now(UTC) + timedelta(seconds=2):%FT%TZ}"
+    release.apply(exempting)
+    assert release.wait_for(exempting, "Expired")["status"] == "False"
+    assert release.create(config_map()).status_code == 403
+
+
+def test_a_policy_is_sent_the_status_updates_that_could_leave_an_exemption(release):
+    by_label = exemption("{objectSelector: {matchLabels: {legacy: 'yes'}}}", "ValidationPolicy")
+    status = "/v1/pods/status UPDATE"
+    release.enforce(POLICIES["ValidationPolicy"])
+    assert status not in release.rules()["validate"]
+    release.enforce(by_label)
+    assert status in release.rules()["validate"]
+    release.delete(by_label)
+    wait_until(lambda: status not in release.rules()["validate"], "the rule to be taken out", 30)
+
+
+def test_a_policy_on_exemptions_fails_closed_and_never_stops_a_deletion(release, replica):
+    stored = exemption("{names: [a]}", "AccessPolicy", name="stored")
+    release.apply(stored)
+    match = {"kinds": ["kubegraft.io/Exemption"], "operations": ["CREATE", "UPDATE", "DELETE"]}
+    release.enforce(refusing("who", match, allow={"groups": ["security"]}))
+    assert release.create(exemption()).status_code == 403
+    with paused(replica.worker_pid):
+        reply = release.create(exemption(), params={"timeout": "2s"})
+        assert reply.status_code >= 500
+        release.delete(stored)
 
 
 def test_kubectl_explain_describes_the_fields(release):

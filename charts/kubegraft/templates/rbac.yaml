@@ -34,13 +34,14 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
     verbs: [get]
-  {{- if not .Values.allowPrivileged }}
-  # The remaining workloads: a controller may copy a privileged container only from its template.
-  - apiGroups: [apps]
-    resources: [daemonsets]
-    verbs: [get]
+  # An Exemption for a workload covers a Pod only if the Pod's owners lead to it.
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
+    verbs: [get]
+  {{- if not .Values.allowPrivileged }}
+  # The remaining workload: a controller may copy a privileged container only from its template.
+  - apiGroups: [apps]
+    resources: [daemonsets]
     verbs: [get]
   {{- end }}
   - apiGroups: [apiextensions.k8s.io]

@@ -1,6 +1,7 @@
 """Where an object keeps its Pod, where a Pod keeps its containers, and which controller owns it."""
 
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.kube.constraints import FORBIDDEN
 
 CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
 
@@ -32,6 +33,12 @@ def containers_of(obj: Json) -> list[JsonObject] | None:
         return None
     spec = dig(obj, *path)
     return [each for name in CONTAINER_LISTS if type(spec.get(name)) is list for each in spec[name]]
+
+
+def forbidden_on(container: Json, in_list: str) -> tuple[str, ...]:
+    """The fields that Kubernetes does not let it have."""
+    is_sidecar = in_list == "initContainers" and dig(container, "restartPolicy") == "Always"
+    return () if is_sidecar else FORBIDDEN.get(in_list, ())
 
 
 def controller_of(obj: JsonObject) -> JsonObject | None:

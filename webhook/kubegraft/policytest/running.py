@@ -80,7 +80,7 @@ def request_of(suite: Suite, index: int) -> tuple[Request, Lookup]:
 def _check(result: CaseResult) -> None:
     suite, case = result.suite, result.case
     # Only the policies are under test, not the server's flags.
-    snapshot = Snapshot(suite.policies, guards=Guards(allow_privileged=True))
+    snapshot = Snapshot(suite.policies_for(case), guards=Guards(allow_privileged=True))
     if case.by and all(policy.name != case.by for policy in suite.policies.policies):
         raise Missing(f'there is no policy named "{case.by}"')
     request, lookup = request_of(suite, result.index)
@@ -139,6 +139,9 @@ def _wrong_messages(case: Case, simulation: Simulation) -> str:
         return f"expected a refusal by {case.by}, but got: {decision.message}"
     if case.message not in decision.message:
         return f'expected a refusal that says "{case.message}", but got: {decision.message}'
+    used = sorted({finding.exemption for finding in decision.findings} - {""})
+    if case.exempt is not None and used != sorted({*case.exempt}):
+        return f"expected the Exemptions [{', '.join(case.exempt)}] to be used, but got [{', '.join(used)}]"
     got = "; ".join(decision.warnings) or "none"
     if case.warnings == [] and decision.warnings:
         return f"expected no warning, but got: {got}"

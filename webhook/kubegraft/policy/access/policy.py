@@ -1,5 +1,6 @@
 """A compiled AccessPolicy."""
 
+import copy
 from collections.abc import Sequence
 
 from kubegraft.core.fieldpaths import FieldPath
@@ -13,7 +14,7 @@ from kubegraft.policy.expressions.context import Target
 from kubegraft.policy.expressions.paths import Path, parse_path
 from kubegraft.policy.expressions.regex import Globs
 from kubegraft.policy.lookup import Lookup
-from kubegraft.policy.matching.criteria import Match
+from kubegraft.policy.matching.criteria import Criteria, Match
 from kubegraft.policy.matching.entering import deciding_fields
 from kubegraft.policy.matching.kinds import ANY
 from kubegraft.policy.matching.path_checks import PathChecker
@@ -41,12 +42,17 @@ class AccessMatch(Match):
         ]
         #: Whether it refuses a request whatever that writes.
         self.is_blanket = not paths
-        watched: list[FieldPath] = [field for path in paths for field in fields_of(path)] or [WHOLE_OBJECT]
+        self._guarded: list[FieldPath] = [field for path in paths for field in fields_of(path)] or [
+            WHOLE_OBJECT
+        ]
         # Fields that may be set at creation may be brought under the policy too.
-        guards_entry = not fields or ("CREATE" in self.operations and not self.subresources)
+        self.guards_entry = not fields or ("CREATE" in self.operations and not self.subresources)
+        self.watch(())
+
+    def watch(self, exemptions: Sequence[Criteria]) -> None:
         #: Where a write can bring an offending object under the policy.
-        self.entrances = deciding_fields(self) if guards_entry else []
-        watched += self.entrances
+        self.entrances = deciding_fields(self, exemptions) if self.guards_entry else []
+        watched = self._guarded + self.entrances
         subresource_rules = (
             [] if self.subresources else [*subresources_reaching(self.kinds, self.operations, watched)]
         )
@@ -95,6 +101,13 @@ class AccessPolicy(Policy):
         self.message = spec.message.strip()
         allow = spec.allow or AllowModel()
         self._allowed_users, self._allowed_groups = Globs(allow.users), Globs(allow.groups)
+
+    def watching(self, exemptions: Sequence[Criteria]) -> "AccessPolicy":
+        wider = copy.copy(self)
+        wider.match = copy.copy(self.match)
+        wider.match.watch(exemptions)
+        wider.extra_requests = wider.match.subresource_rules
+        return self if wider.match.entrances == self.match.entrances else wider
 
     def allows(self, user: UserInfo) -> bool:
         return user.username in self._allowed_users or any(

@@ -1,5 +1,6 @@
 """Checks a request against the AccessPolicies."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
@@ -17,12 +18,13 @@ from kubegraft.policy.access.context import AccessContext, ParentMissing, contex
 from kubegraft.policy.access.control_plane import completes_deletion, is_routine
 from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Evaluation, InForce
+from kubegraft.policy.exemptions.selection import Exemptions, exemptions_by_policy
 from kubegraft.policy.expressions.conditions import Condition
 from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.index import Index
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.criteria import Criteria
-from kubegraft.policy.matching.entering import is_brought_under
+from kubegraft.policy.matching.entering import as_update, is_brought_under
 
 _Check = Callable[[], bool]
 
@@ -31,6 +33,7 @@ class AccessEvaluator:
     def __init__(self, in_force: InForce) -> None:
         self._in_force = in_force
         self._index = Index(in_force.of_kind(AccessPolicy))
+        self._exemptions = exemptions_by_policy(in_force, AccessPolicy.source)
 
     def __call__(self, request: Request, lookup: Lookup) -> Evaluation:
         """One finding for each policy that refuses the request, or cannot tell."""
@@ -42,7 +45,9 @@ class AccessEvaluator:
             for policy in candidates:
                 deadline.check()
                 if not policy.allows(request.user_info) and (
-                    finding := _PolicyCheck(policy, context, self._in_force).run()
+                    finding := _PolicyCheck(
+                        policy, context, self._in_force, self._exemptions.get(policy.name)
+                    ).run()
                 ):
                     findings.setdefault(policy, finding)
         return Evaluation(request.object, list(findings.values()))
@@ -51,7 +56,9 @@ class AccessEvaluator:
 class _PolicyCheck:
     """One request against one policy that selects its kind and operation."""
 
-    def __init__(self, policy: AccessPolicy, context: AccessContext, policies: InForce) -> None:
+    def __init__(
+        self, policy: AccessPolicy, context: AccessContext, policies: InForce, exemptions: Exemptions | None
+    ) -> None:
         self._policy = policy
         self._match = policy.match
         if policy.match.subresources:
@@ -59,10 +66,29 @@ class _PolicyCheck:
         else:
             self._context, self._operation = context.as_plain_request, context.effect
         self._policies = policies
+        self._exemptions = exemptions
 
     def run(self) -> Finding | None:
+        finding = self._contained(self._refusal)
+        if finding and self._exemptions:
+            return self._contained(partial(self._excuse, finding, self._exemptions)) or finding
+        return finding
+
+    def _refusal(self) -> Finding | None:
+        return self._policy.finding(Outcome.REFUSED, self._message()) if _all(self._checks()) else None
+
+    def _excuse(self, finding: Finding, exemptions: Exemptions) -> Finding | None:
+        context = copy.copy(self._context)
+        context.target = context.target._replace(operation=self._operation)
+        for each in filter(None, (context, context.name_prefix)):
+            for exemption in exemptions.candidates(each):
+                if not self._is_not_exempt(exemption.match):
+                    return exemption.excuse(self._policy, finding.message)
+        return None
+
+    def _contained(self, step: Callable[[], Finding | None]) -> Finding | None:
         try:
-            return self._policy.finding(Outcome.REFUSED, self._message()) if _all(self._checks()) else None
+            return step()
         except ParentMissing as failure:
             # As the API server would answer: `kubectl drain` then takes the Pod to be gone, and carries on.
             return msgspec.structs.replace(self._policy.finding(Outcome.REFUSED, str(failure)), code=404)
@@ -112,10 +138,20 @@ class _PolicyCheck:
         context, match = self._context, self._match
         return (
             self._operation == "UPDATE"
-            and bool(match.entrances)
+            and bool(match.entrances or (self._exemptions and match.guards_entry))
             and context.may_write(match.entrances)
-            and is_brought_under(match, context, *context.whole_states)
+            and (is_brought_under(match, context, *context.whole_states) or self._leaves_exemptions())
             and not is_routine(context)
+        )
+
+    def _leaves_exemptions(self) -> bool:
+        context, exemptions = self._context, self._exemptions
+        before, after = context.whole_states
+        return (
+            exemptions is not None
+            and exemptions.may_be_left(before, after)
+            and any(exemptions.covering(as_update(context, before, before)))
+            and not any(exemptions.covering(as_update(context, before, after)))
         )
 
     def _is_not_exempt(self, entry: Criteria) -> bool:
@@ -194,4 +230,7 @@ def _passes_tests(criteria: Criteria, context: AccessContext) -> bool:
 
 
 def _holds(condition: Condition, context: AccessContext) -> bool:
-    return condition.holds(context.reading(condition.paths) if context.is_detached else context)
+    context = context.reading(condition.paths) if context.is_detached else context
+    if not condition.holds(context):
+        return False
+    return not violations.may_be_forbidden(condition.path) or violations.has_any(condition, context)

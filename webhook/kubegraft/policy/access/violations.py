@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 from kubegraft.core.fieldpaths import FieldPath, follow, spell
 from kubegraft.core.jsonvalues import Json
-from kubegraft.kube.workloads import pod_spec_path
+from kubegraft.kube import constraints
+from kubegraft.kube.workloads import forbidden_on, pod_spec_path
 from kubegraft.policy.access.changes import first_change, located, undone
 from kubegraft.policy.access.context import AccessContext, States
 from kubegraft.policy.expressions.conditions import Condition
@@ -17,6 +18,7 @@ from kubegraft.policy.values import fingerprint
 # What the PatchPolicies would make of an object, were it sent in this request.
 Patcher: TypeAlias = Callable[[Json], Json]
 _WHOLE_OBJECT = Path("object")
+_FORBIDDEN_SOMEWHERE = {field for fields in constraints.FORBIDDEN.values() for field in fields}
 
 
 def changed_field(
@@ -76,6 +78,15 @@ def first_violation(conditions: Sequence[Condition], context: AccessContext) -> 
     return None
 
 
+def may_be_forbidden(path: Path) -> bool:
+    """Whether it leads to a field that some containers cannot have. A condition passes over those."""
+    return path.root == "containers" and len(path.segments) > 1 and path.segments[1] in _FORBIDDEN_SOMEWHERE
+
+
+def has_any(condition: Condition, context: AccessContext) -> bool:
+    return any(_violating(condition, context.object, context))
+
+
 def _named(path: Path, field: FieldPath) -> str:
     """A `[PATH]` key is a value, from an object or a look-up."""
     return path.text if path.keys else spell("object", field)
@@ -88,9 +99,10 @@ def _states(condition: Condition, context: AccessContext) -> States:
 def _violating(condition: Condition, obj: Json, context: AccessContext) -> Iterator[tuple[FieldPath, bytes]]:
     if not condition.is_plain:
         condition = condition.bound(context.reading(condition.paths).with_object(obj))
+    is_lenient = may_be_forbidden(condition.path)
     for field in _fields(condition.path, States(obj, obj)):
         for found_at, value in located(obj, field):
-            if not condition.accepts(value):
+            if not condition.accepts(value) or (is_lenient and _is_forbidden(obj, found_at)):
                 continue
             if type(value) is list and condition.operator in ("NotIn", "NotMatches"):
                 violating: list[Json] = [None]  # the violation is what the list lacks
@@ -102,6 +114,13 @@ def _violating(condition: Condition, obj: Json, context: AccessContext) -> Itera
                 # An absence or a boolean looks the same everywhere, so it counts as new in another item.
                 owner = _item_names(obj, found_at) if each is None or type(each) is bool else None
                 yield found_at, fingerprint((owner, each))
+
+
+def _is_forbidden(obj: Json, field: FieldPath) -> bool:
+    """For a field of a container."""
+    depth = len(pod_spec_path(obj) or ())
+    [container] = follow(obj, field[: depth + 2])
+    return len(field) > depth + 2 and field[depth + 2] in forbidden_on(container, str(field[depth]))
 
 
 def _item_names(obj: Json, field: FieldPath) -> list[Json]:

@@ -5,17 +5,21 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from kubegraft.core import deadline
 from kubegraft.core.findings import Source
+from kubegraft.core.jsonvalues import Json
+from kubegraft.kube.workloads import controller_of
 from kubegraft.policy.base import InForce, Policy
 from kubegraft.policy.exemptions.exemption import Exemption, RuleNames
 from kubegraft.policy.exemptions.ownership import Workload, claimed_workloads
 from kubegraft.policy.expressions.context import EvalContext
 from kubegraft.policy.index import Index
+from kubegraft.policy.values import labels_of
 
 
 class Exemptions:
     """Those that name one policy."""
 
     def __init__(self, exemptions: Sequence[Exemption]) -> None:
+        self._has_conditions = any(each.match.where for each in exemptions)
         others = []
         by_workload: defaultdict[Workload, list[Exemption]] = defaultdict(list)
         for each in exemptions:
@@ -38,6 +42,14 @@ class Exemptions:
 
     def covering(self, context: EvalContext) -> Iterator[Exemption]:
         return (each for each in self.candidates(context) if each.match.matches(context))
+
+    def may_be_left(self, before: Json, after: Json) -> bool:
+        """A quick test of an update, which spares most from reading a workload."""
+        return (
+            self._has_conditions
+            or labels_of(before) != labels_of(after)
+            or controller_of(before) != controller_of(after)
+        )
 
     def _indexes(self, context: EvalContext) -> Iterator[Index[Exemption]]:
         yield self._others

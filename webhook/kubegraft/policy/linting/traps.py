@@ -11,10 +11,12 @@ from kubegraft.kube.defaulting.decoding import decoded
 from kubegraft.kube.request import Request
 from kubegraft.manifests.document import Document
 from kubegraft.patch import pointer
+from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.exemptions.exemption import Exemption
 from kubegraft.policy.expressions.computed import computed_in
+from kubegraft.policy.linting.access import check_access
 from kubegraft.policy.linting.dead_matches import check_matching
 from kubegraft.policy.linting.disagreements import find_disagreements
 from kubegraft.policy.linting.exemptions import already_expired, check_containers, dangling_rules
@@ -82,6 +84,8 @@ def traps_in_request(request: Request, lookup: Lookup) -> list[Problem]:
 def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
     diagnostics, spec = Diagnostics(policy.document).at("spec"), policy.document.value["spec"]
     check_matching(spec, diagnostics)
+    if isinstance(policy, AccessPolicy):
+        check_access(policy, lookup, diagnostics)
     if isinstance(policy, Exemption):
         check_containers(policy, diagnostics)
     if not isinstance(policy, PatchPolicy):

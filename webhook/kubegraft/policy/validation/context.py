@@ -6,7 +6,7 @@ from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.kube import constraints
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
-from kubegraft.kube.workloads import containers_of, pod_spec_path
+from kubegraft.kube.workloads import containers_of, forbidden_on, pod_spec_path
 from kubegraft.patch import Schema
 from kubegraft.policy.expressions.context import EvalContext, once
 from kubegraft.policy.lookup import Lookup
@@ -44,10 +44,9 @@ class RuleContext(EvalContext):
     @once
     def _forbidden(self) -> dict[int, tuple[str, ...]]:
         return {
-            id(container): fields
-            for name, fields in constraints.FORBIDDEN.items()
+            id(container): forbidden_on(container, name)
+            for name in constraints.FORBIDDEN
             for container in dig(self.object, *self.pod_spec, name) or ()
-            if name != "initContainers" or dig(container, "restartPolicy") != "Always"
         }
 
     @once

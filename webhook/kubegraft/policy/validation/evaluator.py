@@ -27,7 +27,7 @@ from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.subresources import NODE_NAME, SUBRESOURCES
 from kubegraft.policy.validation import workloads
 from kubegraft.policy.validation.context import RuleContext
-from kubegraft.policy.validation.exempting import marked
+from kubegraft.policy.validation.exempting import added_under, not_exempt
 from kubegraft.policy.validation.places import printable
 from kubegraft.policy.validation.policy import ValidationPolicy
 from kubegraft.policy.validation.violations import Violation, added, report
@@ -123,12 +123,14 @@ class ValidationEvaluator:
 
     def _judge(self, policy: ValidationPolicy, case: Case) -> list[Violation]:
         violations = self._violations(policy, case.after)
-        if violations and case.before:
-            # What was exempt is no excuse once it no longer is: to leave an Exemption is to be judged as new.
-            before = self._violations(policy, case.before())
-            kept = added(_not_exempt(violations), _not_exempt(before))
-            violations = kept + added([each for each in violations if each.exemption], before)
-        if (failure := case.failure) and _not_exempt(violations):
+        if not violations:
+            return violations
+        before = self._violations(policy, case.before()) if case.before else []
+        if exemptions := self._exemptions.get(policy.name):
+            violations = added_under(exemptions, policy, violations, before)
+        elif before:
+            violations = added(violations, before)
+        if (failure := case.failure) and not_exempt(violations):
             raise StepFailed(
                 f'its Pod cannot be judged, as PatchPolicy "{failure.name}" failed: {failure.message}'
             )
@@ -146,11 +148,7 @@ class ValidationEvaluator:
             except StepFailed:
                 pass  # it is reported with the item that caused it
             violations += check.violations(context)
-        return violations and marked(violations, policy, self._exemptions.get(policy.name))
-
-
-def _not_exempt(violations: list[Violation]) -> list[Violation]:
-    return [each for each in violations if not each.exemption]
+        return violations
 
 
 def _case(make: type[RuleContext], request: Request, lookup: Lookup) -> Case:
@@ -223,7 +221,7 @@ def _findings(
     """The refusal, if there is one, and one for each Exemption that was used."""
     access = AccessContext(request, lookup)
     subject = f'{access.target.kind or request.kind.kind} "{printable(access.name)}"'
-    standing = _not_exempt(violations)
+    standing = not_exempt(violations)
     if lines := [*report(standing), *filter(None, [error])]:
         outcome = Outcome.REFUSED if any(not each.is_error for each in standing) else Outcome.FAILED
         yield msgspec.structs.replace(

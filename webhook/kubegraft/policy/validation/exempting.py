@@ -2,12 +2,29 @@
 
 from kubegraft.policy.base import Policy
 from kubegraft.policy.exemptions.selection import Exemptions
-from kubegraft.policy.validation.violations import Violation
+from kubegraft.policy.validation.violations import Violation, added
 
 
-def marked(violations: list[Violation], policy: Policy, exemptions: Exemptions | None) -> list[Violation]:
+def added_under(
+    exemptions: Exemptions, policy: Policy, after: list[Violation], before: list[Violation]
+) -> list[Violation]:
+    """Like `added`, but a violation that was exempt and no longer is counts as new."""
+    if not before:
+        return _marked(after, policy, exemptions)
+    if not exemptions.may_be_left(before[0].context.object, after[0].context.object):
+        return _marked(added(after, before), policy, exemptions)
+    after, before = _marked(after, policy, exemptions), _marked(before, policy, exemptions)
+    exempt = [each for each in after if each.exemption]
+    return added(not_exempt(after), not_exempt(before)) + added(exempt, before)
+
+
+def not_exempt(violations: list[Violation]) -> list[Violation]:
+    return [each for each in violations if not each.exemption]
+
+
+def _marked(violations: list[Violation], policy: Policy, exemptions: Exemptions) -> list[Violation]:
     """Each with the Exemption that covers it, if one does. They are all of one state of the object."""
-    if not violations or not exemptions:
+    if not violations:
         return violations
     context = violations[0].context
     violations = list(violations)

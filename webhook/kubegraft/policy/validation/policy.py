@@ -16,6 +16,7 @@ from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT, Target
 from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Criteria, Match
+from kubegraft.policy.matching.entering import deciding_fields
 from kubegraft.policy.matching.kinds import ANY
 from kubegraft.policy.matching.path_checks import PathChecker
 from kubegraft.policy.matching.subresources import (
@@ -24,7 +25,6 @@ from kubegraft.policy.matching.subresources import (
     LEGACY_BINDINGS,
     SubresourceRule,
     any_overlap,
-    fields_of,
     subresources_reaching,
 )
 from kubegraft.policy.model_errors import validate
@@ -55,22 +55,6 @@ class ValidationMatch(Match):
         """Whether it matches a workload's Pod whenever it matches the workload, unless it excludes it."""
         narrows = self.names or self.users or self.groups or self.object_selector or self.where
         return not narrows and not any(each.kinds or each.users or each.groups for each in self.exclude)
-
-    @property
-    def fields(self) -> list[FieldPath]:
-        """The parts of the object that decide whether it matches."""
-        return self.fields_tested((self, *self.exclude))
-
-    def fields_tested(self, entries: Sequence[Criteria]) -> list[FieldPath]:
-        found: list[FieldPath] = []
-        has_namespaces = any(kind.covers("", "v1", "Namespace") for kind in self.kinds)
-        for each in entries:
-            for path in (path for condition in each.where for path in condition.paths):
-                if path.root in ("object", "containers") or (path.root == "namespace" and has_namespaces):
-                    found += fields_of(path)
-            if each.object_selector or (each.namespace_selector and has_namespaces):
-                found.append(LABELS)
-        return found
 
 
 class ValidationPolicy(Policy):
@@ -103,13 +87,13 @@ class ValidationPolicy(Policy):
         self.rule_names = [*(rule.name for rule in self.rules), *check_ids]
         #: Whether it also judges a workload by the Pod that it would make.
         self.judges_workloads = spec.workloads and match.selects(NEW_POD)
-        self._watch([*match.fields, *(field for rule in self.rules for field in rule.fields)])
+        self._watch([*deciding_fields(match), *(field for rule in self.rules for field in rule.fields)])
         self._covers_every_pod = self.judges_workloads and match.treats_pods_alike
         self._needs_schema = any(rule.needs_schema for rule in self.rules)
         self._checks = functools.lru_cache(maxsize=256)(self._compile)
 
     def watching(self, exemptions: Sequence[Criteria]) -> "ValidationPolicy":
-        if not (fields := self.match.fields_tested(exemptions)):
+        if (fields := deciding_fields(self.match, exemptions)) == deciding_fields(self.match):
             return self
         wider = copy.copy(self)
         wider.match = copy.copy(self.match)
