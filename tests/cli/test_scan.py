@@ -219,3 +219,29 @@ def test_an_unreachable_cluster_is_an_error(workspace):
     )
     assert result.exit_code == 2
     assert "cannot reach the API server" in result.stderr
+
+
+UNIQUE = policy_yaml(
+    "unique",
+    "match: {kinds: [ConfigMap]}, lookups: {others: {kind: ConfigMap}}, rules: [{at: lookups.others, "
+    "forbid: [{metadata: {labels: {id: {$from: object.metadata.labels.id}}}}]}]",
+    kind="ValidationPolicy",
+)
+
+
+def test_duplicates_that_got_past_a_uniqueness_rule_are_found(space):
+    for name, label in (("a", "same"), ("b", "same"), ("c", "own")):
+        space.add(name, id=label)
+    items = json.loads(space.scan([UNIQUE], "-o json").stdout)["items"]
+    assert [(each["name"], each["findings"][0]["result"]) for each in items] == [
+        ("a", "refused"),
+        ("b", "refused"),
+    ]
+
+
+def test_a_look_up_that_may_not_be_listed_is_an_error_and_not_a_clean_result(space):
+    space.add("a")
+    result = space.scan([UNIQUE, TEAM.replace(", Deployment", "")], space.reader())
+    assert result.exit_code == 2
+    assert "ValidationPolicy unique is left out: you may not list configmaps" in result.stderr
+    assert "configmap/a" in result.stdout.lower()

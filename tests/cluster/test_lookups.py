@@ -1,5 +1,6 @@
 """Look-ups, served by a replica that has only the chart's permissions and those that a test adds."""
 
+import base64
 import contextlib
 import json
 
@@ -14,6 +15,8 @@ from kubegraft.policy.stores import Query, Scope
 from tests.cluster.objects import config_map, labelling, named, pod
 from tests.harness.objects import crd, manifest
 from tests.harness.processes import wait_until
+from tests.harness.reviews import review
+from tests.harness.webhook import Webhook
 
 RBAC = "rbac.authorization.k8s.io/v1"
 
@@ -151,3 +154,33 @@ def test_watches_are_shared_keep_only_what_is_read_and_end_with_their_policies(r
             wait_until(lambda: not lookup.watches.serves(other), "the end of the watch")
         finally:
             lookup.watches.stop()
+
+
+def test_the_chart_grants_only_the_config_maps_in_its_own_namespace(release):
+    def may_watch(resource, namespace):
+        account = "--as=system:serviceaccount:kubegraft:kubegraft"
+        asked = release.plane.kubectl(
+            "auth", "can-i", "watch", resource, "-n", namespace, account, check=False
+        )
+        return asked.returncode == 0
+
+    assert may_watch("configmaps", "kubegraft")
+    assert not may_watch("configmaps", "default")
+    assert not may_watch("ingresses", "kubegraft")
+
+
+@pytest.mark.slow
+def test_reloaded_files_wait_for_their_look_ups(release, tmp_path):
+    release.apply(config_map("settings", data={"tier": "gold"}))
+    file = tmp_path / "policy.yaml"
+    file.write_text(json.dumps(labelling("tier", "Pod", "old")))
+    with Webhook(f"--kubeconfig={release.kubeconfig}", f"--policies={file}") as webhook:
+
+        def patch():
+            return base64.b64decode(webhook.answer("/mutate", review(pod()))["patch"])
+
+        file.write_text(json.dumps(copying("tier", {"kind": "ConfigMap", "name": "settings"}, ".data.tier")))
+        wait_until(lambda: "a look-up cannot be served" in webhook.process.log, "the refused list")
+        assert b"old" in patch()
+        with granted(release, "", "configmaps"):
+            wait_until(lambda: b"gold" in patch(), "the new file")
