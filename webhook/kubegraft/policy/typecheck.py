@@ -8,6 +8,7 @@ from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube import constraints
+from kubegraft.kube.constraints import alternatives
 from kubegraft.kube.schemas import ANYTHING, TYPES, expected_instead
 from kubegraft.patch import pointer
 from kubegraft.policy.expressions.computed import NOTHING, Computed, Join
@@ -111,10 +112,11 @@ class TypeChecker:
 
     def _check_conflicts(self, value: JsonObject, slot: Slot, path: FieldPath) -> None:
         given = {key: member for key, member in value.items() if not isinstance(member, Computed | None)}
-        for pair in constraints.CONFLICTS.get(slot.definition, ()) if slot.owner else ():
-            if all(each.field in given and each.holds(given[each.field]) for each in pair):
-                fault = f"cannot stand together with `{pair[0].field}`"
-                self._refuse((*path, pair[1].field), fault, "drop one")
+        for constraint in alternatives.BY_DEFINITION.get(slot.definition, ()) if slot.owner else ():
+            for one, other, *_ in constraint.find(given):
+                self._refuse(
+                    (*path, other.path[0]), f"cannot stand together with `{one.path[0]}`", "drop one"
+                )
 
     def _refuse_unknown(self, key: str, slot: Slot, path: FieldPath) -> Json:
         fault = f"is not a field of {slot.definition}" if slot.definition else "is not a known field"

@@ -3,16 +3,18 @@
 from collections.abc import Callable
 
 from kubegraft.core import deadline
+from kubegraft.core.fieldpaths import with_value
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.kube import constraints
+from kubegraft.kube.constraints.terms import maps
 from kubegraft.kube.defaulting.builtin_admission import TOKEN_VOLUME_PREFIX
 from kubegraft.kube.workloads import CONTAINER_LISTS
 
 MOUNT_LISTS = ("volumeMounts", "volumeDevices")
 _AUTOMOUNT = "automountServiceAccountToken"
 
-#: The fields of a Pod's spec that built-in admission has acted on before a webhook is called.
-ADMITTED_FIELDS = (*constraints.DERIVED, _AUTOMOUNT)
+#: The fields of a Pod's spec that defaulting or built-in admission has acted on before a webhook is called.
+ADMITTED_FIELDS = (*constraints.DERIVED, _AUTOMOUNT, "hostNetwork")
 
 
 def undo_builtin_admission(old_pod: JsonObject, pod: JsonObject) -> JsonObject:
@@ -27,6 +29,11 @@ def undo_builtin_admission(old_pod: JsonObject, pod: JsonObject) -> JsonObject:
         volumes = spec.get("volumes") or []
         if len(kept := [volume for volume in volumes if not _is_token(volume)]) < len(volumes):
             spec = without_orphaned_mounts(spec, spec | {"volumes": kept})
+    if before.get("hostNetwork") and not after.get("hostNetwork"):
+        # On the host's network, each port was given its own number as `hostPort`.
+        for path, port in maps(spec, "containers|initContainers.*.ports.*"):
+            if "hostPort" in port and port["hostPort"] == port.get("containerPort"):
+                spec = with_value(spec, (*path, "hostPort"), None)
     return pod if spec is after else pod | {"spec": spec}
 
 

@@ -13,7 +13,7 @@ from kubegraft.core.fieldpaths import FieldPath, Segment, overlap, spell
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
 from kubegraft.policy.expressions.paths import Path
-from kubegraft.policy.mutation import compatibility
+from kubegraft.policy.mutation import implied
 from kubegraft.policy.slots import Slot
 
 WHOLE_OBJECT: FieldPath = ()
@@ -62,9 +62,8 @@ def is_all_containers(each: Path) -> bool:
 
 
 def areas_of_fragment(fragment: Json, slot: Slot, area: FieldPath) -> Iterator[FieldPath]:
-    if type(fragment) is not dict or not fragment or slot.definition == compatibility.RESOURCES:
+    if type(fragment) is not dict or not fragment or slot.definition == implied.RESOURCES:
         yield area
         return
     for key, member in fragment.items():
-        yield from ((*area, rival) for rival in compatibility.rivals_of(key, slot))
         yield from areas_of_fragment(member, slot.child(key), (*area, key))

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import msgspec
 
-from kubegraft.core.jsonvalues import Json
+from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.kube.workloads import pod_spec_path
@@ -17,6 +17,8 @@ from kubegraft.policy.lookup import Lookup
 
 #: In `Draft.written`: the value at the pointer, as a whole.
 ITSELF = ("",)
+
+_CONSTRAINED = (("spec",), ("metadata", "annotations"))
 
 
 class Layout(NamedTuple):
@@ -38,6 +40,17 @@ class Draft(EvalContext):
         self.added_bytes = 0
         #: The pointers that the running step has left alone, each with the reason.
         self.held: dict[str, str] = {}
+        #: By pointer: the fragments that the running step has applied, with their values computed.
+        self.fragments: dict[str, Json] = {}
+        #: The conflicts that it has made. Given the final object, each gives a failure's text, or none.
+        self.unresolved: list[Callable[[Json], str]] = []
+        #: Given an object and a change to it, takes back what an update may not do. None if all is allowed.
+        self.allowed: Callable[[Json, Json], Json] | None = None
+        #: Whether a conflict can lie in what a step leaves as it is. An update can mix an earlier patch with
+        #: what the owner sends, and the verbs that take a patch know no constraints.
+        self.may_conflict = request.old_object is not None and any(
+            dig(request.object, *path) != dig(request.old_object, *path) for path in _CONSTRAINED
+        )
 
     @once
     def layout(self) -> Layout:

@@ -98,9 +98,11 @@ class _Run:
         self.attribution = Attribution(draft.object)
         #: What each step left out when it last ran.
         self.held: dict[Action, list[HeldBack]] = {}
+        self._unresolved: list[tuple[PatchPolicy, Action, Callable[[Json], str]]] = []
         self._draft = draft
         self._selection = selection
         self._locks = locks
+        draft.allowed = self._allowed if locks else None
         self._failures = failures
         self._candidates = selection.candidates(draft)
         self._basis = selection.basis and selection.basis(draft.object)
@@ -116,6 +118,9 @@ class _Run:
             start, changes = self._draft.object, len(self._changed_by)
             self._round()
             if same(self._draft.object, start):
+                for policy, action, failure in self._unresolved:
+                    if message := failure(start):
+                        self._fail(policy, f"steps[{action.number}]: {message}")
                 return
         self._blame(list(dict.fromkeys(self._changed_by[changes:])))
 
@@ -147,7 +152,8 @@ class _Run:
         later: set[str] = set()
         for action, writes in reversed(self._writes_by_step.items()):
             disturbs_itself = writes and (action.feeds_itself or writes is _EVERYTHING)
-            if not disturbs_itself and action.reads.isdisjoint(later):
+            # What has held a change back can lie anywhere, and may be gone by now.
+            if not disturbs_itself and action.reads.isdisjoint(later) and not self.held.get(action):
                 undisturbed.add(action)
             later |= writes
         return undisturbed
@@ -192,6 +198,8 @@ class _Run:
             finally:
                 if draft.object is before:  # only what stays in the object counts against the limit
                     draft.added_bytes = added
+                while draft.unresolved:
+                    self._unresolved.append((policy, action, draft.unresolved.pop()))
                 if draft.held or self.held:
                     self.held[action] = [
                         HeldBack(policy, Change(action.number, at), why) for at, why in draft.held.items()
@@ -201,9 +209,8 @@ class _Run:
     def _accept(self, policy: PatchPolicy, action: Action, after: JsonObject) -> None:
         draft = self._draft
         before = draft.object
-        for lock in self._locks:
-            if lock.is_touched(before, after) and (allowed := lock.apply(after)) is not after:
-                after, draft.is_reshaped = allowed, True
+        if self._locks:
+            after = self._allowed(before, after)
         if draft.is_reshaped and same(before, after):
             return
         if draft.may_be_deeper and too_deep(after):
@@ -216,6 +223,12 @@ class _Run:
         self._written |= writes
         self._changed_by.append(policy)
         draft.object = after
+
+    def _allowed(self, before: JsonObject, after: JsonObject) -> JsonObject:
+        for lock in self._locks:
+            if lock.is_touched(before, after) and (allowed := lock.apply(after)) is not after:
+                after, self._draft.is_reshaped = allowed, True
+        return after
 
     def _blame(self, diverging: list[PatchPolicy]) -> None:
         """A policy that never converges even alone is at fault, and those that react to it are not."""

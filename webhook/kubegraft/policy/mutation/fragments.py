@@ -10,7 +10,7 @@ from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube import constraints
 from kubegraft.patch.pointer import escape
-from kubegraft.policy.mutation import compatibility
+from kubegraft.policy.mutation import implied
 from kubegraft.policy.mutation.draft import ITSELF, Draft, Edit, no_edit
 from kubegraft.policy.slots import KeysOf, Slot
 from kubegraft.policy.values import have_distinct_names
@@ -22,7 +22,7 @@ def compile_fragment(fragment: Json, slot: Slot, *, overwrite: bool) -> Edit:
     if fragment is None:
         return _delete if overwrite else no_edit
     if type(fragment) is dict:
-        return _compatible_map(fragment, slot, overwrite)
+        return _map_or_less(fragment, slot, overwrite)
     if type(fragment) is list and slot.field not in constraints.REPLACED_WHOLE:
         return _list(fragment, slot, overwrite)
     return _whole(fragment, slot, overwrite)
@@ -71,8 +71,7 @@ def _fresh(fragment: Json, slot: Slot) -> Json:
     if type(fragment) is not dict or not fragment:
         return fragment
     deadline.check()
-    forbidden = compatibility.forbidden_fields(fragment, {}, slot)
-    members = ((key, _fresh(each, slot.child(key))) for key, each in fragment.items() if key not in forbidden)
+    members = ((key, _fresh(each, slot.child(key))) for key, each in fragment.items())
     return {key: member for key, member in members if member is not None} or None
 
 
@@ -82,29 +81,21 @@ def _leaves(value: Json) -> list[str]:
     return [f"/{index}" for index in range(len(value))] if type(value) is list and value else [""]
 
 
-def _compatible_map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
-    """Leaves out of the fragment, or takes out of the object, what Kubernetes would refuse."""
-    merge = _map(fragment, slot, overwrite)
-    if to_leave_out := compatibility.omissions(fragment, slot, overwrite=overwrite):
-        whole = merge
+def _map_or_less(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
+    """`default` leaves out the fields that the object has set by implication."""
+    if overwrite and fragment.get("value") == "" and slot.definition == "EnvVar":
+        fragment = fragment | {"valueFrom": None}  # an empty value is not stored, so no conflict would show
+    whole = _map(fragment, slot, overwrite)
+    if overwrite or (already_set := implied.fields_of(fragment, slot)) is None:
+        return whole
 
-        @functools.lru_cache(maxsize=32)
-        def without(paths: compatibility.Omitted) -> Edit:
-            return _map(compatibility.without(fragment, paths), slot, overwrite)
-
-        def merge(value: Json, at: str, draft: Draft) -> Json:
-            paths = to_leave_out(value) if type(value) is dict else ()
-            return (without(paths) if paths else whole)(value, at, draft)
-
-    if not (overwrite and (make_room := compatibility.making_room(fragment, slot))):
-        return merge
+    @functools.lru_cache(maxsize=32)
+    def without(paths: implied.Paths) -> Edit:
+        return _map(implied.without(fragment, paths), slot, overwrite)
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
-        merged = merge(value, at, draft)
-        if merged is None or (result := make_room(merged)) is merged:
-            return merged
-        draft.is_reshaped = True
-        return result
+        paths = already_set(value) if type(value) is dict else ()
+        return (without(paths) if paths else whole)(value, at, draft)
 
     return edit
 
@@ -162,7 +153,7 @@ def _list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
 def _keyed_list(fragment: list[Json], slot: Slot, keys_of: KeysOf, overwrite: bool) -> Edit:
     create, item_slot = _creating(fragment, slot, overwrite), slot.item
     wanted = dict(zip(keys_of(fragment), fragment, strict=True))
-    edits = {key: _compatible_map(item, item_slot, overwrite) for key, item in wanted.items()}
+    edits = {key: _map_or_less(item, item_slot, overwrite) for key, item in wanted.items()}
     fresh = {key: _fresh(item, item_slot) for key, item in wanted.items()}
     all_fresh = list(fresh.values())
 

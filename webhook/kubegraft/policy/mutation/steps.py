@@ -10,6 +10,7 @@ from kubegraft.policy.expressions.computed import Computed, computed_in
 from kubegraft.policy.expressions.conditions import Condition, compile_conditions
 from kubegraft.policy.expressions.paths import Path, parse_path
 from kubegraft.policy.mutation import consequences, dependencies
+from kubegraft.policy.mutation.conflicts import without_conflicts
 from kubegraft.policy.mutation.dependencies import CONTAINERS, WHOLE_OBJECT
 from kubegraft.policy.mutation.draft import Draft, Edit, Layout, no_edit
 from kubegraft.policy.mutation.models import VERBS, StepModel
@@ -67,11 +68,24 @@ class Step:
 
     def compile(self, layout: Layout, *, strict: bool) -> "Action":
         edit = self._edit_for_items(layout, strict) if self.each else self._edit_for_object(layout, strict)
+        if isinstance(self.verb, Fragment):
+            edit = without_conflicts(
+                edit, layout, self._changes(layout), overwrite=self.verb.name == "ensure"
+            )
         areas = list(self._areas(layout))
         paths = [*(path for each in self.where for path in each.paths), *self.sources]
         inputs = [area for path in paths for area in dependencies.areas_of_path(path, self.each)]
         conditions = [each for each in self.where if not _reads_item(each.paths)]
         return Action(self.number, _only_if(conditions, edit), areas, inputs)
+
+    def _changes(self, layout: Layout) -> Iterable[tuple[FieldPath, Json]]:
+        """Each place that the verb is applied at, with its argument."""
+        places: list[FieldPath] = [()]
+        if self.each and self.each.root == "object":
+            places = [(*self.to_list, EVERY)]
+        elif self.each:
+            places = [(*(layout.pod_spec or ()), name, *self.to_list, EVERY) for name in self.lists(layout)]
+        return [(path, self.verb.template_for(slot_at(Slot(layout.schema), path))) for path in places]
 
     def _edit_for_object(self, layout: Layout, strict: bool) -> Edit:
         if isinstance(self.verb, Images):

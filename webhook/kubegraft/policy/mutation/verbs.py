@@ -129,7 +129,13 @@ class Templated(Verb):
 
 class Fragment(Templated):
     def _compile_plain(self, argument: Json, slot: Slot) -> Edit:
-        return compile_fragment(argument, slot, overwrite=self.name == "ensure")
+        merge = compile_fragment(argument, slot, overwrite=self.name == "ensure")
+
+        def edit(value: Json, at: str, draft: Draft) -> Json:
+            draft.fragments[at] = argument
+            return merge(value, at, draft)
+
+        return edit
 
 
 class Merge(Templated):
@@ -220,7 +226,7 @@ def _as_edit(patch: Edit) -> Edit:
     def edit(value: Json, at: str, draft: Draft) -> Json:
         if same(result := patch(value, at, draft), value):
             return value
-        draft.is_reshaped = True
+        draft.is_reshaped = draft.may_conflict = True
         return result
 
     return edit

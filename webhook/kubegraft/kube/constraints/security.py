@@ -1,0 +1,144 @@
+"""Constraints of a Pod's operating system, namespaces and security profiles."""
+
+from collections.abc import Iterator
+
+from kubegraft.core.fieldpaths import FieldPath
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.kube.constraints.terms import (
+    ANY_CONTAINER,
+    FIXED,
+    Conflict,
+    Constraint,
+    Side,
+    annotation,
+    equal,
+    filled,
+    maps,
+    never,
+    other_than,
+    present,
+    rule,
+)
+from kubegraft.kube.workloads import CONTAINER_LISTS
+
+_CONTEXT = f"{ANY_CONTAINER}.securityContext"
+_LINUX = "appArmorProfile|runAsGroup|runAsUser|seLinuxOptions|seccompProfile"
+_LINUX_POD = "fsGroup|fsGroupChangePolicy|seLinuxChangePolicy|supplementalGroupsPolicy"
+_LINUX_CONTAINER = "allowPrivilegeEscalation|capabilities|privileged|procMount|readOnlyRootFilesystem"
+_WINDOWS = equal("os.name", "windows", instead=FIXED)
+_HOST_PROCESS = ("securityContext", "windowsOptions", "hostProcess")
+_SYSCTLS = {"hostNetwork": ("net.",), "hostIPC": ("kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue.")}
+
+_POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod"
+_SECCOMP = "container.seccomp.security.alpha.kubernetes.io/"
+_APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
+
+
+@rule("PodSpec", "hostNetwork|hostIPC", "securityContext.sysctls")
+def _no_sysctl_of_a_host_namespace(spec: JsonObject) -> Iterator[Conflict]:
+    for field, prefixes in _SYSCTLS.items():
+        for path, sysctl in maps(spec, "securityContext.sysctls.*") if spec.get(field) else ():
+            if str(sysctl.get("name")).replace("/", ".").startswith(prefixes):
+                yield Side(path), Side((field,))
+
+
+@rule(
+    "PodSpec", "hostNetwork", _HOST_PROCESS, f"{_CONTEXT}.windowsOptions.hostProcess", f"{ANY_CONTAINER}.name"
+)
+def _host_processes_are_all_or_none(spec: JsonObject) -> Iterator[Conflict]:
+    """And they need the host's network. No container is made a host process to suit another."""
+    for_pod = dig(spec, *_HOST_PROCESS)
+    if not (for_pod or _has_windows_options(spec)):
+        return
+    own = {(*path, *_HOST_PROCESS): dig(each, *_HOST_PROCESS) for path, each in maps(spec, ANY_CONTAINER)}
+    on = [path for path, value in {_HOST_PROCESS: for_pod, **own}.items() if value]
+    if not on:
+        return
+    off: list[FieldPath] = [path for path, value in own.items() if value is False]
+    if for_pod is False:
+        off.append(_HOST_PROCESS)
+    elif not for_pod:
+        off += [path[:2] for path, value in own.items() if value is None]
+    if not spec.get("hostNetwork"):
+        off.append(("hostNetwork",))
+    for path in on if off else ():
+        # An explicit `false` only repeats the default, so it can go if the Pod's own setting is to hold.
+        is_repeat = for_pod and off[0][-1] == "hostProcess"
+        yield Side(off[0], None if is_repeat else FIXED), Side(path), *(Side(it, FIXED) for it in off[1:9])
+
+
+def _has_windows_options(spec: JsonObject) -> bool:
+    lists = (spec[name] for name in CONTAINER_LISTS if type(spec.get(name)) is list)
+    return any(dig(each, "securityContext", "windowsOptions") for items in lists for each in items)
+
+
+def _agrees(text: Json, profile: Json) -> bool:
+    kind = dig(profile, "type")
+    if kind == "Localhost":
+        return bool(text == f"localhost/{profile.get('localhostProfile')}")
+    return text in (("unconfined",) if kind == "Unconfined" else ("runtime/default", "docker/default"))
+
+
+def _profile_annotations(prefix: str, field: str) -> Constraint:
+    def find(pod: JsonObject) -> Iterator[Conflict]:
+        annotations = dig(pod, "metadata", "annotations")
+        for path, container in maps(pod, f"spec.{ANY_CONTAINER}") if type(annotations) is dict else ():
+            key, profile = f"{prefix}{container.get('name')}", dig(container, "securityContext", field)
+            if profile and key in annotations and not _agrees(annotations[key], profile):
+                yield Side(annotation(key)), Side((*path, "securityContext", field))
+
+    watched = (annotation(prefix), f"spec.{_CONTEXT}.{field}")
+    return rule("Pod PodTemplateSpec", *watched)(find)._replace(name=f"{field} agrees with its annotation")
+
+
+@rule("Pod PodTemplateSpec", annotation(_POD_SECCOMP), "spec.securityContext.seccompProfile")
+def _the_pods_seccomp_agrees_with_its_annotation(pod: JsonObject) -> Iterator[Conflict]:
+    if (text := dig(pod, "metadata", "annotations", _POD_SECCOMP)) is not None:
+        for path, profile in maps(pod, "spec.securityContext.seccompProfile"):
+            if not _agrees(text, profile):
+                yield Side(annotation(_POD_SECCOMP)), Side(path)
+
+
+@rule("Pod PodTemplateSpec", annotation(_APP_ARMOR))
+def _an_app_armor_annotation_names_a_container(pod: JsonObject) -> Iterator[Conflict]:
+    keys = {f"{_APP_ARMOR}{each.get('name')}" for _, each in maps(pod, f"spec.{ANY_CONTAINER}")}
+    for _, annotations in maps(pod, "metadata.annotations"):
+        for key in annotations:
+            if key.startswith(_APP_ARMOR) and key not in keys:
+                yield Side(annotation(key)), Side(("spec", "containers", len(keys)), FIXED)
+
+
+CONSTRAINTS = [
+    _no_sysctl_of_a_host_namespace,
+    _host_processes_are_all_or_none,
+    _profile_annotations(_SECCOMP, "seccompProfile"),
+    _profile_annotations(_APP_ARMOR, "appArmorProfile"),
+    _the_pods_seccomp_agrees_with_its_annotation,
+    _an_app_armor_annotation_names_a_container,
+    never("PodSpec", "Windows: Pod settings", _WINDOWS, present("hostUsers|resources|shareProcessNamespace")),
+    never("PodSpec", "Windows: host namespaces", _WINDOWS, filled("hostIPC|hostPID")),
+    never("PodSpec", "Windows: Pod security", _WINDOWS, present(f"securityContext.{_LINUX}|{_LINUX_POD}")),
+    never("PodSpec", "Windows: lists", _WINDOWS, filled("securityContext.supplementalGroups|sysctls")),
+    never("PodSpec", "Windows: containers", _WINDOWS, present(f"{_CONTEXT}.{_LINUX}|{_LINUX_CONTAINER}")),
+    *(
+        never(
+            "PodSpec",
+            f"Linux: {name}",
+            equal("os.name", "linux", instead=FIXED),
+            present(f"{at}.windowsOptions"),
+        )
+        for name, at in (("Pod", "securityContext"), ("containers", _CONTEXT))
+    ),
+    never(
+        "PodSpec",
+        "an unmasked /proc needs a user namespace",
+        equal(f"{_CONTEXT}.procMount", "Unmasked"),
+        other_than("hostUsers", False, instead=False),
+    ),
+    never(
+        "PodSpec",
+        "no device in a user namespace",
+        equal("hostUsers", False, instead=FIXED),
+        filled(f"{ANY_CONTAINER}.volumeDevices"),
+    ),
+]

@@ -1,0 +1,144 @@
+"""Constraints on volumes and claims."""
+
+from collections.abc import Iterator
+
+from kubegraft.core.fieldpaths import FieldPath
+from kubegraft.core.jsonvalues import JsonObject, dig
+from kubegraft.kube.constraints.terms import (
+    ANY_CONTAINER,
+    FIXED,
+    Conflict,
+    Constraint,
+    Side,
+    Unresolved,
+    absent,
+    annotation,
+    duplicates,
+    equal,
+    filled,
+    maps,
+    never,
+    other_than,
+    rule,
+    select,
+    where,
+)
+
+_WORKLOADS = "DaemonSetSpec DeploymentSpec JobSpec ReplicaSetSpec ReplicationControllerSpec StatefulSetSpec"
+_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+_BLOCK_SOURCES = ("persistentVolumeClaim", "ephemeral")
+
+
+def _volume_uses(definitions: str, spec: str) -> Iterator[Constraint]:
+    """These belong to the Pod's owner, since a StatefulSet's claim templates are volumes too."""
+    volumes, claims = f"{spec}.volumes", "volumeClaimTemplates.*.metadata.name"
+    mounts, devices = (f"{spec}.{ANY_CONTAINER}.{field}.*" for field in ("volumeMounts", "volumeDevices"))
+
+    def without_a_volume(owner: JsonObject, uses: str) -> Iterator[tuple[FieldPath, FieldPath, JsonObject]]:
+        """Each use that no claim template serves, with its volume's path and value; `{}` if there is none."""
+        declared = {str(each.get("name")): (path, each) for path, each in maps(owner, f"{volumes}.*")}
+        claimed = {str(name) for _, name in select(owner, claims)}
+        for path, use in maps(owner, uses):
+            if (name := str(use.get("name"))) not in claimed:
+                yield path, *declared.get(name, ((*volumes.split("."), len(declared)), {}))
+
+    def a_mount_needs_its_volume(owner: JsonObject) -> Iterator[Conflict]:
+        for path, at, volume in without_a_volume(owner, mounts):
+            if not volume:
+                yield (
+                    Side(path),
+                    Side(at, FIXED),
+                    Side(("volumeClaimTemplates", len(select(owner, claims))), FIXED),
+                )
+
+    def a_device_needs_a_claim(owner: JsonObject) -> Iterator[Conflict]:
+        for path, at, volume in without_a_volume(owner, devices):
+            if volume.keys().isdisjoint(_BLOCK_SOURCES):
+                sources = [Side((*at, source), FIXED) for source in _BLOCK_SOURCES]
+                yield Side(path), *sources, Side(("volumeClaimTemplates", len(select(owner, claims))), FIXED)
+
+    gone = (absent(f"{volumes}.*.name"), absent(claims))
+    for_mounts = rule(definitions, f"{mounts}.name")(a_mount_needs_its_volume)
+    yield for_mounts._replace(watched=for_mounts.watched + gone, unresolved=Unresolved.ALLOW)
+    for_devices = rule(definitions, devices)(a_device_needs_a_claim)
+    sources = absent(f"{volumes}.*.{'|'.join(_BLOCK_SOURCES)}")
+    yield for_devices._replace(watched=(*for_devices.watched, *gone, sources))
+
+
+@rule("ProjectedVolumeSource", "sources")
+def _a_path_is_projected_once(volume: JsonObject) -> Iterator[Conflict]:
+    """A source goes with its last item, since one with no items would project all its keys."""
+    files = [
+        (path if len(items) > 1 else path[:2], dig(item, "path"))
+        for at, items in select(volume, "sources.*.configMap|downwardAPI|secret.items")
+        if type(items) is list
+        for path, item in (((*at, index), each) for index, each in enumerate(items))
+    ]
+    files += [(path[:2], name) for path, name in select(volume, "sources.*.clusterTrustBundle.path")]
+    for pair in duplicates(files):
+        yield tuple(map(Side, pair))
+
+
+@rule("PersistentVolumeClaimSpec", "dataSource|dataSourceRef")
+def _one_data_source(spec: JsonObject) -> Iterator[Conflict]:
+    """Kubernetes copies either of the two fields to the other."""
+    source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
+    fields = ("apiGroup", "kind", "name", "namespace")
+    if source and reference and any(dig(source, each) != dig(reference, each) for each in fields):
+        yield Side(("dataSource",)), Side(("dataSourceRef",))
+
+
+@rule("PersistentVolumeClaim", annotation(_CLASS_ANNOTATION), "spec.storageClassName")
+def _one_storage_class(claim: JsonObject) -> Iterator[Conflict]:
+    """The API server accepts two, but the annotation's class is the one that is used."""
+    old, new = (
+        dig(claim, "metadata", "annotations", _CLASS_ANNOTATION),
+        dig(claim, "spec", "storageClassName"),
+    )
+    if old is not None and new is not None and old != new:
+        yield Side(annotation(_CLASS_ANNOTATION)), Side(("spec", "storageClassName"))
+
+
+CONSTRAINTS = [
+    *_volume_uses("Pod", "spec"),
+    *_volume_uses(_WORKLOADS, "template.spec"),
+    _a_path_is_projected_once,
+    _one_data_source,
+    _one_storage_class,
+    never(
+        "PersistentVolumeClaimSpec PersistentVolumeSpec",
+        "ReadWriteOncePod stands alone",
+        equal("accessModes.*", "ReadWriteOncePod"),
+        other_than("accessModes.*", "ReadWriteOncePod"),
+    ),
+    *(
+        never(
+            "PersistentVolumeClaimSpec",
+            "a claim is in the core group",
+            filled(f"{field}.apiGroup"),
+            equal(f"{field}.kind", "PersistentVolumeClaim", instead=FIXED),
+        )
+        for field in ("dataSource", "dataSourceRef")
+    ),
+    never("FCVolumeSource", "one way to name a disk", filled("targetWWNs"), filled("wwids")),
+    never("FCVolumeSource", "a target needs a LUN", filled("targetWWNs", FIXED), absent("lun")),
+    never("FlockerVolumeSource", "one way to name a dataset", filled("datasetName"), filled("datasetUUID")),
+    never(
+        "ISCSIVolumeSource",
+        "CHAP needs a Secret",
+        filled("chapAuthDiscovery|chapAuthSession"),
+        absent("secretRef"),
+    ),
+    never(
+        "AzureDiskVolumeSource",
+        "a managed disk has no URL",
+        equal("kind", "Managed", instead="Shared"),
+        where("diskURI", lambda uri: str(uri).startswith("https://"), FIXED),
+    ),
+    never(
+        "AzureDiskVolumeSource",
+        "only a managed disk is in a subscription",
+        other_than("kind", "Managed", instead="Managed"),
+        where("diskURI", lambda uri: str(uri).startswith("/subscriptions/"), FIXED),
+    ),
+]

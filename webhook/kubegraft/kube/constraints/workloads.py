@@ -1,0 +1,199 @@
+"""Constraints on Deployments, DaemonSets, Jobs and the other owners of Pods."""
+
+import re
+from collections.abc import Iterator
+
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.kube.constraints.terms import (
+    FIXED,
+    Conflict,
+    Side,
+    absent,
+    at_most,
+    equal,
+    filled,
+    lacking,
+    longest,
+    maps,
+    never,
+    other_than,
+    present,
+    rule,
+    select,
+    where,
+)
+
+_LABELS = ("template", "metadata", "labels")
+_ZERO = (0, "0%")
+_FAILURE_RULES = "podFailurePolicy.rules"
+_NOT_INDEXED = other_than("completionMode", "Indexed", instead="Indexed")
+_MOST_INDEXES = 100_000
+_LONGEST_HOSTNAME = 63
+
+
+def _is_met(requirement: JsonObject, label: Json) -> bool:
+    operator, values = requirement.get("operator"), requirement.get("values")
+    holds = (
+        label is not None
+        if operator in ("Exists", "DoesNotExist")
+        else type(values) is list and label in values
+    )
+    return holds == (operator in ("In", "Exists"))
+
+
+@rule("DaemonSetSpec DeploymentSpec JobSpec ReplicaSetSpec StatefulSetSpec", "selector", _LABELS)
+def _the_selector_matches_the_template(spec: JsonObject) -> Iterator[Conflict]:
+    """The selector follows the label, but is never left empty."""
+    wanted, requirements = select(spec, "selector.matchLabels.*"), maps(spec, "selector.matchExpressions.*")
+    unmet = [(path, path[-1], value) for path, value in wanted if dig(spec, *_LABELS, str(path[-1])) != value]
+    broken = [
+        (path, it) for path, it in requirements if not _is_met(it, dig(spec, *_LABELS, str(it.get("key"))))
+    ]
+    dropped = FIXED if len(unmet) + len(broken) == len(wanted) + len(requirements) else None
+    for path, key, value in unmet:
+        label = dig(spec, *_LABELS, str(key))
+        yield Side(path, dropped if label is None else label), Side((*_LABELS, key), value)
+    for path, requirement in broken:
+        key = str(requirement.get("key"))
+        label = dig(spec, *_LABELS, key)
+        followed = {"key": key, "operator": "In", "values": [label]}
+        yield Side(path, dropped if label is None else followed), Side((*_LABELS, key), FIXED)
+
+
+@rule("ReplicationControllerSpec", "selector", _LABELS)
+def _the_plain_selector_matches_the_template(spec: JsonObject) -> Iterator[Conflict]:
+    for path, value in select(spec, "selector.*"):
+        if (label := dig(spec, *_LABELS, str(path[-1]))) != value:
+            is_last = label is None and not dig(spec, *_LABELS)
+            yield Side(path, FIXED if is_last else label), Side((*_LABELS, path[-1]), value)
+
+
+@rule("JobSpec", "completions", "successPolicy")
+def _success_is_counted_in_indexes_that_exist(spec: JsonObject) -> Iterator[Conflict]:
+    for path, text in select(spec, "successPolicy.rules.*.succeededIndexes"):
+        last = max(map(int, re.findall(r"\d{1,10}", str(text))), default=0)
+        if type(spec.get("completions")) is int and last >= spec["completions"]:
+            is_only = len(select(spec, "successPolicy.rules.*")) == 1
+            yield Side(("completions",), last + 1), Side(path[:1] if is_only else path[:-1])
+
+
+@rule("JobSpec", "completionMode|completions")
+def _an_indexed_job_needs_completions(spec: JsonObject) -> Iterator[Conflict]:
+    if spec.get("completionMode") == "Indexed" and spec.get("completions") is None:
+        yield Side(("completions",), spec.get("parallelism", 1)), Side(("completionMode",), "NonIndexed")
+
+
+@rule("Job", "spec.completionMode|completions")
+def _an_indexed_jobs_name_makes_a_hostname(job: JsonObject) -> Iterator[Conflict]:
+    name, completions = str(dig(job, "metadata", "name") or ""), dig(job, "spec", "completions")
+    is_indexed = (
+        dig(job, "spec", "completionMode") == "Indexed" and type(completions) is int and completions > 0
+    )
+    if is_indexed and ("." in name or len(f"{name}-{completions - 1}") > _LONGEST_HOSTNAME):
+        yield tuple(
+            Side(path, FIXED)
+            for path in [("metadata", "name"), ("spec", "completionMode"), ("spec", "completions")]
+        )
+
+
+@rule("JobSpec", _FAILURE_RULES)
+def _a_failure_rule_names_a_container(spec: JsonObject) -> Iterator[Conflict]:
+    names = [name for _, name in select(spec, "template.spec.containers|initContainers.*.name")]
+    for path, name in select(spec, f"{_FAILURE_RULES}.*.onExitCodes.containerName"):
+        if name not in names:
+            yield Side(path[:3], FIXED), Side(("template", "spec", "containers", len(names)), FIXED)
+
+
+@rule("JobSpec", _FAILURE_RULES, "backoffLimitPerIndex")
+def _fail_index_needs_a_limit_per_index(spec: JsonObject) -> Iterator[Conflict]:
+    for path, action in select(spec, f"{_FAILURE_RULES}.*.action"):
+        if action == "FailIndex" and spec.get("backoffLimitPerIndex") is None:
+            yield Side(path[:-1]), Side(("backoffLimitPerIndex",), FIXED)
+
+
+CONSTRAINTS = [
+    _the_selector_matches_the_template,
+    _the_plain_selector_matches_the_template,
+    _success_is_counted_in_indexes_that_exist,
+    _an_indexed_job_needs_completions,
+    _an_indexed_jobs_name_makes_a_hostname,
+    _a_failure_rule_names_a_container,
+    _fail_index_needs_a_limit_per_index,
+    at_most("DeploymentSpec", "minReadySeconds", "progressDeadlineSeconds", gap=1),
+    never(
+        "DeploymentSpec",
+        "readiness fits the default deadline",
+        absent("progressDeadlineSeconds"),
+        where("minReadySeconds", lambda seconds: type(seconds) is int and seconds >= 600, 599),
+    ),
+    at_most("HorizontalPodAutoscalerSpec", "minReplicas", "maxReplicas"),
+    never(
+        "RollingUpdateDeployment",
+        "a rollout needs room",
+        equal("maxSurge", *_ZERO, instead=1),
+        equal("maxUnavailable", *_ZERO, instead=1),
+    ),
+    never(
+        "DaemonSetUpdateStrategy",
+        "a DaemonSet's rollout needs room",
+        equal("rollingUpdate.maxUnavailable", *_ZERO, instead=1),
+        equal("rollingUpdate.maxSurge", *_ZERO, None, instead=1),
+        other_than("type", "OnDelete", instead=FIXED),
+    ),
+    never(
+        "DaemonSetUpdateStrategy",
+        "a DaemonSet surges or makes room",
+        other_than("rollingUpdate.maxSurge", *_ZERO, None, instead=0),
+        other_than("rollingUpdate.maxUnavailable", *_ZERO, instead=0),
+        other_than("type", "OnDelete", instead=FIXED),
+    ),
+    never(
+        "JobSpec",
+        "only for an Indexed Job",
+        present("backoffLimitPerIndex|maxFailedIndexes|successPolicy"),
+        _NOT_INDEXED,
+    ),
+    never(
+        "JobSpec",
+        "failed indexes need a limit per index",
+        present("maxFailedIndexes"),
+        absent("backoffLimitPerIndex"),
+    ),
+    at_most("JobSpec", "maxFailedIndexes", "completions"),
+    at_most("JobSpec", "successPolicy.rules.*.succeededCount", "completions"),
+    never(
+        "JobSpec",
+        "an Indexed Job's parallelism",
+        where("parallelism", lambda count: type(count) is int and count > _MOST_INDEXES, _MOST_INDEXES),
+        equal("completionMode", "Indexed", instead=FIXED),
+    ),
+    never(
+        "JobSpec",
+        "many indexes need a limit on failures",
+        where("completions", lambda count: type(count) is int and count > _MOST_INDEXES, FIXED),
+        present("backoffLimitPerIndex", FIXED),
+        absent("maxFailedIndexes", 10_000),
+    ),
+    never(
+        "JobSpec",
+        "a failure policy needs Pods that do not restart",
+        present("podFailurePolicy"),
+        equal("template.spec.restartPolicy", "OnFailure", instead="Never"),
+    ),
+    never(
+        "JobSpec",
+        "a failure policy waits for Pods to fail",
+        present("podFailurePolicy"),
+        equal("podReplacementPolicy", "TerminatingOrFailed", instead="Failed"),
+    ),
+    longest("PodFailurePolicy SuccessPolicy", "rules", 20),
+    never("PodFailurePolicyRule", "one cause of failure", present("onExitCodes"), filled("onPodConditions")),
+    never("JobSpec", "a manual selector must be given", filled("manualSelector"), absent("selector")),
+    never(
+        "JobSpec",
+        "only a manual selector is the owner's",
+        lacking("manualSelector", True),
+        # A stored Job has the selector that Kubernetes made for it.
+        where("selector", lambda selector: selector and "controller-uid" not in str(selector)),
+    ),
+]
