@@ -29,6 +29,10 @@ class Diagnostics:
     def at(self, *path: Segment) -> "Diagnostics":
         return Diagnostics(self._document, (*self._path, *path), self.problems)
 
+    def like(self, other: "Diagnostics") -> "Diagnostics":
+        """Points where `other` does, and adds to these problems."""
+        return Diagnostics(self._document, other._path, self.problems)
+
     def add(self, message: str) -> None:
         deadline.check()
         problem = self._document.problem(message, *self._path)

@@ -21,6 +21,7 @@ from kubegraft.policy.linting.dead_matches import check_matching
 from kubegraft.policy.linting.disagreements import find_disagreements
 from kubegraft.policy.linting.exemptions import already_expired, check_containers, dangling_rules
 from kubegraft.policy.linting.names import bad_names
+from kubegraft.policy.linting.rules import check_rules
 from kubegraft.policy.loading import compile_policy
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.path_checks import PathChecker
@@ -29,6 +30,7 @@ from kubegraft.policy.mutation.checks import slots_of
 from kubegraft.policy.mutation.policy import PatchPolicy
 from kubegraft.policy.mutation.steps import Step
 from kubegraft.policy.slots import Slot
+from kubegraft.policy.validation.policy import ValidationPolicy
 
 # Built-in admission gives these to every Pod.
 _ADMITTED = {
@@ -88,6 +90,8 @@ def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
         check_access(policy, lookup, diagnostics)
     if isinstance(policy, Exemption):
         check_containers(policy, diagnostics)
+    if isinstance(policy, ValidationPolicy):
+        check_rules(policy, diagnostics)
     if not isinstance(policy, PatchPolicy):
         return diagnostics.problems
     if "DELETE" in (spec["match"].get("operations") or ()):
