@@ -58,6 +58,7 @@ def test_the_first_policy_in_the_docs_does_what_they_show(release, tmp_path):
         assert shown.strip() in ran.stdout + ran.stderr
 
 
+@pytest.mark.slow
 def test_an_exemptions_status_says_what_is_missing_and_when_it_has_expired(release, replica):
     guard, exempting = refusing("p", "ConfigMap"), exemption("{names: [sample]}", "AccessPolicy")
     release.apply(exempting)

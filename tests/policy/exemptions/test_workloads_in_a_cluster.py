@@ -109,6 +109,8 @@ def test_an_earlier_revision_stays_exempt_and_a_forged_one_is_not(plane):
     # Labelled as the Deployment's, or its controller would disown it; paused, or it would scale it down.
     forged["metadata"]["labels"] = {"app": "billing"}
     plane.kubectl("rollout", "pause", "deployment/billing")
+    offending = merge_patch(forged, {"spec": objects.deployment("forged", image=LATEST)["spec"]})
+    assert plane.api("POST", SETS, offending).status_code == 403
     plane.api("POST", SETS, forged).raise_for_status()
     assert is_marked(listed(plane, PODS, "forged")[0])
 

@@ -21,7 +21,7 @@ _CAPABILITIES = [
     "CAP_CHOWN",
     "chown",
 ]
-_SYSCTLS = ["kernel.shm_rmid_forced", "kernel/shm_rmid_forced", "kernel.msgmax", "net.core.somaxconn"] + [
+SYSCTLS = ["kernel.shm_rmid_forced", "kernel/shm_rmid_forced", "kernel.msgmax", "net.core.somaxconn"] + [
     f"net.ipv4.{name}"
     for name in [
         "ip_local_port_range",
@@ -157,7 +157,7 @@ class PodMaker:
     def _pod_context(self):
         context = self._shared_context(is_set_here=self._sets_it_on_the_pod)
         if self._os != "windows" and not self._host_network and self._random.random() < 0.3:
-            context["sysctls"] = [{"name": name, "value": "1"} for name in self._some(_SYSCTLS)]
+            context["sysctls"] = [{"name": name, "value": "1"} for name in self._some(SYSCTLS)]
         return _given(context)
 
     def _container(self, name, field):

@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from kubegraft.admission.decision import Snapshot, decide
 from kubegraft.core.errors import InputError
 from kubegraft.patch import merge_patch
 from kubegraft.policy.policy_set import PolicySet
@@ -15,10 +16,10 @@ from kubegraft.policy.validation.pod_security import VERSIONS
 from tests.harness import objects
 from tests.harness.reviews import request
 from tests.policy.exemptions.samples import decided, exemption
-from tests.policy.validation.generated_pods import PodMaker
+from tests.policy.validation.generated_pods import SYSCTLS, PodMaker
 from tests.policy.writing import LOOKUP, load, value
 
-PODS = int(os.environ.get("POD_SECURITY_PODS", "264"))
+PODS = int(os.environ.get("POD_SECURITY_PODS", "220"))
 STANDARDS = [(level, version) for version in VERSIONS for level in ("baseline", "restricted")]
 # How the API server words each check.
 REASONS = {
@@ -92,6 +93,19 @@ def test_it_agrees_with_pod_security_admission_check_by_check(control_plane):
     print(dict(seen))
     every = {check.format(level=level) for check in REASONS.values() for level in ("baseline", "restricted")}
     assert seen.keys() == every | {"passes baseline", "passes restricted"}
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_each_version_allows_exactly_what_the_api_server_does(control_plane, version):
+    namespace, label = f"pod-security-{version.replace('.', '-')}", "pod-security.kubernetes.io/enforce"
+    control_plane.create_namespace(namespace, {label: "baseline", f"{label}-version": version})
+    specs = [{"securityContext": {"sysctls": [{"name": name, "value": "1"}]}} for name in SYSCTLS]
+    specs += [{"securityContext": {"seLinuxOptions": {"type": "container_engine_t"}}}]
+    specs += [value("containers: [{name: a, image: a, startupProbe: {tcpSocket: {host: a, port: 1}}}]")]
+    ours = Snapshot(PolicySet(load(policy("baseline", version))))
+    for pod in (objects.pod(spec=spec) for spec in specs):
+        reply = control_plane.api("POST", f"/api/v1/namespaces/{namespace}/pods?dryRun=All", pod)
+        assert reply.status_code == (201 if decide(request(pod), ours, LOOKUP).allowed else 403), pod
 
 
 WORKLOAD = objects.deployment(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from kubegraft import manifests
 from kubegraft.core.fieldpaths import FieldPath
-from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
@@ -25,6 +25,7 @@ from kubegraft.policy.validation.violations import Violation
 
 #: The versions whose standards are known, each with its minor number.
 VERSIONS = {f"v1.{minor}": minor for minor in range(25, 35)} | {"latest": 34}
+_APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _NOT_WINDOWS = {"path": "object.spec.os.name", "operator": "NotIn", "values": ["windows"]}
 
 
@@ -65,10 +66,11 @@ class PodSecurityRule:
         return self if Slot(schema).definition == "Pod" else None
 
     def passes(self, context: RuleContext) -> bool:
-        for check in self._standard.merged:  # noqa: SIM110 (a generator takes longer)
+        for check in self._standard.merged:
             if not check.passes(context):
                 return False
-        return True
+        # In place of the one rule about metadata, whose regular expression would run on every annotation.
+        return _APPARMOR not in "".join(dig(context.object, "metadata", "annotations") or ())
 
     def violations(self, context: RuleContext) -> list[Violation]:
         if not all(each.holds(context) for each in self.frame.where):
@@ -94,7 +96,7 @@ def _standard(level: str, minor: int) -> _Standard:
     ]
     # Without its condition on the OS, a rule is only stricter, and Windows Pods take the slow way.
     alike: defaultdict[str, list[Json]] = defaultdict(list)
-    for rule in rules:
+    for rule in (each for each in rules if "metadata" not in each["require"]):
         where = [each for each in rule["where"] if each is not _NOT_WINDOWS]
         alike[json.dumps({"each": rule.get("each"), "where": where})].append(rule["require"])
     merged = [json.loads(key) | {"require": _merged(patterns)} for key, patterns in alike.items()]
