@@ -86,6 +86,29 @@ def test_it_ends_at_expires_with_nothing_reloaded(kind, monkeypatch):
         assert [each.outcome for each in decide(request(OFFENDER), snapshot, LOOKUP).findings] == [expected]
 
 
+@pytest.mark.parametrize(
+    ("workload", "expected"), [("Deployment/web", "patched"), ("Deployment/web*", "exempt")]
+)
+def test_a_prefix_under_generate_name_is_not_a_workloads_name(workload, expected):
+    labelling = policy("ensure: {metadata: {labels: {team: shop}}}", kinds=["Deployment"])
+    unnamed = edited(objects.deployment(), name=None, generateName="web")
+    assert outcome(request(unnamed), labelling, exemption({"workloads": [workload]})) == expected
+
+
+def test_a_workload_is_refused_if_its_pod_is_exempt_from_being_mended():
+    mending = policy("{each: containers, ensure: {image: 'nginx:1'}}")
+    policies, attempt = (mending, POLICIES["ValidationPolicy"]), request(objects.deployment(image=LATEST))
+    assert outcome(attempt, *policies) == "passes"
+    assert outcome(attempt, *policies, exemption("{workloads: [Deployment/web]}", "PatchPolicy")) == "refused"
+
+
+def test_a_validation_policy_can_require_an_end_date():
+    rules = [{"require": {"spec": {"expires": {"$exists": True}}}}]
+    ending = objects.policy("ends", "kubegraft.io/Exemption", "ValidationPolicy", rules=rules)
+    assert outcome(request(exemption(), namespace=""), ending) == "refused"
+    assert outcome(request(exemption(expires="2999-01-01T00:00:00Z"), namespace=""), ending) == "passes"
+
+
 def test_other_patch_policies_still_run():
     other = policy("ensure: {metadata: {labels: {team: shop}}}", name="q")
     decision = decided(request(OFFENDER), POLICIES["PatchPolicy"], other, exemption())
@@ -211,6 +234,18 @@ def test_lint_warns_of_a_misspelt_policy(name, warnings):
     named = exemption(policies=[{"kind": "AccessPolicy", "name": name}])
     found = find_traps(load(edited(POLICIES["AccessPolicy"], name="baseline"), named), LOOKUP)
     assert [each.message for each in found] == [f'there is no AccessPolicy "{name}"'] * warnings
+
+
+def test_lint_warns_of_a_missing_rule_and_of_containers_that_narrow_nothing():
+    references = [
+        {"kind": "ValidationPolicy", "name": "p", "rules": ["tags"]},
+        {"kind": "PatchPolicy", "name": "p"},
+    ]
+    found = find_traps(load(*POLICIES.values(), exemption(policies=references, containers=["web"])), LOOKUP)
+    assert [each.message[:60] for each in found] == [
+        "`containers` does not narrow this policy, so the whole objec",
+        'ValidationPolicy "p" has no rule "tags"; did you mean `tag`?',
+    ]
 
 
 def test_applying_one_that_has_expired_warns():

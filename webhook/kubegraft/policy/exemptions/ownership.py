@@ -49,7 +49,7 @@ class Workload(NamedTuple):
 def claimed_workloads(context: EvalContext) -> list[Workload]:
     """By names alone: the object itself, its controller, and the workload that that is named after."""
     target = context.target
-    claims = [Workload(target.kind, context.name)] if _is_workload(target.group, target.kind) else []
+    claims = [Workload(target.kind, _own_name(context))] if _is_workload(target.group, target.kind) else []
     if (target.group, target.kind) in _MADE and (owner := _owner(_subject(context), target.kind)):
         claims.append(owner)
         if owner.kind in _MADE_BY:
@@ -77,6 +77,11 @@ def is_proven(claim: Workload, context: EvalContext) -> bool:
         return False
     workload = _read_owner(link, claim, context)
     return workload is not None and _is_a_revision(link, workload)
+
+
+def _own_name(context: EvalContext) -> str:
+    """A prefix under `generateName` is not the name, though `prefix*` covers both."""
+    return context.request.name or dig(context.object, "metadata", "name") or f"{context.name}?"
 
 
 def _subject(context: EvalContext) -> JsonObject:

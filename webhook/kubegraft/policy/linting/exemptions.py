@@ -14,7 +14,7 @@ def check_containers(exemption: Exemption, diagnostics: Diagnostics) -> None:
     for index, each in enumerate(exemption.references):
         if exemption.containers and each.kind != "ValidationPolicy":
             diagnostics.at("policies", index).add(
-                f"`containers` does not narrow {each.kind}s, so the whole object is exempt from this one; "
+                "`containers` does not narrow this policy, so the whole object is exempt from it; "
                 "give it an Exemption of its own"
             )
 
