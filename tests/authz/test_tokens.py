@@ -36,7 +36,7 @@ def test_nothing_else_is_a_token(guess):
     ("row", "message"),
     [
         (b"s3cret,ann", "tokens:2: fewer than three columns"),
-        (b"s3cret;ann;1", "tokens:2: fewer than three columns"),
+        (b"s3cret;ann;1", "tokens:2: fewer than three columns, which only commas"),
         (b's3cret,ann,1,"dev', "tokens:2: not valid CSV"),
         (b's3cret,ann,1, "dev,ops"', "tokens:2: a stray quote"),
         (b"Token,User,UID,Groups", "tokens:2: a token file has no header"),

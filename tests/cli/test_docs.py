@@ -46,7 +46,8 @@ def test_each_session_prints_what_the_page_shows(name, workspace, control_plane)
         for step in re.split(r"^\$ ", text.replace("\n> ", ""), flags=re.M)[1:]:
             command, _, shown = step.partition("\n")
             result = subprocess.run(command, shell=True, env=environment, capture_output=True, text=True)
-            assert result.stdout + result.stderr == shown, command
+            printed = (result.stdout + result.stderr).replace(control_plane.url, "https://127.0.0.1:6443")
+            assert printed == shown, command
 
 
 @pytest.mark.parametrize("name", ["preview", "lint", "test", "scan", "patch"])

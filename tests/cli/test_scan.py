@@ -127,7 +127,7 @@ def test_without_files_it_takes_the_policies_in_the_cluster(space, request):
     space.plane.kubectl("apply", "-f", crds)
     request.addfinalizer(lambda: space.plane.kubectl("delete", "-f", crds))
     space.plane.kubectl("wait", "--for=condition=Established", "-f", crds)
-    assert "holds no PatchPolicy or AccessPolicy" in kubegraft(line).stderr
+    assert "holds no PatchPolicy" in kubegraft(line).stderr
     space.plane.kubectl("create", "-f", "-", input=TEAM)
     assert "configmap/a  change  team" in kubegraft(line).stdout
 

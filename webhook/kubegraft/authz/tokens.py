@@ -58,7 +58,7 @@ def _mistake(row: list[str], *, is_first: bool) -> str | None:
     if row[0].strip().lower() == "token":
         return 'a token file has no header, and this one would make "token" a valid token; remove the line'
     if len(row) < 3:
-        return f"fewer than three columns; {_ROW_FORMAT}"
+        return f"fewer than three columns, which only commas separate; {_ROW_FORMAT}"
     if is_first and row[0] and _is_plain_words(row):
         return "this looks like a header, as it has no digit; remove the line, or use a random token"
     if any('"' in column for column in row[:4]):
