@@ -1,6 +1,7 @@
 """A uniqueness rule, among few Ingresses and among many."""
 
 import contextlib
+import functools
 import json
 import statistics
 
@@ -16,6 +17,7 @@ from kubegraft.patch.last_applied import LAST_APPLIED
 from tests.harness.control_plane import ControlPlane
 from tests.harness.docs import EXAMPLES
 from tests.harness.objects import manifest
+from tests.harness.processes import wait_until
 from tests.harness.reviews import review
 
 _FEW, _MANY = 200, 20_000
@@ -48,6 +50,11 @@ def lookups(plan, folder):
 
         with servers.on_core(servers.GENERATOR_CORE):
             among_few, among_many = alternate([turn_of(few), turn_of(watching)], plan.rounds)
+        plane.apiserver.stop(grace=0)  # every replica then lists them again
+        plane.start_apiserver()
+        _create(plane, [_MANY])
+        for server in (watching, listing):
+            wait_until(functools.partial(_refuses, server, f"app-{_MANY}.example.com"), "the new list", 300)
         growth = (max(map(_resident, (watching, listing))) - _resident(few)) / _MIB
     ratio = statistics.median(many / few for few, many in zip(among_few, among_many, strict=True))
     times = " against ".join(f"{statistics.median(each) * 1e6:.0f} µs" for each in (among_many, among_few))
@@ -57,7 +64,7 @@ def lookups(plan, folder):
         f"{_MOST_SLOWER}{TIMES} at most, {'met' if ratio <= _MOST_SLOWER else 'missed'}",
     )
     yield Reading(
-        "What those Ingresses add to a replica's memory, listed or watched",
+        "What those Ingresses add to a replica's memory, after an API server's restart",
         f"{growth:.0f} MiB",
         f"{_MOST_GROWTH} MiB at most, {'met' if growth <= _MOST_GROWTH else 'missed'}",
     )
@@ -99,6 +106,12 @@ def _check(which, serial, answer):
     response = msgspec.json.decode(answer, type=Answer).response
     require(response.uid == serial and response.allowed == (which == 0), answer)
     require(which == 0 or b"Another Ingress has this host" in answer, answer)
+
+
+def _refuses(server, host):
+    answers = []
+    load.run(traffic_to(server, [_review_of(host)], lambda *seen: answers.append(seen[2])), 1, 0)
+    return b"Another Ingress has this host" in answers[0]
 
 
 def _resident(server):

@@ -12,7 +12,7 @@ from kubegraft.cluster.lookup import InformerLookup
 from kubegraft.cluster.options import ClusterConfig
 from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.stores import Query, Scope
-from tests.cluster.objects import config_map, labelling, named, pod
+from tests.cluster.objects import config_map, labelling, named, pod, refusing
 from tests.harness.objects import crd, manifest
 from tests.harness.processes import wait_until
 from tests.harness.reviews import review
@@ -54,6 +54,20 @@ def test_an_edit_to_a_config_map_in_our_namespace_changes_the_next_pod(release):
     wait_until(lambda: release.labels_given_to(pod()) == {"team": "none"}, "the deletion")
 
 
+def test_a_stored_condition_may_take_its_values_from_a_look_up(release):
+    release.apply(config_map("banned", "kubegraft", data={"names": "bad, worse"}))
+    where = [
+        {
+            "path": "request.name",
+            "operator": "In",
+            "values": {"$from": "lookups.it.data.names", "$split": ","},
+        }
+    ]
+    lookups = {"it": {"kind": "ConfigMap", "namespace": "kubegraft", "name": "banned"}}
+    release.enforce(refusing("banned", {"kinds": ["Pod"], "where": where}, lookups=lookups))
+    assert [release.create(pod(name)).status_code for name in ("good", "worse")] == [201, 403]
+
+
 def test_a_policy_waits_for_the_rule_that_its_status_gives(release):
     release.apply(config_map("settings", data={"tier": "gold"}))
     lookup = {"kind": "ConfigMap", "namespace": "default", "name": "settings"}
@@ -86,6 +100,8 @@ def test_a_look_up_that_loses_its_permission_is_not_taken_for_empty_by_any_repli
     assert "look-up `it` cannot be served" in release.create(pod()).json()["message"]
     with release.replica() as newcomer:
         assert newcomer.metric("kubegraft_policies", kind="PatchPolicy") == 1
+    release.apply(policy | {"spec": policy["spec"] | {"failurePolicy": "Ignore"}})
+    wait_until(lambda: release.create(pod()).ok, "an edit that needs nothing new")
     with granted(release, "", "configmaps"):
         release.wait_for(policy, "InForce")
         assert release.labels_given_to(pod()) == {"tier": "s3cret"}

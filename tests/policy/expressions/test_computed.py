@@ -1,11 +1,15 @@
 import pytest
 
+from kubegraft.admission.decision import Snapshot, decide
 from kubegraft.core.errors import InputError
 from kubegraft.policy.linting.traps import find_traps
 from kubegraft.policy.lookup import StaticLookup
+from kubegraft.policy.policy_set import PolicySet
+from tests.harness.objects import policy_yaml
 from tests.harness.reviews import request
 from tests.policy.access import samples as access
 from tests.policy.writing import (
+    LOOKUP,
     after,
     load,
     mutate,
@@ -276,3 +280,31 @@ def test_a_join_is_data_only_where_the_first_release_took_it_so():
     assert result["spec"] == {"host": "a-x", "old": {"$join": ["a-", "x"]}, "new": "a-x"}
     (warning,) = find_traps(load(written, lookup=FREE_FORM), FREE_FORM)
     assert "spec.old" in str(warning)
+
+
+@pytest.mark.parametrize(("pick", "result"), [("b", {"a": [1], "b": [0]}), ("c", {"a": [1], "b": [1]})])
+def test_each_may_have_a_computed_key(pick, result):
+    step = "{each: 'object.spec.lists[object.spec.pick]', ensure: 0}"
+    obj = widget({"lists": {"a": [1], "b": [1]}})
+    late = {"ensure": {"spec": {"pick": pick}}}
+    assert patched(obj, policy(step, late, kinds=WIDGETS))["spec"]["lists"] == result
+
+
+@pytest.mark.parametrize(("name", "outcomes"), [("excluded", []), ("other", ["failed"])])
+@pytest.mark.parametrize(
+    ("kind", "spec"),
+    [
+        ("PatchPolicy", "steps: [{ensure: {spec: {hostname: a}}}]"),
+        ("AccessPolicy", "message: never"),
+        ("ValidationPolicy", "rules: [{require: {spec: {hostname: a}}}]"),
+    ],
+)
+def test_a_condition_that_fails_refuses_only_what_is_not_excluded(kind, spec, name, outcomes):
+    where = "[{path: request.name, operator: In, values: {$from: request.name, $as: integer}}]"
+    written = value(
+        policy_yaml(
+            "p", f"match: {{kinds: [Pod], where: {where}}}, exclude: [{{names: [excluded]}}], {spec}", kind
+        )
+    )
+    decision = decide(request(pod(name=name)), Snapshot(PolicySet(load(written))), LOOKUP)
+    assert [each.outcome for each in decision.findings] == outcomes

@@ -98,3 +98,17 @@ def test_looked_up_values_are_compared_as_stored():
     rule = "at: lookups.pods, forbid: [{spec: {hostNetwork: false, overhead: {cpu: 0.5}}}]"
     other = manifest("v1", "Pod", "db", namespace="shop", spec={"overhead": {"cpu": "500m"}})
     assert not decided(snapshot_of(rule, "{pods: {kind: Pod}}"), ingress("web"), [other]).allowed
+
+
+@pytest.mark.parametrize(
+    ("rule", "spec"),
+    [
+        (UNIQUE[0], {"spec": {"rules": [{"host": "a"}]}}),
+        (UNIQUE[7], {"spec": {"rules": [{"host": "a"}]}}),
+        ("at: lookups.others, require: {$count: {$max: 3}}", {}),
+    ],
+)
+def test_only_the_fields_that_a_pattern_reads_are_kept(rule, spec):
+    (compiled,) = snapshot_of(rule).policies.policies
+    store = StaticLookup([ingress("web", "a")], assume_namespaces=True).store(compiled.queries["others"])
+    assert store.get(("shop", "web")) == {"metadata": {"name": "web", "namespace": "shop"}} | spec

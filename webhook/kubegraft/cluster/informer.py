@@ -56,7 +56,7 @@ class Reflector(Loop, ABC):
 
     @abstractmethod
     def _replace(self, items: Iterator[JsonObject]) -> None:
-        """All at once, so that what was deleted meanwhile goes, and nobody sees half a list."""
+        """What was deleted meanwhile has to go, and nobody may see half a list."""
 
     @abstractmethod
     def _apply(self, obj: JsonObject, *, is_deleted: bool) -> None: ...

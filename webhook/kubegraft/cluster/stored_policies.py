@@ -119,6 +119,9 @@ class StoredPolicies:
         unserved = "\n".join(f"spec.lookups.{name}: {failure}" for name, failure in failures if failure)
         is_known = earlier and earlier.obj["metadata"]["uid"] == stored.obj["metadata"]["uid"]
         meanwhile = earlier.policy if earlier and is_known else _last_good(stored.obj, None)
+        # An edit that needs nothing new does not wait: it may be the one that ends the refusals.
+        if meanwhile and {*missing.values()} <= {*meanwhile.queries.values()}:
+            meanwhile = present
         return Stored(stored.obj, meanwhile, waiting=present, unserved=unserved)
 
     def _load(self, obj: JsonObject, earlier: Stored | None) -> Stored:

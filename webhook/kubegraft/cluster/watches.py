@@ -16,7 +16,7 @@ from kubegraft.cluster.loops import Loop
 from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.policy.lookup import LookupFailed
-from kubegraft.policy.stores import Query, Scope, Store, key_of
+from kubegraft.policy.stores import Query, Scope, Store
 
 logger = logging.getLogger(__name__)
 
@@ -57,20 +57,19 @@ class Listing:
     def read(self, client: Client) -> Store:
         """Once, for a command."""
         pages = client.pages(self.path, self.parameters, metadata_only=self.metadata_only)
+        store = self.empty_store()
         try:
-            return self.store_of(item for page in pages for item in page.get("items") or ())
+            store.replace(self.typed(item) for page in pages for item in page.get("items") or ())
         except ApiError as error:
             if error.code == 403:
                 raise LookupFailed(
                     f"you may not list {self.resource.plural}, which a look-up needs"
                 ) from None
             raise
-
-    def store_of(self, items: Iterable[JsonObject]) -> Store:
-        store = Store(self.query, namespaced=self.resource.namespaced)
-        for item in items:
-            store.add(self.typed(item))
         return store
+
+    def empty_store(self) -> Store:
+        return Store(self.query, namespaced=self.resource.namespaced)
 
     def typed(self, item: JsonObject) -> JsonObject:
         return item | {"apiVersion": self.resource.api_version, "kind": self.resource.kind}
@@ -84,9 +83,13 @@ class _Watch(Reflector):
         self.store: Store | None = None
         self.failure = ""
         self.wanted_at = monotonic()
-        self._listed = listing.store_of(())
+        self._listed = listing.empty_store()
         self._on_change = on_change
         self._troubled_since: float | None = None
+
+    def stop(self, wait: float = 0) -> None:
+        super().stop(wait)
+        self.store, self._listed = None, self.listing.empty_store()  # the thread may linger
 
     def catch_up(self) -> None:
         until = monotonic() + _CATCH_UP
@@ -98,7 +101,7 @@ class _Watch(Reflector):
             return super()._follow()
         except ClusterError as error:
             if failure := self._failure_for(error):
-                self._listed = self.listing.store_of(())
+                self._listed = self.listing.empty_store()
                 self._settle(None, failure)
             raise
 
@@ -120,14 +123,14 @@ class _Watch(Reflector):
         return f"the API server {answer} when asked for {self.listing.resource.plural}"
 
     def _replace(self, items: Iterator[JsonObject]) -> None:
-        self._listed = self.listing.store_of(items)
+        self._listed.replace(map(self.listing.typed, items))
 
     def _opened(self) -> None:
         self._troubled_since = None
         self._settle(self._listed, "")
 
     def _apply(self, obj: JsonObject, *, is_deleted: bool) -> None:
-        self._listed.put(key_of(obj), None if is_deleted else self._listed.encode(self.listing.typed(obj)))
+        (self._listed.remove if is_deleted else self._listed.add)(self.listing.typed(obj))
 
     def _settle(self, store: Store | None, failure: str) -> None:
         is_news = failure != self.failure or (store is None) != (self.store is None)

@@ -165,7 +165,8 @@ class StaticLookup(Lookup):
 
 def as_stored(obj: JsonObject, namespace: str, lookup: Lookup) -> JsonObject:
     """A manifest with its namespace, and with the defaults that a look-up in a cluster would find."""
-    kind, metadata = GroupVersionKind.of(obj), obj["metadata"] | {"namespace": namespace or None}
+    kind = GroupVersionKind.parse(str(obj.get("apiVersion")), obj["kind"])
+    metadata = obj["metadata"] | {"namespace": namespace or None}
     try:
         stored = decoded(obj | {"metadata": without_nulls(metadata)}, lookup.schema(kind))
     except Undecodable as error:

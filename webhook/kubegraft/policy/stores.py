@@ -54,7 +54,7 @@ class Query(NamedTuple):
 
 
 class Store:
-    """One thread may write while others read. Objects are kept as JSON, a sixth of their size as maps."""
+    """One thread may write while others read. Objects are kept as JSON, which takes less memory than maps."""
 
     def __init__(self, query: Query, *, namespaced: bool) -> None:
         self.query = query
@@ -64,34 +64,25 @@ class Store:
         self._indexes: dict[FieldPath, dict[str, set[Key]]] = {field: {} for field in query.indexes}
 
     def add(self, obj: JsonObject) -> None:
-        self.put(key_of(obj), self.encode(obj))
+        self._put(key_of(obj), self._encode(obj))
 
-    def encode(self, obj: JsonObject) -> bytes:
-        return msgspec.json.encode(_masked(obj | {"metadata": lean_metadata(obj["metadata"])}, self._mask))
+    def remove(self, obj: JsonObject) -> None:
+        self._put(key_of(obj), None)
 
-    def put(self, key: Key, data: bytes | None) -> None:
-        """None removes the object. A reader finds it by a value that it has both before and after."""
-        namespace, name = key
-        objects = self._objects.setdefault(namespace, {})
-        before, after = self._entries(objects.get(name)), self._entries(data)
-        for field, text in after - before:
-            self._indexes[field].setdefault(text, set()).add(key)
-        if data is not None:
-            objects[name] = data
-        else:
-            objects.pop(name, None)
-        if not objects:
-            del self._objects[namespace]
-        for field, text in before - after:
-            self._indexes[field][text].discard(key)
-            if not self._indexes[field][text]:
-                del self._indexes[field][text]
+    def replace(self, objects: Iterable[JsonObject]) -> None:
+        """In place, so that to list them again takes no second copy."""
+        gone = set(self._keys(None))
+        for obj in objects:
+            gone.discard(key_of(obj))
+            self.add(obj)
+        for key in gone:
+            self._put(key, None)
 
     def copy(self) -> "Store":
         store = Store(self.query, namespaced=self.namespaced)
         for key in self._keys(None):
             deadline.check()
-            store.put(key, self._data(key))
+            store._put(key, self._data(key))
         return store
 
     def get(self, key: Key) -> JsonObject | None:
@@ -112,6 +103,29 @@ class Store:
             deadline.check()
             if (obj := self.get(key)) is not None:
                 yield key, obj
+
+    def _encode(self, obj: JsonObject) -> bytes:
+        return msgspec.json.encode(_masked(obj | {"metadata": lean_metadata(obj["metadata"])}, self._mask))
+
+    def _put(self, key: Key, data: bytes | None) -> None:
+        """None removes the object. A reader finds it by a value that it has both before and after."""
+        if data == self._data(key):
+            return
+        namespace, name = key
+        objects = self._objects.setdefault(namespace, {})
+        before, after = self._entries(objects.get(name)), self._entries(data)
+        for field, text in after - before:
+            self._indexes[field].setdefault(text, set()).add(key)
+        if data is not None:
+            objects[name] = data
+        else:
+            objects.pop(name, None)
+        if not objects:
+            del self._objects[namespace]
+        for field, text in before - after:
+            self._indexes[field][text].discard(key)
+            if not self._indexes[field][text]:
+                del self._indexes[field][text]
 
     def _data(self, key: Key) -> bytes | None:
         return self._objects.get(key[0], {}).get(key[1])

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from kubegraft.kube.request import GroupVersionKind
 from kubegraft.policy.base import Policy, Stage
-from kubegraft.policy.expressions.context import EvalContext
+from kubegraft.policy.expressions.context import EvalContext, StepFailed
+from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.registry import KINDS
 from kubegraft.simulation.stages import Simulation
 from kubegraft.simulation.writes import Simulator
@@ -26,7 +27,11 @@ def reasons(
         context = EvalContext(simulation.request, simulator.lookup)
         if validates := KINDS[policy.source].stage is Stage.VALIDATE:
             context.object = simulation.admitted or simulation.patched
-        if reason := policy.match.why_not(context):
+        try:
+            reason = policy.match.why_not(context)
+        except (LookupFailed, StepFailed) as failure:  # it was passed over before that mattered
+            reason = str(failure)
+        if reason:
             yield policy.name, f"does not apply: {reason}"
         elif validates:
             yield policy.name, "applies, and allows this"

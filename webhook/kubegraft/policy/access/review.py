@@ -208,13 +208,13 @@ class _PolicyCheck:
 
 
 def _all(checks: Iterable[_Check]) -> bool:
-    """Like `all`. A failed lookup is raised only if no other check gives False."""
+    """Like `all`. A failure is raised only if no other check gives False."""
     failure = None
     for check in checks:
         try:
             if not check():
                 return False
-        except LookupFailed as error:
+        except (LookupFailed, StepFailed) as error:
             failure = failure or error
     if failure:
         raise failure

@@ -7,8 +7,9 @@ from kubegraft.core.suggestions import suggest
 from kubegraft.kube.request import OPERATIONS
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.expressions.conditions import compile_conditions
-from kubegraft.policy.expressions.context import EvalContext, Target
+from kubegraft.policy.expressions.context import EvalContext, StepFailed, Target
 from kubegraft.policy.expressions.regex import Globs
+from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.matching.kinds import ANY, Kind, builtin_subresources, parse_kind
 from kubegraft.policy.matching.lookups import DeclaredLookup
 from kubegraft.policy.matching.selectors import Selector
@@ -117,7 +118,16 @@ class Match(Criteria):
 
     def matches(self, context: EvalContext) -> bool:
         """For a target that `selects` accepts, as all of an index's candidates do."""
-        return self.first_failed(context) is None and (not self.exclude or self.exemption(context) is None)
+        return self.first_unmet(context) is None and (not self.exclude or self.exemption(context) is None)
+
+    def first_unmet(self, context: EvalContext) -> Test | None:
+        """Like `first_failed`, but a test that cannot be made is no error for a request that is excluded."""
+        try:
+            return self.first_failed(context)
+        except (LookupFailed, StepFailed):
+            if self.exemption(context) is None:
+                raise
+        return None
 
     def exemption(self, context: EvalContext) -> int | None:
         """The index of the first entry of `exclude` that exempts the request."""
@@ -130,7 +140,7 @@ class Match(Criteria):
         """In words. None if it does match."""
         if reason := self._why_not_target(context.target):
             return reason
-        if test := self.first_failed(context):
+        if test := self.first_unmet(context):
             return test.otherwise
         return None if (index := self.exemption(context)) is None else f"`exclude[{index}]` exempts it"
 

@@ -1,5 +1,6 @@
 """A step: its verb, the lists that it applies to, and its conditions."""
 
+import functools
 from collections.abc import Callable, Iterable
 
 from kubegraft.core.fieldpaths import EVERY, FieldPath
@@ -32,7 +33,7 @@ class Step:
             with diagnostics.at("each").catching():
                 self.each = _parse_each(model.each)
                 segments = self.each.segments
-                self.to_list = segments[:-1] if segments[-1:] == (EVERY,) else segments
+                self.to_list = segments[:-1] if model.each.endswith("[*]") else segments
         self.where = compile_conditions(model.where, diagnostics.at("where"), has_item=model.each is not None)
         name = _verb_name(model)
         self.verb: Verb = parse_verb(name, model, diagnostics.at(name))
@@ -67,13 +68,19 @@ class Step:
         return {name: slot_at(root, [*layout.pod_spec, name, *self.to_list]) for name in CONTAINER_LISTS}
 
     def compile(self, layout: Layout, *, strict: bool) -> "Action":
-        edit = self._edit_for_items(layout, strict) if self.each else self._edit_for_object(layout, strict)
+        if self.each is None:
+            edit = self._edit_for_object(layout, strict)
+        elif self.each.keys:
+            edit = self._edit_by_keys(self.each, layout, strict)
+        else:
+            edit = self._edit_for_items(self.to_list, layout, strict)
         if isinstance(self.verb, Fragment):
             edit = without_conflicts(
                 edit, layout, self._changes(layout), overwrite=self.verb.name == "ensure"
             )
         areas = list(self._areas(layout))
         paths = [*(path for each in self.where for path in each.paths), *self.sources]
+        paths += self.each.reads[1:] if self.each else []
         inputs = [area for path in paths for area in dependencies.areas_of_path(path, self.each)]
         conditions = [each for each in self.where if not _reads_item(each.paths)]
         return Action(self.number, _only_if(conditions, edit), areas, inputs)
@@ -103,7 +110,14 @@ class Step:
         fields = spec.keys() if type(spec) is dict else set()
         return isinstance(spec, Computed) or not fields.isdisjoint(consequences.ADMITTED_FIELDS)
 
-    def _edit_for_items(self, layout: Layout, strict: bool) -> Edit:
+    def _edit_by_keys(self, each: Path, layout: Layout, strict: bool) -> Edit:
+        """Which list is meant depends on what the `[PATH]` keys in `each` find."""
+        compiled = functools.lru_cache(maxsize=16)(lambda path: self._edit_for_items(path, layout, strict))
+        return lambda value, at, draft: compiled(each.bound(draft).segments[: len(self.to_list)])(
+            value, at, draft
+        )
+
+    def _edit_for_items(self, to_list: FieldPath, layout: Layout, strict: bool) -> Edit:
         conditions = [each for each in self.where if _reads_item(each.paths)]
         reads_item = bool(conditions) or _reads_item(self.sources)
 
@@ -113,16 +127,16 @@ class Step:
 
         lists, growth = self.lists(layout), len(str(self.verb.template))
         if "" in lists:
-            *to_owner, field = self.to_list
+            *to_owner, field = to_list
             edit = under([field], _if_list(in_every(for_item(lists[""]), growth)))
             if isinstance(self.verb, Remove) and field == "volumes":
                 edit = _followed_by(consequences.without_orphaned_mounts, edit)
             return under(to_owner, edit)
         if layout.pod_spec is None:
             return no_edit
-        if not self.to_list:
+        if not to_list:
             return under(layout.pod_spec, in_containers([EVERY], lambda name: for_item(lists[name]), growth))
-        inner = in_containers(self.to_list, lambda name: _if_list(in_every(for_item(lists[name]), growth)))
+        inner = in_containers(to_list, lambda name: _if_list(in_every(for_item(lists[name]), growth)))
         return under(layout.pod_spec, inner)
 
     def _areas(self, layout: Layout) -> Iterable[FieldPath]:
@@ -170,8 +184,8 @@ def _parse_each(text: str) -> Path:
     path = parse_path(text, has_item=False)
     if path.root not in ("object", "containers"):
         raise InvalidValue("only the object can be changed, so start at `object` or `containers`")
-    if path.keys:
-        raise InvalidValue("cannot have a `[PATH]` key; write `[*]`, and pick the items with `where`")
+    if path.root == "containers" and 0 in path.keys:
+        raise InvalidValue("`containers` has no keys; write `containers[*]`, and pick one with `where`")
     if path.root == "object" and not isinstance(next(iter(path.segments), None), str):
         raise InvalidValue("must lead to a list, such as `object.spec.volumes`")
     if path.root == "containers" and isinstance(next(iter(path.segments), None), str):

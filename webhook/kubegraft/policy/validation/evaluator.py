@@ -207,7 +207,7 @@ def _matches(policy: ValidationPolicy, context: RuleContext) -> bool:
     match = policy.match
     if not (match.names or match.exclude) or (prefix := context.name_prefix) is None:
         return match.matches(context)
-    is_selected = match.first_failed(context) is None or match.first_failed(prefix) is None
+    is_selected = match.first_unmet(context) is None or match.first_unmet(prefix) is None
     return is_selected and match.exemption(context) is None and match.exemption(prefix) is None
 
 

@@ -58,6 +58,13 @@ def for_each(each: Path, pattern: Pattern, item: Slot, *, wanted: bool) -> Narro
     return Narrowing(each, needs) if (needs := _to_give(not wanted, pattern, item)) else None
 
 
+def compares_whole(pattern: Pattern) -> bool:
+    """Whether it compares its subject, as a whole, with a value."""
+    if isinstance(pattern, patterns.Not | patterns.IfSet | patterns.AnyOf | patterns.AllOf):
+        return any(map(compares_whole, patterns.children(pattern)))
+    return isinstance(pattern, patterns.Equal | patterns.OneOf)
+
+
 def _to_matter(pattern: Pattern, item: Slot) -> _Needs:
     """What an item needs, for a list to fit differently with it than without it."""
     match pattern:

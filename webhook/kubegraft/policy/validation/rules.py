@@ -22,7 +22,7 @@ from kubegraft.policy.validation.compiling import compile_test
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.explaining import Explainer, Fault, evidence_at
 from kubegraft.policy.validation.models import VERBS, RuleModel
-from kubegraft.policy.validation.narrowing import Narrowing, for_each, for_subject
+from kubegraft.policy.validation.narrowing import Narrowing, compares_whole, for_each, for_subject
 from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.validation.places import Place, cut, locate
 from kubegraft.policy.validation.views import can_have, list_of
@@ -98,7 +98,11 @@ class Rule:
     def prepare_lookups(self) -> None:
         """Once its paths are checked: tells the look-ups which fields to keep, and which to index."""
         for path, rest in self.reads:
-            if path is self.each or path is self.at:
+            # To count a list takes none of its objects' fields.
+            is_counted = path is self.at and not rest and path.is_through_list and not path.has_wildcard
+            if (path is self.each or path is self.at) and not (
+                is_counted and not compares_whole(self.pattern)
+            ):
                 path.keep([rest])
         for pattern in patterns.walk(self.pattern):
             for operand in pattern.operand if isinstance(pattern, patterns.OneOf) else ():
