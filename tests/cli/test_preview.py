@@ -271,7 +271,7 @@ def test_a_name_cannot_send_commands_to_the_terminal():
             "objects.yaml:4: spec.containers: the API",
         ),
         ([TEAM], "# nothing was rendered", "objects.yaml: holds no objects"),
-        ([deployment()], pod(), "policies: holds no PatchPolicy or AccessPolicy"),
+        ([deployment()], pod(), "policies: holds no PatchPolicy"),
         ([on_pods("ensur: {}")], pod(), "policies/all.yaml:4: spec.steps[0].ensur"),
     ],
 )
