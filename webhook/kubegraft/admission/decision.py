@@ -47,8 +47,11 @@ class Decision(msgspec.Struct, kw_only=True):
 
     @property
     def reports(self) -> list[Finding]:
-        """The findings that someone should hear of: all but the patches that were made."""
-        return [finding for finding in self.findings if not finding.is_applied]
+        """The findings that someone should hear of: not a patch that was made, nor a change held back.
+
+        That would be held back again at every update of the object.
+        """
+        return [each for each in self.findings if not each.is_applied and each.outcome is not Outcome.HELD]
 
 
 def decide(

@@ -187,6 +187,8 @@ class _Printer:
         for finding in decision.findings:
             if finding.outcome is Outcome.EXEMPT:
                 notes.append(("exempt", wording.sentence(finding)))
+            elif finding.outcome is Outcome.HELD:
+                notes.append(("held back", wording.sentence(finding)))
             elif not (finding.refuses or finding.is_applied):
                 notes.append(
                     ("audit" if finding.mode is Mode.AUDIT else "warning", wording.sentence(finding))

@@ -23,6 +23,7 @@ _COLOURS = {
     Verdict.RESTART: "yellow",
     Verdict.REFUSED: "red",
     Verdict.FAILED: "red",
+    Verdict.HELD: "cyan",
     Verdict.EXEMPT: "cyan",
 }
 _SUMMARIES = {
@@ -31,6 +32,7 @@ _SUMMARIES = {
     Verdict.RESTART: "would need a restart",
     Verdict.REFUSED: "would be refused",
     Verdict.FAILED: "could not be judged",
+    Verdict.HELD: "held back",
     Verdict.EXEMPT: "exempt",
 }
 

@@ -9,9 +9,10 @@ from typing import NamedTuple, TypeAlias
 from kubegraft.core.jsonvalues import Json, dig, same
 from kubegraft.kube import constraints, quantities
 from kubegraft.kube.defaulting.zero_values import is_omitted
+from kubegraft.kube.list_items import NARROWING
 from kubegraft.kube.schemas import ANYTHING
 from kubegraft.patch import Schema
-from kubegraft.policy.values import have_distinct_names
+from kubegraft.policy.values import have_distinct_names, have_no_name_twice
 
 KeysOf: TypeAlias = Callable[[list[Json]], list[Hashable]]
 
@@ -54,7 +55,7 @@ class Slot(NamedTuple):
         return False
 
     def any_contains(self, items: list[Json], wanted: Json) -> bool:
-        """Whether one of the items, which stand in this slot, has all that `wanted` has."""
+        """Whether one of the items, which stand in this slot, has all that `wanted` has and is no narrower."""
         return any(map(self._contains, reversed(items), repeat(wanted)))
 
     def _contains(self, live: Json, wanted: Json) -> bool:
@@ -67,7 +68,9 @@ class Slot(NamedTuple):
                     value, member
                 ):
                     return False
-            return True
+            if (definition := self.definition) == "LabelSelector":
+                return all(len(member or ()) == len(wanted.get(key) or ()) for key, member in live.items())
+            return not any(live.get(key) for key in NARROWING.get(definition, ()) if key not in wanted)
         # A list of scalars is one value: to select zones [a, b] is not to select [a].
         if type(wanted) is list and type(live) is list and all(type(each) is dict for each in wanted):
             return all(self.item.any_contains(live, member) for member in wanted)
@@ -93,7 +96,8 @@ class Slot(NamedTuple):
             ]
         if paths := constraints.LIST_KEYS.get(self.item.definition):
             return lambda items: [tuple(dig(item, *path) or None for path in paths) for item in items]
-        return _by_field("name") if all(map(have_distinct_names, lists)) else None
+        are_named = all(map(have_distinct_names, lists[-1:])) and all(map(have_no_name_twice, lists[:-1]))
+        return _by_field("name") if are_named else None
 
 
 def _by_field(key: str) -> KeysOf:

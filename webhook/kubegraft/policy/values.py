@@ -33,6 +33,11 @@ def have_distinct_names(items: list[Json]) -> bool:
     return len(names) == len(items)
 
 
+def have_no_name_twice(items: list[Json]) -> bool:
+    """An item may lack a name, as the only container of a Knative Service does."""
+    return have_distinct_names([item for item in items if type(item) is not dict or "name" in item])
+
+
 def fingerprint(value: Json) -> bytes:
     """The same for values that differ only in the order of their keys."""
     return msgspec.json.encode(value, order="sorted")

@@ -4,6 +4,8 @@
 DEFINITION_BY_FIELD = {
     "env": "EnvVar",
     "valueFrom": "EnvVarSource",
+    "envFrom": "EnvFromSource",
+    "tolerations": "Toleration",
     "volumes": "Volume",
     "livenessProbe": "Probe",
     "readinessProbe": "Probe",
