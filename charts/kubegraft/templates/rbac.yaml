@@ -38,12 +38,10 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
     verbs: [get]
-  {{- if not .Values.allowPrivileged }}
-  # The remaining workload: a controller may copy a privileged container only from its template.
+  # The remaining workload: its selector and its template say what its Pods must keep, and may have.
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [get]
-  {{- end }}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get]

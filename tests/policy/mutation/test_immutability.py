@@ -148,7 +148,8 @@ def test_a_selector_that_was_patched_on_create_is_patched_again_when_apply_rever
 )
 def test_objects_being_deleted_and_mirror_pods_are_left_alone(metadata):
     obj = pod(**metadata)
-    assert mutate(obj, policy(LABEL), old=obj) == (obj, [])
+    result, [finding] = mutate(obj, policy(LABEL), old=obj)
+    assert (result, finding.outcome, finding.changed_paths) == (obj, "held", ["/metadata/labels/team"])
 
 
 @pytest.mark.parametrize(("owners", "is_patched"), [(controlled_by("Deployment"), False), ([], True)])

@@ -55,7 +55,7 @@ class Slot(NamedTuple):
         return False
 
     def any_contains(self, items: list[Json], wanted: Json) -> bool:
-        """Whether one of the items, which stand in this slot, has all that `wanted` has and is no narrower."""
+        """Whether one of the items, which stand in this slot, has all of `wanted` and is no narrower."""
         return any(map(self._contains, reversed(items), repeat(wanted)))
 
     def _contains(self, live: Json, wanted: Json) -> bool:

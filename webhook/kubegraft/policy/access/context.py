@@ -20,10 +20,10 @@ from kubegraft.policy.matching.subresources import (
     SUBRESOURCES,
     any_overlap,
     fields_of,
+    replicas_field,
 )
 from kubegraft.policy.values import labels_of
 
-_CRDS = GroupVersionResource(group="apiextensions.k8s.io", version="v1", resource="customresourcedefinitions")
 _PODS = GroupVersionResource(version="v1", resource="pods")
 _OBJECT_FIELDS = ("apiVersion", "kind", "metadata", "spec", "status")
 _ABOUT_THE_OBJECT = ("object", "oldObject", "containers")
@@ -171,7 +171,7 @@ class AccessContext(EvalContext):
     def _given(self) -> tuple[FieldPath, ...]:
         """The fields of the parent whose values the request itself gives, as a Scale gives `replicas`."""
         if self.request.sub_resource == "scale":
-            return REPLICAS, self._custom_replicas() or REPLICAS
+            return REPLICAS, replicas_field(self.request.resource, self.lookup)
         own = [(name,) for name in self.request.object or () if name not in _OBJECT_FIELDS]
         return (*own, NODE_NAME) if self.request.sub_resource == "binding" else (*own,)
 
@@ -190,18 +190,6 @@ class AccessContext(EvalContext):
                 if added := follow(body, field)[0]:
                     after = with_value(after, field, (follow(parent, field)[0] or {}) | added)
         return States(before, None if self.effect == "DELETE" else after)
-
-    def _custom_replicas(self) -> FieldPath | None:
-        resource = self.request.resource
-        if "." not in resource.group:
-            return None
-        name = f"{resource.resource}.{resource.group}"
-        crd = self.lookup.get(_CRDS, "", name)
-        for version in dig(crd, "spec", "versions") or ():
-            if version.get("name") == resource.version:
-                path = dig(version, "subresources", "scale", "specReplicasPath") or ""
-                return tuple(path.split(".")[1:])
-        return None
 
 
 def contexts_of(request: Request, lookup: Lookup) -> list[AccessContext]:

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kubegraft.core.fieldpaths import EVERY, FieldPath, overlap
+from kubegraft.core.jsonvalues import dig
+from kubegraft.kube.request import GroupVersionResource
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.policy.expressions.paths import Path
+from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.kinds import ANY, Kind, builtin_subresources
 
 LABELS: FieldPath = ("metadata", "labels")
@@ -14,6 +17,7 @@ REPLICAS: FieldPath = ("spec", "replicas")
 NODE_NAME: FieldPath = ("spec", "nodeName")
 WHOLE_OBJECT: FieldPath = ()
 
+_CRDS = GroupVersionResource(group="apiextensions.k8s.io", version="v1", resource="customresourcedefinitions")
 _METADATA_AND_STATUS = (("metadata",), ("status",))
 _RESOURCES = (
     ("spec", "resources"),
@@ -71,6 +75,16 @@ def subresources_reaching(
             exists = existing is None or name in existing
             if exists and effect in operations and any_overlap(watched, writes):
                 yield SubresourceRule(*(owner or (kind.group, kind.kind)), name, operation)
+
+
+def replicas_field(resource: GroupVersionResource, lookup: Lookup) -> FieldPath:
+    """What `scale` sets, which a CRD chooses."""
+    crd = lookup.get(_CRDS, "", f"{resource.resource}.{resource.group}") if "." in resource.group else None
+    for version in dig(crd, "spec", "versions") or ():
+        path = dig(version, "subresources", "scale", "specReplicasPath")
+        if path and version.get("name") == resource.version:
+            return tuple(path.split(".")[1:])
+    return REPLICAS
 
 
 def fields_of(path: Path, pod_spec: FieldPath = ("spec",)) -> list[FieldPath]:

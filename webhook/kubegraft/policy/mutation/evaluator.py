@@ -2,64 +2,57 @@
 
 from collections.abc import Iterator, Sequence
 
+import msgspec
+
 from kubegraft.core.findings import Finding, Mode, Outcome, some_of
 from kubegraft.core.jsonvalues import same
 from kubegraft.kube.request import Request
 from kubegraft.policy.base import Evaluation, InForce
 from kubegraft.policy.exemptions.selection import exemptions_by_policy
+from kubegraft.policy.expressions.context import Target
 from kubegraft.policy.index import Bucket, Index
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.kinds import ANY
 from kubegraft.policy.mutation.draft import Draft
 from kubegraft.policy.mutation.exempted import passed_over, under
 from kubegraft.policy.mutation.fixpoint import Selection, run_to_fixpoint
-from kubegraft.policy.mutation.immutability import FieldLock, is_off_limits, locks_for
+from kubegraft.policy.mutation.immutability import FieldLock, locks_for, off_limits
 from kubegraft.policy.mutation.policy import PatchPolicy
+from kubegraft.policy.mutation.subresources import through_subresource
 
 
 class PatchEvaluator:
     def __init__(self, in_force: InForce) -> None:
         exemptions = exemptions_by_policy(in_force, PatchPolicy.source)
         patching = [under(exemptions.get(each.name), each) for each in in_force.of_kind(PatchPolicy)]
-        self._has_exemptions = bool(exemptions)
-        self._enforced = Index(each for each in patching if each.mode is Mode.ENFORCE)
-        self._unenforced = Index(each for each in patching if each.mode is not Mode.ENFORCE)
+        self._all = _Policies(patching, bool(exemptions))
         self._for_subresources = [each for each in patching if each.match.subresources]
+        reached: dict[str, dict[PatchPolicy, None]] = {}
+        for policy in patching:
+            for _, _, subresource, _ in policy.extra_requests:
+                reached.setdefault(subresource, {})[policy] = None
+        #: By subresource: the policies for the object itself that it could get around.
+        self._reached = {name: _Policies(list(each), bool(exemptions)) for name, each in reached.items()}
 
     def __call__(self, request: Request, lookup: Lookup) -> Evaluation:
-        if request.object is None or request.operation == "DELETE" or is_off_limits(request):
+        if request.object is None or request.operation == "DELETE":
             return Evaluation(request.object, [])
+        if not (reached := self._reached.get(request.sub_resource)):
+            return self._directly(request, lookup)
+        obj, findings = through_subresource(request, lookup, reached.policies, reached.run_on_parent)
+        obj, more = self._directly(msgspec.structs.replace(request, object=obj), lookup)
+        findings += more
+        return Evaluation(request.object if any(each.refuses for each in findings) else obj, findings)
+
+    def _directly(self, request: Request, lookup: Lookup) -> Evaluation:
         draft = Draft(request, lookup)
         if draft.is_detached and not self._for_subresources:
             return Evaluation(request.object, [])
         try:
-            enforced = self._enforced.bucket(draft.target)
+            target = draft.target
         except LookupFailed as failure:
             return Evaluation(request.object, self._fail_for_subresource(request, str(failure)))
-        if not enforced.policies and not self._unenforced.policies:
-            return Evaluation(request.object, [])
-        locks = locks_for(draft)
-        mutation = run_to_fixpoint(draft, Selection(enforced.candidates, enforced.basis), locks)
-        if self._unenforced.policies and not any(finding.refuses for finding in mutation.findings):
-            for policy in self._matching_unenforced(draft, mutation):
-                mutation.findings.extend(_dry_run(policy, draft, enforced, locks, mutation))
-        if self._has_exemptions and not any(finding.refuses for finding in mutation.findings):
-            mutation.findings.extend(_exempt_findings(draft, enforced, locks, mutation))
-        return mutation
-
-    def _matching_unenforced(self, draft: Draft, enforced: Evaluation) -> list[PatchPolicy]:
-        """The Warn and Audit policies that match the object as it came, or as it leaves."""
-        matching: dict[PatchPolicy, None] = {}
-        for obj in (draft.request.object, enforced.object):
-            draft.object = obj
-            for policy in self._unenforced.candidates(draft):
-                try:
-                    if policy in matching or not policy.match.matches(draft):
-                        continue
-                except Exception:
-                    pass  # its dry run will report the failure
-                matching[policy] = None
-        return list(matching)
+        return self._all.run(draft, target, None)
 
     def _fail_for_subresource(self, request: Request, message: str) -> list[Finding]:
         """The kind that a subresource belongs to is unknown, so any policy for one in its group may apply."""
@@ -69,6 +62,50 @@ class PatchEvaluator:
             if {request.sub_resource, ANY}.intersection(policy.match.subresources)
             and any(kind.group in (request.resource.group, ANY) for kind in policy.match.kinds)
         ]
+
+
+class _Policies:
+    def __init__(self, policies: list[PatchPolicy], has_exemptions: bool) -> None:
+        self.policies = policies
+        self._has_exemptions = has_exemptions
+        self._enforced = Index(each for each in policies if each.mode is Mode.ENFORCE)
+        self._unenforced = Index(each for each in policies if each.mode is not Mode.ENFORCE)
+
+    def run_on_parent(self, draft: Draft, locks: list[FieldLock]) -> Evaluation:
+        return self.run(draft, draft.target._replace(subresource=""), locks)
+
+    def run(self, draft: Draft, target: Target, locks: list[FieldLock] | None) -> Evaluation:
+        """Without `locks`, those of the request hold."""
+        request, enforced = draft.request, self._enforced.bucket(target)
+        if not enforced.policies and not self._unenforced.policies:
+            return Evaluation(request.object, [])
+        if lock := off_limits(request):
+            # Not even a policy that fails may stand in the way.
+            findings = run_to_fixpoint(draft, Selection(enforced.candidates, enforced.basis), [lock]).findings
+            return Evaluation(request.object, [each for each in findings if each.outcome is Outcome.HELD])
+        locks = locks_for(draft) if locks is None else locks
+        mutation = run_to_fixpoint(draft, Selection(enforced.candidates, enforced.basis), locks)
+        if self._unenforced.policies and not any(finding.refuses for finding in mutation.findings):
+            for policy in _matching(self._unenforced.bucket(target), draft, mutation):
+                mutation.findings.extend(_dry_run(policy, draft, enforced, locks, mutation))
+        if self._has_exemptions and not any(finding.refuses for finding in mutation.findings):
+            mutation.findings.extend(_exempt_findings(draft, enforced, locks, mutation))
+        return mutation
+
+
+def _matching(unenforced: Bucket[PatchPolicy], draft: Draft, enforced: Evaluation) -> list[PatchPolicy]:
+    """The Warn and Audit policies that match the object as it came, or as it leaves."""
+    matching: dict[PatchPolicy, None] = {}
+    for obj in (draft.request.object, enforced.object):
+        draft.object = obj
+        for policy in unenforced.candidates(draft):
+            try:
+                if policy in matching or not policy.match.matches(draft):
+                    continue
+            except Exception:
+                pass  # its dry run will report the failure
+            matching[policy] = None
+    return list(matching)
 
 
 def _exempt_findings(

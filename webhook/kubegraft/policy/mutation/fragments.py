@@ -7,13 +7,13 @@ import functools
 from itertools import compress, count
 
 from kubegraft.core import deadline
-from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.kube import constraints
 from kubegraft.patch.pointer import escape
-from kubegraft.policy.mutation import implied
+from kubegraft.policy.mutation import implied, list_items, variables
 from kubegraft.policy.mutation.draft import ITSELF, Draft, Edit, no_edit
 from kubegraft.policy.slots import KeysOf, Slot
-from kubegraft.policy.values import have_distinct_names
+from kubegraft.policy.values import have_no_name_twice
 
 
 def compile_fragment(fragment: Json, slot: Slot, *, overwrite: bool) -> Edit:
@@ -24,8 +24,15 @@ def compile_fragment(fragment: Json, slot: Slot, *, overwrite: bool) -> Edit:
     if type(fragment) is dict:
         return _map_or_less(fragment, slot, overwrite)
     if type(fragment) is list and slot.field not in constraints.REPLACED_WHOLE:
-        return _list(fragment, slot, overwrite)
+        edit = _list(fragment, slot, overwrite)
+        if slot.field == "env":
+            return list_items.ordering_variables(edit, _names(fragment) if overwrite else None)
+        return edit
     return _whole(fragment, slot, overwrite)
+
+
+def _names(items: list[Json]) -> set[Json]:
+    return {str(dig(item, "name")) for item in items}
 
 
 def _delete(value: Json, at: str, draft: Draft) -> Json:
@@ -67,7 +74,8 @@ def _creating(fragment: Json, slot: Slot, overwrite: bool) -> Edit:
 def _fresh(fragment: Json, slot: Slot) -> Json:
     """What the fragment makes where there was nothing: None if it only deletes."""
     if type(fragment) is list:
-        return [item for each in fragment if (item := _fresh(each, slot.item)) is not None]
+        items = [item for each in fragment if (item := _fresh(each, slot.item)) is not None]
+        return variables.in_order(items, _names(items)) if slot.field == "env" else items
     if type(fragment) is not dict or not fragment:
         return fragment
     deadline.check()
@@ -145,7 +153,7 @@ def _list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
     unkeyed = _unkeyed_list(fragment, slot, overwrite)
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
-        return (keyed if type(value) is list and have_distinct_names(value) else unkeyed)(value, at, draft)
+        return (keyed if type(value) is list and have_no_name_twice(value) else unkeyed)(value, at, draft)
 
     return edit
 
@@ -153,8 +161,13 @@ def _list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
 def _keyed_list(fragment: list[Json], slot: Slot, keys_of: KeysOf, overwrite: bool) -> Edit:
     create, item_slot = _creating(fragment, slot, overwrite), slot.item
     wanted = dict(zip(keys_of(fragment), fragment, strict=True))
-    edits = {key: _map_or_less(item, item_slot, overwrite) for key, item in wanted.items()}
     fresh = {key: _fresh(item, item_slot) for key, item in wanted.items()}
+    edits = {
+        key: list_items.minding_source(
+            _map_or_less(item, item_slot, overwrite), fresh[key], slot.field, overwrite=overwrite
+        )
+        for key, item in wanted.items()
+    }
     all_fresh = list(fresh.values())
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
@@ -202,6 +215,8 @@ def _unkeyed_list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
         is_absent = value is None or (value == [] and wanted and slot.omits(value))
         return create(None, at, draft) if is_absent else value
 
+    if overwrite and slot.field == "tolerations" and all(type(each) is dict for each in wanted):
+        return list_items.ensuring_tolerations(wanted, create)
     return ensure if overwrite else default
 
 

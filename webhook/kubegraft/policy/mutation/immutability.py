@@ -18,17 +18,21 @@ from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.kube.workloads import controller_of, is_mirror
 from kubegraft.patch import Schema, schema_for
-from kubegraft.policy.mutation import consequences
+from kubegraft.policy.mutation import consequences, owners
 from kubegraft.policy.mutation.draft import Draft
 from kubegraft.policy.mutation.traversal import slot_at
 from kubegraft.policy.slots import KeysOf, Slot
 from kubegraft.policy.values import fingerprint, labels_of
 
+_LABELS = ("metadata", "labels")
+_HOLDING_UP_DELETION = (("metadata", "finalizers"), ("metadata", "ownerReferences"))
 _TEMPLATE_LABELS = ("spec", "template", "metadata", "labels")
 _UNCHANGING = re.compile(r"self(\.\w+|)==oldSelf\1|oldSelf(\.\w+|)==self\2")
 
 _IMMUTABLE = "an update cannot change it"
-_FOUND_BY_IT = "the controller selects by this label"
+_FOUND_BY_IT = "its controller may select by this label"
+_MIRROR = "a mirror Pod only stands for one that a kubelet runs from a file"
+_BEING_DELETED = "the object is being deleted"
 _SELECTED = "the selector tests this label, and cannot change"
 _COMPARED = "the Deployment would replace a ReplicaSet that differs from its template"
 _NO_SUCH_MOUNT = "an ephemeral container can mount only a whole volume that its Pod has"
@@ -37,7 +41,7 @@ _NO_SUCH_MOUNT = "an ephemeral container can mount only a whole volume that its 
 class FieldLock(NamedTuple):
     #: What it protects.
     path: tuple[str, ...]
-    #: Why, for the finding.
+    #: Why, for the finding. Without one, there is no finding.
     reason: str
     #: Takes back what a step should not have done. Returns the very same object if there is nothing.
     apply: Callable[[JsonObject], JsonObject]
@@ -49,12 +53,30 @@ class FieldLock(NamedTuple):
         return self.is_touched(before, after) and not same(self.apply(after), after)
 
 
-def is_off_limits(request: Request) -> bool:
-    """An object that is being deleted, or a mirror Pod, is never patched."""
-    for obj in (request.object, request.old_object):
-        if type(metadata := dig(obj, "metadata")) is dict and metadata.get("deletionTimestamp"):
-            return True
-    return request.kind.kind == "Pod" and not request.kind.group and is_mirror(request.object)
+def off_limits(request: Request) -> FieldLock | None:
+    """For a mirror Pod, and for a request that only helps a deletion along."""
+    new, old = request.object, request.old_object
+    if request.kind.kind == "Pod" and not request.kind.group and is_mirror(new):
+        return FieldLock((), _MIRROR, lambda _: new or {})
+    if _is_being_deleted(old) and (request.sub_resource == "status" or _content(new) == _content(old)):
+        return FieldLock((), _BEING_DELETED, lambda _: new or {})
+    return None
+
+
+def _is_being_deleted(obj: Json) -> bool:
+    return obj is not None and bool(dig(obj, "metadata", "deletionTimestamp"))
+
+
+def _content(obj: Json) -> JsonObject:
+    kept = {key: dig(obj, "metadata", key) for key in ("labels", "annotations")}
+    return dict(obj) | {"metadata": kept, "status": None}
+
+
+def locks_for_subresource(draft: Draft) -> list[FieldLock]:
+    """For the update of the whole object that a `scale` or a `resize` amounts to."""
+    request = draft.request
+    root = Slot(schema_for(request.kind.api_version, request.kind.kind) or ANY_SCHEMA)
+    return [_immutable((), root, request.old_object or {}, request.object or {}, "")]
 
 
 def locks_for(draft: Draft) -> list[FieldLock]:
@@ -62,11 +84,14 @@ def locks_for(draft: Draft) -> list[FieldLock]:
     kind, new, old = f"{request.kind.group}/{request.kind.kind}", request.object or {}, request.old_object
     locks: list[FieldLock] = []
     if kind in constraints.FOUND_BY_LABELS and (controller := controller_of(new)):
-        locks.append(_keeping(("metadata", "labels"), labels_of(new), _FOUND_BY_IT))
+        locks.append(_keeping_for(controller, draft))
         if kind == "apps/ReplicaSet" and controller.get("kind") == "Deployment":
-            locks.append(_immutable(("spec",), Slot(ANY_SCHEMA), new, new, _COMPARED))
+            locks.append(_fixed(("spec",), new, _COMPARED))
     if request.operation == "UPDATE" and old:
         root = Slot(schema_for(request.kind.api_version, request.kind.kind) or ANY_SCHEMA)
+        if _is_being_deleted(old):
+            locks += [_fixed(path, new, _BEING_DELETED) for path in _HOLDING_UP_DELETION]
+            locks.append(_immutable((), root, old, new, _BEING_DELETED))
         locks += [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
         if root.schema is ANY_SCHEMA:
             locks.append(_immutable_by_crd(draft, old, new))
@@ -89,11 +114,30 @@ def _immutable_paths(kind: str, request: Request, old: JsonObject) -> Iterator[t
 
 def _selected_labels(old: JsonObject, new: JsonObject) -> JsonObject:
     """The template's labels that the selector tests, and that the request leaves as they are (or absent)."""
-    selector = dig(old, "spec", "selector")
-    tested = [*(dig(selector, "matchLabels") or ())]
-    tested += [dig(each, "key") for each in dig(selector, "matchExpressions") or ()]
+    tested = owners.tested_labels(dig(old, "spec", "selector"))
     stored, sent = (labels_of(dig(each, "spec", "template")) for each in (old, new))
     return {key: sent.get(key) for key in tested if sent.get(key) == stored.get(key)}
+
+
+def _keeping_for(controller: JsonObject, draft: Draft) -> FieldLock:
+    """The owner is looked up only once a step has changed a label that the object came with."""
+    labels = labels_of(draft.request.object)
+    lock: FieldLock | None = None
+
+    def revert(obj: JsonObject) -> JsonObject:
+        nonlocal lock
+        if labels.items() <= labels_of(obj).items():
+            return obj
+        if lock is None:
+            read = owners.labels_read_by(controller, draft.request.namespace, draft.lookup)
+            lock = _keeping(_LABELS, {key: labels[key] for key in labels if read is None or key in read}, "")
+        return lock.apply(obj)
+
+    return FieldLock(_LABELS, _FOUND_BY_IT, revert)
+
+
+def _fixed(path: tuple[str, ...], new: JsonObject, reason: str) -> FieldLock:
+    return _immutable(path, Slot(ANY_SCHEMA), new, new, reason)
 
 
 def _keeping(path: tuple[str, ...], members: JsonObject, reason: str) -> FieldLock:
@@ -183,6 +227,8 @@ def _keep_to_request(stored: Json, sent: Json, patched: Json, slot: Slot) -> Jso
         return patched
     if same(stored, sent):
         return sent
+    if sent is None and patched is not None and not isinstance(stored, dict | list):
+        return stored  # a manifest is applied again, and the policy has changed since it filled this gap
     types = {type(each) for each in (stored, sent, patched) if each is not None}
     if types == {dict} and stored is not None:
         result: Json = _keep_members(stored, sent or {}, patched or {}, slot)

@@ -10,13 +10,17 @@ from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.criteria import Match
 from kubegraft.policy.matching.path_checks import PathChecker
+from kubegraft.policy.matching.subresources import subresources_reaching
 from kubegraft.policy.model_errors import validate
 from kubegraft.policy.mutation.checks import check_step
 from kubegraft.policy.mutation.draft import Draft, Layout
 from kubegraft.policy.mutation.models import PatchPolicyModel
 from kubegraft.policy.mutation.steps import Action, Step
+from kubegraft.policy.mutation.written_fields import written_by
 
 _ANY_LAYOUT = Layout()
+# `Match` itself covers `ephemeralcontainers`. Not `status`: no node's report must wait for a policy on labels.
+_PATCHED_THROUGH = ("scale", "resize")
 
 
 class Program(NamedTuple):
@@ -49,6 +53,14 @@ class PatchPolicy(Policy):
                 self.steps.append(Step(number, step_model, diagnostics.at("steps", number)))
             if len(diagnostics.problems) == problems:
                 check_step(self.steps[-1], paths)
+        #: The fields that its steps may set.
+        self.writes = (
+            [] if diagnostics.problems else [field for step in self.steps for field in written_by(step)]
+        )
+        reaching = (
+            () if match.subresources else subresources_reaching(match.kinds, match.operations, self.writes)
+        )
+        self.extra_requests = [each for each in reaching if each.subresource in _PATCHED_THROUGH]
         self._needs_schema = not all(step.is_about_metadata for step in self.steps)
         self._programs = functools.lru_cache(maxsize=256)(self._compile)
 

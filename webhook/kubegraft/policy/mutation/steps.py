@@ -10,7 +10,7 @@ from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.expressions.computed import Computed, computed_in
 from kubegraft.policy.expressions.conditions import Condition, compile_conditions
 from kubegraft.policy.expressions.paths import Path, parse_path
-from kubegraft.policy.mutation import consequences, dependencies
+from kubegraft.policy.mutation import consequences, dependencies, list_items
 from kubegraft.policy.mutation.conflicts import without_conflicts
 from kubegraft.policy.mutation.dependencies import CONTAINERS, WHOLE_OBJECT
 from kubegraft.policy.mutation.draft import Draft, Edit, Layout, no_edit
@@ -125,10 +125,15 @@ class Step:
             edit = self.verb.compile(slot.item, strict=strict)
             return _with_item(_only_if(conditions, edit)) if reads_item else edit
 
+        def for_list(slot: Slot) -> Edit:
+            edit = _if_list(in_every(for_item(slot), growth))
+            is_env = slot.field == "env" and isinstance(self.verb, Fragment)
+            return list_items.ordering_variables(edit) if is_env else edit
+
         lists, growth = self.lists(layout), len(str(self.verb.template))
         if "" in lists:
             *to_owner, field = to_list
-            edit = under([field], _if_list(in_every(for_item(lists[""]), growth)))
+            edit = under([field], for_list(lists[""]))
             if isinstance(self.verb, Remove) and field == "volumes":
                 edit = _followed_by(consequences.without_orphaned_mounts, edit)
             return under(to_owner, edit)
@@ -136,7 +141,7 @@ class Step:
             return no_edit
         if not to_list:
             return under(layout.pod_spec, in_containers([EVERY], lambda name: for_item(lists[name]), growth))
-        inner = in_containers(to_list, lambda name: _if_list(in_every(for_item(lists[name]), growth)))
+        inner = in_containers(to_list, lambda name: for_list(lists[name]))
         return under(layout.pod_spec, inner)
 
     def _areas(self, layout: Layout) -> Iterable[FieldPath]:

@@ -12,7 +12,7 @@ _REFERENCE = re.compile(r"\$\$|\$\(([^()]+)\)")  # `$$` is an escaped dollar sig
 
 
 def in_order(env: list[Json], written: Container[Json]) -> list[Json]:
-    """Moves variables ahead of their users, where one of the two is `written`. The same list if none moves."""
+    """Moves a variable ahead of its user, if either is `written`. The very same list if none moves."""
     if b"$(" not in msgspec.json.encode(env):
         return env
     needs = _needs(env, written)
