@@ -19,7 +19,7 @@ from kubegraft.policy.mutation.steps import Action, Step
 from kubegraft.policy.mutation.written_fields import written_by
 
 _ANY_LAYOUT = Layout()
-# `Match` itself covers `ephemeralcontainers`. Not `status`: no node's report must wait for a policy on labels.
+# `Match` itself covers `ephemeralcontainers`. Not `status`: a kubelet must not wait for a label policy.
 _PATCHED_THROUGH = ("scale", "resize")
 
 
