@@ -206,7 +206,7 @@ class Check:
         rule, for_all, for_item = self.rule, self._for_all, self._for_item
         test, wanted, at = compile_test(self._pattern, self._slot, rule.wanted), rule.wanted, rule.at
         items_of = _finder(rule.each or _OBJECT)
-        if rule.narrowing or (at is not None and at.has_wildcard):
+        if at.has_wildcard if at else rule.narrowing:
             return lambda context: not self.violations(context)
 
         def passes(context: RuleContext) -> bool:
@@ -218,7 +218,7 @@ class Check:
                     deadline.check()
                     if not all(each.holds(context) for each in for_item):
                         continue
-                if test(at.find(context)[0] if at else item, context) is not wanted:
+                if test(rule.narrowed(at, context).find(context)[0] if at else item, context) is not wanted:
                     return False
             return True
 
