@@ -12,6 +12,7 @@ from tests.cluster.objects import ODD_GROUP, ODD_USER, config_map, labelling, na
 from tests.cluster.release import LEASES, path_of, paused
 from tests.harness.processes import wait_until
 from tests.harness.webhook import KUBEGRAFT
+from tests.policy.exemptions.samples import exemption
 
 RBAC = "rbac.authorization.k8s.io/v1"
 NODE = named("v1", "Node", namespace=None)
@@ -88,7 +89,8 @@ def test_wait_returns_once_a_release_is_in_force_and_says_what_is_in_the_way(rel
 
     with release.replica():
         release.apply(labelling("team", "ConfigMap"))
-        assert wait("PatchPolicy/team").returncode == 0
+        release.apply(exemption(expires="2020-01-01T00:00:00Z"))  # which must not hold up an upgrade
+        assert wait("PatchPolicy/team", "Exemption/e", "--timeout=60").returncode == 0
         assert release.labels_given_to(config_map()) == {"team": "yes"}
         assert "no replica with these settings" in wait("--revision=next", "--timeout=1").stderr
         release.store_unchecked(labelling("team", "ConfigMap", exlude=[]))

@@ -40,7 +40,7 @@ namespaceSelector:
 
 {{/* Conditions for the cluster-scoped requests that must get through while no replica is up. Takes root and path. */}}
 {{- define "kubegraft.neverBlocked" -}}
-# While a policy says who may write Exemptions, an outage must not let everyone.
+{{- /* While a policy says who may write Exemptions, an outage must not let everyone. */ -}}
 - name: not-a-policy
   expression: >-
     request.resource.group != "kubegraft.io"
