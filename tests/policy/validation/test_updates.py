@@ -53,6 +53,28 @@ def test_what_adds_a_violation(pattern, before, after, passes):
     assert bool(said) != passes
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "{each: object.spec.wanted, at: object.spec.known, require: [{$from: item}]}",
+        "{each: object.spec.wanted, at: 'object.spec.byName[item]', require: {$exists: true}}",
+        "{where: [{path: 'object.spec.wanted[*]', operator: NotIn, values: [a]}], forbid: {}}",
+    ],
+)
+def test_an_offending_value_counts_though_it_is_not_the_subject(rule):
+    def wanting(*names):
+        return widget({"wanted": [*names], "known": ["a"], "byName": {"a": 1}})
+
+    assert not broken(wanting("a", "b"), rule, old=wanting("b", "c"))
+    assert broken(wanting("c"), rule, old=wanting("b"))
+
+
+def test_so_does_one_that_is_compared_with_something_elsewhere():
+    rule = "{at: request.userInfo.username, require: {$from: object.spec.owner}}"
+    assert not broken(widget("{owner: a, x: 1}"), rule, old=widget("owner: a"))
+    assert broken(widget("owner: b"), rule, old=widget("owner: a"))
+
+
 def test_only_what_is_added_is_reported():
     new = pod("containers: [{name: new, image: nginx}, {name: web, image: 'nginx:1.27'}]")
     assert broken(new, OURS, TEAM, old=pod()) == "rules[0]: container new: image must match ours/.*"
@@ -168,3 +190,7 @@ def test_names_may_match_the_prefix_of_a_generated_name():
     generated = pod(name="debug-abcde", generateName="debug-")
     assert refusal(generated, rules(TEAM, match="names: [debug-]"))
     assert not refusal(generated, rules(TEAM, exclude="[{names: [debug-]}]"))
+
+
+def test_a_rule_sees_the_name_that_would_be_generated():
+    assert not broken(pod(name=None, generateName="web-"), "require: {metadata: {name: {$matches: web-.+}}}")

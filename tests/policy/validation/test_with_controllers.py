@@ -119,5 +119,6 @@ def test_an_older_workload_can_be_scaled_mended_step_by_step_and_deleted(plane, 
         assert "images: container a: image must match" in worse.stderr
         plane.kubectl("set", "image", "-nolder", target, "a=ours.test/a")
     if kind == "Deployment":
-        wait_until(lambda: len(listed(plane, "older", "replicasets", "apis/apps/v1")) == 3, "the rollout")
+        of_it = "replicasets?labelSelector=app=deployment-old"
+        wait_until(lambda: len(listed(plane, "older", of_it, "apis/apps/v1")) == 2, "the rollout")
     plane.kubectl("delete", "-nolder", target, "--cascade=foreground", "--timeout=60s")

@@ -186,13 +186,12 @@ class _Printer:
         notes = [] if decision.allowed else [("refused", line) for line in decision.message.split("\n")]
         for finding in decision.findings:
             if finding.outcome is Outcome.EXEMPT:
-                notes.append(("exempt", wording.sentence(finding)))
+                notes += [("exempt", each) for each in wording.sentences(finding)]
             elif finding.outcome is Outcome.HELD:
                 notes.append(("held back", wording.sentence(finding)))
             elif not (finding.refuses or finding.is_applied):
-                notes.append(
-                    ("audit" if finding.mode is Mode.AUDIT else "warning", wording.sentence(finding))
-                )
+                label = "audit" if finding.mode is Mode.AUDIT else "warning"
+                notes += [(label, each) for each in wording.sentences(finding)]
                 self._warnings += finding.mode is not Mode.AUDIT
         if self._explain:
             notes += reasons(self._simulator, simulation, family)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from kubegraft.kube.controllers import WORKLOADS
 from kubegraft.kube.request import GroupVersionKind
 from kubegraft.policy.base import Policy, Stage
 from kubegraft.policy.expressions.context import EvalContext, StepFailed
@@ -23,6 +24,9 @@ def reasons(
             or not KINDS[policy.source].stage
             or simulation not in (of_its_kinds or family[:1])
         ):
+            continue
+        if not of_its_kinds and _judges_its_pod(policy, simulation.request.kind):
+            yield policy.name, "judges the Pod that this would make, and does not refuse it"
             continue
         context = EvalContext(simulation.request, simulator.lookup)
         if validates := KINDS[policy.source].stage is Stage.VALIDATE:
@@ -48,6 +52,15 @@ def empty_lookups(simulator: Simulator) -> Iterator[str]:
     }
     for declared, sought in simulator.lookup.misses:
         yield f"{named[declared]} found no {sought}"
+
+
+def _judges_its_pod(policy: Policy, kind: GroupVersionKind) -> bool:
+    return (kind.group, kind.kind) in WORKLOADS and (
+        kind.group,
+        kind.kind,
+        "",
+        "CREATE",
+    ) in policy.extra_requests
 
 
 def _is_for_kind(policy: Policy, kind: GroupVersionKind) -> bool:

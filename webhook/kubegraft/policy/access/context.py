@@ -8,6 +8,7 @@ import msgspec
 
 from kubegraft.core.fieldpaths import FieldPath, follow, with_value
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.kube.names import generating_prefix
 from kubegraft.kube.request import GroupVersionResource, Request
 from kubegraft.policy.expressions.context import EvalContext, Target, once
 from kubegraft.policy.expressions.paths import Path
@@ -27,7 +28,6 @@ from kubegraft.policy.values import labels_of
 _PODS = GroupVersionResource(version="v1", resource="pods")
 _OBJECT_FIELDS = ("apiVersion", "kind", "metadata", "spec", "status")
 _ABOUT_THE_OBJECT = ("object", "oldObject", "containers")
-_SUFFIX_LENGTH, _LONGEST_PREFIX = 5, 58  # of a name that is made from `generateName`
 
 
 class ParentMissing(LookupFailed):
@@ -94,8 +94,7 @@ class AccessContext(EvalContext):
     @once
     def name_prefix(self) -> "AccessContext | None":
         """The same request under its `generateName`, if it has one that the name could have come from."""
-        prefix = self.request.operation == "CREATE" and dig(self.object, "metadata", "generateName")
-        if type(prefix) is not str or not prefix or self.name[:-_SUFFIX_LENGTH] != prefix[:_LONGEST_PREFIX]:
+        if self.request.operation != "CREATE" or not (prefix := generating_prefix(self.object, self.name)):
             return None
         alias = copy.copy(self)
         alias.name = prefix

@@ -35,7 +35,7 @@ _PODS_ARE_JUDGED = (
 def check_rules(policy: ValidationPolicy, diagnostics: Diagnostics) -> None:
     """`diagnostics` points at the policy's `spec`."""
     for rule in policy.rules:
-        if isinstance(rule, Rule) and not _forbids_outright(rule):
+        if isinstance(rule, Rule) and (rule.at or not rule.forbids_outright):
             field = rule.at and (rule.at.root, *rule.at.segments)[-1]
             _check(rule.pattern, rule.wanted, field, diagnostics)
     match = policy.match
@@ -43,15 +43,6 @@ def check_rules(policy: ValidationPolicy, diagnostics: Diagnostics) -> None:
         names_workloads = entry.kinds and all(kind[::2] in WORKLOADS for kind in entry.kinds)
         if names_workloads and {kind.kind for kind in match.kinds} == {"Pod"}:
             diagnostics.at("exclude", index, "kinds").add(_PODS_ARE_JUDGED)
-
-
-def _forbids_outright(rule: Rule) -> bool:
-    """`forbid: {}` refuses all that `match` and `where` select, and can mean nothing else."""
-    return (
-        not (rule.wanted or rule.at)
-        and isinstance(rule.pattern, patterns.Fields)
-        and not rule.pattern.members
-    )
 
 
 def _check(pattern: Pattern, wanted: bool, field: object, diagnostics: Diagnostics) -> None:

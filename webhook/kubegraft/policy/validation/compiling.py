@@ -23,6 +23,7 @@ from kubegraft.policy.values import as_text, texts_in
 Test: TypeAlias = Callable[[Json, RuleContext], bool]
 
 _NO_FIELDS: JsonObject = {}
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 64, 200
 _FORBIDDEN_SOMEWHERE = frozenset(field for fields in constraints.FORBIDDEN.values() for field in fields)
 
 
@@ -152,7 +153,8 @@ def _leaf(pattern: patterns.Leaf, slot: Slot) -> Test:
         case _:
             build = _exists
     if patterns.is_literal(operand):
-        return build(operand)
+        is_slow = isinstance(pattern, patterns.Matches | patterns.Range)
+        return _remembering(build(operand)) if is_slow else build(operand)
     reads_item = any(path.root == "item" for each in computed_in(operand) for path in each.paths)
 
     def fits(value: Json, context: RuleContext) -> bool:
@@ -183,6 +185,22 @@ def _leaf(pattern: patterns.Leaf, slot: Slot) -> Test:
 def is_indexable(value: Json) -> bool:
     """Whether its text finds all that equals it. An absent field may equal a zero value, and has no text."""
     return bool(value) and as_text(value) is not None
+
+
+def _remembering(test: Test) -> Test:
+    """The same few images and quantities come again and again, and to look one up is far quicker."""
+    known: dict[str, bool] = {}
+
+    def fits(value: Json, context: RuleContext) -> bool:
+        if type(value) is not str or len(value) > _LONGEST_REMEMBERED:
+            return test(value, context)
+        if (result := known.get(value)) is None:
+            if len(known) >= _MOST_REMEMBERED:
+                known.clear()
+            result = known[value] = test(value, context)
+        return result
+
+    return fits
 
 
 def evaluate(pattern: patterns.Leaf, context: RuleContext, among: Sequence[str] | None = None) -> Json:

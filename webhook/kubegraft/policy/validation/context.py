@@ -4,14 +4,13 @@ import copy
 
 from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.kube import constraints
+from kubegraft.kube.names import generating_prefix, with_generated_name
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.kube.workloads import containers_of, forbidden_on, pod_spec_path
 from kubegraft.patch import Schema
 from kubegraft.policy.expressions.context import EvalContext, once
 from kubegraft.policy.lookup import Lookup
-
-_SUFFIX_LENGTH, _LONGEST_PREFIX = 5, 58  # of a name that is made from `generateName`
 
 
 class RuleContext(EvalContext):
@@ -22,6 +21,8 @@ class RuleContext(EvalContext):
 
     def __init__(self, request: Request, lookup: Lookup) -> None:
         super().__init__(request, lookup)
+        if not request.name:
+            self.object = with_generated_name(self.object)
         #: The computed operands that do not depend on the item.
         self.operands: dict[object, Json] = {}
 
@@ -52,8 +53,7 @@ class RuleContext(EvalContext):
     @once
     def name_prefix(self) -> "RuleContext | None":
         """The same under its `generateName`, which is what `names` is promised to test."""
-        prefix = dig(self.object, "metadata", "generateName")
-        if type(prefix) is not str or not prefix or self.name[:-_SUFFIX_LENGTH] != prefix[:_LONGEST_PREFIX]:
+        if not (prefix := generating_prefix(self.object, self.name)):
             return None
         alias = copy.copy(self)
         alias.name = prefix

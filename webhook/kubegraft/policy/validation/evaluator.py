@@ -33,7 +33,7 @@ from kubegraft.policy.validation.policy import ValidationPolicy
 from kubegraft.policy.validation.violations import Violation, added, report
 
 _FINALIZERS = ("metadata", "finalizers")
-_FORBIDDEN = 403
+_FORBIDDEN, _INTERNAL_ERROR = 403, 500
 _NAME = Path("object.metadata.name")
 
 
@@ -42,6 +42,11 @@ class Case(NamedTuple):
     before: Callable[[], RuleContext] | None = None
     #: Of a PatchPolicy that might have mended the object.
     failure: Finding | None = None
+
+
+class _Error(NamedTuple):
+    message: str
+    code: int
 
 
 class _Parent(RuleContext):
@@ -62,16 +67,16 @@ class ValidationEvaluator:
     def __call__(self, request: Request, lookup: Lookup) -> Evaluation:
         """One finding for each policy that refuses the request, or cannot tell."""
         violations: dict[ValidationPolicy, list[Violation]] = {}
-        errors: dict[ValidationPolicy, str] = {}
+        errors: dict[ValidationPolicy, _Error] = {}
         for policy, case in () if _is_cleanup(request) else self._cases(request, lookup):
             deadline.check()
             try:
                 if found := self._judge(policy, case if isinstance(case, Case) else case()):
                     violations.setdefault(policy, []).extend(found)
             except (LookupFailed, StepFailed) as failure:
-                errors[policy] = str(failure)
+                errors[policy] = _Error(str(failure), _FORBIDDEN)
             except Exception as error:  # contained here, so that a Warn or Audit policy never refuses
-                errors[policy] = internal_errors.report(error, policy=policy.name)
+                errors[policy] = _Error(internal_errors.report(error, policy=policy.name), _INTERNAL_ERROR)
         objecting = sorted({*violations, *errors}, key=lambda each: each.rank)
         findings = [
             finding
@@ -216,16 +221,22 @@ def _raise(error: Exception) -> Case:
 
 
 def _findings(
-    policy: ValidationPolicy, request: Request, lookup: Lookup, violations: list[Violation], error: str | None
+    policy: ValidationPolicy,
+    request: Request,
+    lookup: Lookup,
+    violations: list[Violation],
+    error: _Error | None,
 ) -> Iterator[Finding]:
     """The refusal, if there is one, and one for each Exemption that was used."""
     access = AccessContext(request, lookup)
     subject = f'{access.target.kind or request.kind.kind} "{printable(access.name)}"'
     standing = not_exempt(violations)
-    if lines := [*report(standing), *filter(None, [error])]:
+    if lines := [*report(standing), *([error.message] if error else ())]:
         outcome = Outcome.REFUSED if any(not each.is_error for each in standing) else Outcome.FAILED
         yield msgspec.structs.replace(
-            policy.finding(outcome, "\n".join(lines)), code=_FORBIDDEN, subject=subject
+            policy.finding(outcome, "\n".join(lines)),
+            code=error.code if error and not standing else _FORBIDDEN,
+            subject=subject,
         )
     for name in sorted({each.exemption for each in violations} - {""}):
         message = "\n".join(report(each for each in violations if each.exemption == name))

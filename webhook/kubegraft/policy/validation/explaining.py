@@ -17,6 +17,8 @@ from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.validation.places import Address, Item, Place
 from kubegraft.policy.validation.views import SIZE, entries_of, entries_slot, size_of
 
+_OTHER_ROOTS = (("namespace",), ("request",), ("lookups",))
+
 
 class Evidence(NamedTuple):
     """One offending value. `key` holds no index, so an item that has only moved gives the same."""
@@ -66,7 +68,7 @@ class Explainer:
             case patterns.Every(inner=inner) if wanted:
                 return [each for item in place.items() for each in self.faults(inner, slot.item, item, True)]
             case patterns.Every(inner=inner):
-                return [_missing(inner, place, fitting=False)]
+                return [self._missing(inner, place, fitting=False)]
         parts = self._parts(pattern, slot, place, wanted, is_optional)
         if not parts:
             return [Fault(place, "is not allowed", [Evidence((pattern, stable(place.address)))])]
@@ -92,7 +94,7 @@ class Explainer:
         if wanted:
             test = compile_test(pattern, slot, True)
             is_there = any(test(item, self._context) for item in in_list.value or ())
-            return [] if is_there else [_missing(pattern, in_list, fitting=True)]
+            return [] if is_there else [self._missing(pattern, in_list, fitting=True)]
         faults = [each for item in in_list.items() for each in self.faults(pattern, slot, item, False)]
         if not isinstance(pattern, patterns.Equal | patterns.OneOf) or in_list.gathered is not None:
             return faults
@@ -107,7 +109,21 @@ class Explainer:
                 margin, key = min(known)
                 if len(known) == len(margins):
                     return [Evidence((pattern, stable(place.address), key), max(margin, -margin))]
-        return evidence_at(pattern, place)
+        is_elsewhere = place.address[:1] in _OTHER_ROOTS
+        return evidence_at(pattern, place) + (self._sought(pattern, place) if is_elsewhere else [])
+
+    def _missing(self, pattern: Pattern, in_list: Place, *, fitting: bool) -> Fault:
+        evidence = [Evidence((pattern, stable(in_list.address))), *self._sought(pattern, in_list)]
+        return Fault(in_list, f"must {phrases.include(pattern, fitting=fitting)}", evidence)
+
+    def _sought(self, pattern: Pattern, place: Place) -> list[Evidence]:
+        """The copied values that it looks for. When one is not found, that may be the offending value."""
+        return [
+            evidence
+            for each in patterns.walk(pattern)
+            if isinstance(each, patterns.Equal) and not patterns.is_literal(each.operand)
+            for evidence in evidence_at((each, "sought"), Place(evaluate(each, self._context), place.address))
+        ]
 
 
 def evidence_at(source: Hashable, place: Place) -> list[Evidence]:
@@ -132,11 +148,6 @@ def stable(address: Address) -> tuple[str, ...]:
 
 def _fault(pattern: Pattern, place: Place, expected: str) -> Fault:
     return Fault(place, expected, evidence_at(pattern, place))
-
-
-def _missing(pattern: Pattern, in_list: Place, *, fitting: bool) -> Fault:
-    expected = f"must {phrases.include(pattern, fitting=fitting)}"
-    return Fault(in_list, expected, [Evidence((pattern, stable(in_list.address)))])
 
 
 def _other_shape(pattern: Pattern, value: Json) -> str:

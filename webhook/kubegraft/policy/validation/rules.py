@@ -20,13 +20,14 @@ from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation import patterns
 from kubegraft.policy.validation.compiling import compile_test
 from kubegraft.policy.validation.context import RuleContext
-from kubegraft.policy.validation.explaining import Explainer, Fault, evidence_at
+from kubegraft.policy.validation.explaining import Evidence, Explainer, Fault, evidence_at
 from kubegraft.policy.validation.models import VERBS, RuleModel
 from kubegraft.policy.validation.narrowing import Narrowing, compares_whole, for_each, for_subject
 from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.validation.places import Place, cut, locate
 from kubegraft.policy.validation.views import can_have, list_of
 from kubegraft.policy.validation.violations import Violation
+from kubegraft.policy.values import as_text, fingerprint
 
 _OBJECT, _ITEM = Path("object"), Path("item")
 _OBJECT_ROOTS = ("object", "oldObject", "containers")
@@ -56,7 +57,12 @@ class Rule:
         return self.at or (_ITEM if self.each else _OBJECT)
 
     @property
-    def reads(self) -> list[tuple[Path, FieldPath]]:
+    def forbids_outright(self) -> bool:
+        """`forbid: {}` refuses all that `match` and `where` select."""
+        return not self.wanted and isinstance(self.pattern, patterns.Fields) and not self.pattern.members
+
+    @property
+    def reads_per_item(self) -> list[tuple[Path, FieldPath]]:
         """All that its result depends on: each a path, and the segments that it goes on with."""
         subject, each = self.subject, self.each
         computed = computed_in(patterns.operands(self.pattern))
@@ -64,10 +70,15 @@ class Rule:
         paths += [path for source in computed for path in source.paths]
         paths += [*subject.reads[1:], *(each.reads[1:] if each else ())]
         within = patterns.fields_read(self.pattern) or [()]
-        reads = [
+        return [
             *((path, ()) for path in paths),
             *((subject, rest[1:] if subject.has_wildcard else rest) for rest in within),
         ]
+
+    @property
+    def reads(self) -> list[tuple[Path, FieldPath]]:
+        """The same, with `each` in place of `item`."""
+        reads, each = self.reads_per_item, self.each
         if each is None:
             return reads
         reads = [
@@ -206,7 +217,7 @@ class Check:
         rule, for_all, for_item = self.rule, self._for_all, self._for_item
         test, wanted, at = compile_test(self._pattern, self._slot, rule.wanted), rule.wanted, rule.at
         items_of = _finder(rule.each or _OBJECT)
-        if at.has_wildcard if at else rule.narrowing:
+        if rule.narrowing and not at:
             return lambda context: not self.violations(context)
 
         def passes(context: RuleContext) -> bool:
@@ -218,7 +229,11 @@ class Check:
                     deadline.check()
                     if not all(each.holds(context) for each in for_item):
                         continue
-                if test(rule.narrowed(at, context).find(context)[0] if at else item, context) is not wanted:
+                subject = item
+                if at:
+                    found = rule.narrowed(at, context).find(context)
+                    subject = found if at.has_wildcard else found[0]
+                if test(subject, context) is not wanted:
                     return False
             return True
 
@@ -249,17 +264,29 @@ class Check:
         if subject.has_wildcard:
             start = _before_wildcard(subject, context, item)
             places = [start._replace(value=[each.value for each in places], gathered=places)]
-        explainer = Explainer(context)
-        return [
-            fault
-            for place in places
-            for fault in explainer.faults(self._pattern, self._slot, place, self.rule.wanted)
+        explainer, wanted = Explainer(context), self.rule.wanted
+        faults = [
+            each for place in places for each in explainer.faults(self._pattern, self._slot, place, wanted)
         ]
+        if faults and (causes := self._causes(context)):
+            faults[0] = faults[0]._replace(evidence=faults[0].evidence + causes)
+        return faults
+
+    def _causes(self, context: RuleContext) -> list[Evidence]:
+        """Offending values that the pattern never sees: the subject's key or name, or a `where`'s."""
+        rule = self.rule
+        found = {path.text: [*map(as_text, path.find(context))] for path in rule.subject.reads[1:]}
+        for each in rule.where if rule.forbids_outright else ():
+            found[str(each)] = [*filter(each.bound(context).accepts, each.path.find(context))]
+        return evidence_at("cause", Place(found, ())) if found else []
 
     def _error(self, message: str, context: RuleContext) -> Fault:
         """Its evidence is all that the rule reads, so only an update that leaves that alone can pass."""
-        values = [follow(each, rest) for path, rest in self.rule.reads for each in path.find(context)]
-        return Fault(Place(None, ()), message, evidence_at(message, Place([message, *values], ())))
+        deadline.check()
+        values = [
+            follow(each, rest) for path, rest in self.rule.reads_per_item for each in path.find(context)
+        ]
+        return Fault(Place(None, ()), message, [Evidence(hash(fingerprint([message, values])))])
 
 
 def _finder(path: Path) -> Callable[[RuleContext], Sequence[Json]]:

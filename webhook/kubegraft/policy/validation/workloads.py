@@ -15,9 +15,6 @@ from kubegraft.policy.base import InForce
 from kubegraft.policy.lookup import Lookup, Overlay
 from kubegraft.policy.validation.context import RuleContext
 
-_SUFFIX = "xxxxx"  # of a generated name
-_LONGEST_PREFIX = 58
-
 
 class MadePod(NamedTuple):
     context: RuleContext
@@ -59,9 +56,6 @@ def pod_of(workload: Json, request: Request, policies: InForce, lookup: Lookup) 
         failure = failure or next((each for each in findings if each.refuses), None)
         if patched is not None and patched is not made.object:
             made.object = as_received(patched, schema, "CREATE")
-    if not made.name:
-        made.name = f"{(dig(made.object, 'metadata', 'generateName') or '')[:_LONGEST_PREFIX]}{_SUFFIX}"
-        made.object = with_value(made.object, ("metadata", "name"), made.name)
     context = RuleContext(made, lookup)
     context.template = _template_in(request)
     return MadePod(context, failure)
