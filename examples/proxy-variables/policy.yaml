@@ -1,4 +1,5 @@
-# Every container learns of the proxy. A variable that it sets itself stays, even if it comes from a Secret.
+# Containers learn of the proxy, and a variable that one sets itself stays. One with `envFrom` is left alone:
+# its Secret or ConfigMap may name another proxy, and `env` would win over that.
 apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata:
@@ -8,6 +9,7 @@ spec:
     kinds: [Pod]
   steps:
     - each: containers
+      where: [{path: item.envFrom, operator: DoesNotExist}]
       default:
         env:
           - {name: HTTPS_PROXY, value: "http://proxy.example.com:3128"}

@@ -6,6 +6,7 @@ metadata:
 spec:
   match:
     kinds: [Pod]
+    operations: [CREATE] # Tekton stops a sidecar by an update of its image, which must stand
     objectSelector:
       matchLabels: {example.com/logs: "true"}
   steps:

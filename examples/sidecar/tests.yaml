@@ -28,3 +28,17 @@ cases:
       spec:
         containers: [{name: web, image: "nginx:1.27"}]
     expect: unchanged
+  - name: a sidecar that is stopped by another image stays stopped
+    oldObject:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: task, namespace: shop, labels: {example.com/logs: "true"}}
+      spec:
+        containers: [{name: step, image: "acme/build:1"}, {name: log-shipper, image: "fluent/fluent-bit:4.0"}]
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: task, namespace: shop, labels: {example.com/logs: "true"}}
+      spec:
+        containers: [{name: step, image: "acme/build:1"}, {name: log-shipper, image: "tekton/nop:1"}]
+    expect: unchanged

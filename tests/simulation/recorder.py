@@ -1,4 +1,4 @@
-"""A mutating webhook that notes what a real API server sends it, and then refuses the request."""
+"""A mutating webhook that notes what a real API server sends it, and by default refuses the request."""
 
 import base64
 import contextlib
@@ -21,7 +21,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = review.pop("request")
         self.server.requests.append(request)
-        body = json.dumps(review | {"response": {"uid": request["uid"], "allowed": False}}).encode()
+        body = json.dumps(
+            review | {"response": {"uid": request["uid"], **self.server.respond(request)}}
+        ).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
@@ -33,13 +35,13 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def recording(control_plane):
+def recording(control_plane, respond=lambda request: {"allowed": False}):
     """Gives `sent(method, path, body)`, which returns the webhook's request for that call."""
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(control_plane.directory / "serving.crt", control_plane.directory / "serving.key")
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
     server.socket = tls.wrap_socket(server.socket, server_side=True)
-    server.requests = []
+    server.requests, server.respond = [], respond
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
     def call(method, path, body):

@@ -63,7 +63,7 @@ CONTAINER_ROWS = {
     ),
     "default fills a keyed item's absent fields": (
         "default",
-        "volumeMounts: [{name: v, mountPath: /a, readOnly: true}]",
+        "volumeMounts: [{name: own, mountPath: /a, readOnly: true}]",
         "volumeMounts: [{name: own, mountPath: /a}]",
         "volumeMounts: [{name: own, mountPath: /a, readOnly: true}]",
     ),
@@ -224,7 +224,7 @@ POD_ROWS = {
     "an item that has all the fields is enough": (
         "ensure",
         "tolerations: [{key: spot, value: ''}]",
-        "tolerations: [{key: spot, effect: NoSchedule}]",
+        "tolerations: [{key: spot, operator: Equal}]",
         UNCHANGED,
     ),
     "a list with distinct names is keyed by them": (

@@ -27,6 +27,18 @@ def follow(start: Json, segments: Iterable[Segment]) -> list[Json]:
     return values
 
 
+def expand(start: Json, segments: Iterable[Segment]) -> list[FieldPath]:
+    """The path once for each item or key that `[*]` stands for."""
+    paths: list[FieldPath] = [()]
+    for segment in segments:
+        paths = [
+            (*path, step)
+            for path in paths
+            for step in (_steps(follow(start, path)[0]) if segment is EVERY else (segment,))
+        ]
+    return paths
+
+
 def with_value(root: Json, path: Sequence[Segment], value: Json) -> Json:
     """`root` with the value at that path, or with nothing there for None. It copies what it changes."""
     if not path:
@@ -67,3 +79,7 @@ def _spell_segment(segment: Segment) -> str:
 
 def _members(value: Json) -> Iterable[Json]:
     return value if type(value) is list else value.values() if type(value) is dict else ()
+
+
+def _steps(value: Json) -> Iterable[Segment]:
+    return range(len(value)) if type(value) is list else value if type(value) is dict else ()

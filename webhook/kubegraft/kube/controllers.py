@@ -1,15 +1,18 @@
 """The object that a workload's controller goes on to create: a Deployment's ReplicaSet, and then its Pod."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from kubegraft.core.fieldpaths import follow
 from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.kube.identities import CONTROLLER_MANAGER, controller_account, impersonated_user
+from kubegraft.kube.pod_templates import declared_pod_specs
 from kubegraft.kube.request import Request, UserInfo
-from kubegraft.kube.workloads import controller_of
-from kubegraft.patch import merge_patch
+from kubegraft.kube.workloads import controller_of, pod_specs_of
+from kubegraft.patch import Schema, merge_patch, schema_for
 
 _UNKNOWN = "xxxxx"  # stands for a hash, a uid or a node's name
+_CUSTOM_CONTROLLER = "controller"  # whose real name is unknown
 
 _DAEMON_TOLERATIONS = [
     {"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": effect}
@@ -31,20 +34,34 @@ def created_by(workload: JsonObject) -> Creation | None:
     if not (controller := _CONTROLLERS.get((workload["apiVersion"], workload["kind"]))):
         return None
     account, additions = controller
-    metadata, spec = workload.get("metadata") or {}, workload.get("spec") or {}
-    name = metadata.get("name") or f"{metadata.get('generateName', '')}{_UNKNOWN}"
+    spec = workload.get("spec") or {}
     if not (template := spec.get("jobTemplate") or spec.get("template")):
         return None
-    owner = {"apiVersion": workload["apiVersion"], "kind": workload["kind"], "name": name, "controller": True}
-    inherited = {
-        key: value
-        for key, value in (template.get("metadata") or {}).items()
-        if key in ("labels", "annotations")
-    }
-    own = {"generateName": f"{name}-", "namespace": metadata.get("namespace"), "ownerReferences": [owner]}
-    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": inherited | own, "spec": template.get("spec", {})}
     user = impersonated_user(controller_account(account), ())
-    return Creation(additions(pod, name, spec), user)
+    return Creation(additions(_pod(workload, template), _name(workload), spec), user)
+
+
+def created_by_custom(workload: JsonObject, schema: Schema | None) -> Iterator[Creation]:
+    """A Pod for each template that the kind's CRD declares. What its controller would add is unknown."""
+    if schema is None or not schema.custom or (pod := schema_for("v1", "Pod")) is None:
+        return
+    for path in pod_specs_of(workload, declared_pod_specs(schema)):
+        template = follow(workload, path[:-1])[0] if path[-1] == "spec" and path[1:] else {}
+        spec = {key: it for key, it in follow(workload, path)[0].items() if key in pod.fields["spec"].fields}
+        yield Creation(_pod(workload, template | {"spec": spec}), impersonated_user(_CUSTOM_CONTROLLER, ()))
+
+
+def _name(workload: JsonObject) -> str:
+    metadata = workload.get("metadata") or {}
+    return metadata.get("name") or f"{metadata.get('generateName', '')}{_UNKNOWN}"
+
+
+def _pod(workload: JsonObject, template: JsonObject) -> JsonObject:
+    name, namespace = _name(workload), dig(workload, "metadata", "namespace")
+    owner = {"apiVersion": workload["apiVersion"], "kind": workload["kind"], "name": name, "controller": True}
+    inherited = {key: it for key in ("labels", "annotations") if (it := dig(template, "metadata", key))}
+    own = {"generateName": f"{name}-", "namespace": namespace, "ownerReferences": [owner]}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": inherited | own, "spec": template.get("spec", {})}
 
 
 def is_from_controller(request: Request) -> bool:

@@ -1,5 +1,8 @@
 """Where an object keeps its Pod, where a Pod keeps its containers, and which controller owns it."""
 
+from collections.abc import Sequence
+
+from kubegraft.core.fieldpaths import FieldPath, expand, follow
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.kube.constraints import FORBIDDEN
 
@@ -27,12 +30,23 @@ def pod_spec_path(obj: Json) -> tuple[str, ...] | None:
     return None
 
 
-def containers_of(obj: Json) -> list[JsonObject] | None:
+def pod_specs_of(obj: Json, declared: Sequence[FieldPath] = ()) -> list[FieldPath]:
+    """Where this very object has a Pod's spec. `declared` is where its CRD says that it may."""
+    found: list[FieldPath] = [usual] if (usual := pod_spec_path(obj)) else []
+    for path in (each for pattern in declared for each in expand(obj, pattern)):
+        if path != usual and type(follow(obj, (*path, "containers"))[0]) is list:
+            found.append(path)
+    return found
+
+
+def containers_of(obj: Json, declared: Sequence[FieldPath] = ()) -> list[JsonObject] | None:
     """Init and ephemeral ones too. None if the object is neither a Pod nor a workload."""
-    if (path := pod_spec_path(obj)) is None:
-        return None
-    spec = dig(obj, *path)
-    return [each for name in CONTAINER_LISTS if type(spec.get(name)) is list for each in spec[name]]
+    if declared:
+        specs = [follow(obj, each)[0] for each in pod_specs_of(obj, declared)]
+    else:
+        specs = [dig(obj, *path)] if (path := pod_spec_path(obj)) else []
+    lists = [spec.get(name) for spec in specs for name in CONTAINER_LISTS]
+    return [each for items in lists if type(items) is list for each in items] if specs else None
 
 
 def forbidden_on(container: Json, in_list: str) -> tuple[str, ...]:

@@ -136,7 +136,9 @@ class _ValuesAt:
         elif context.is_detached:
             return None  # the condition may be about the parent
         else:
-            old = containers_of(context.old_object) if path.root == "containers" else context.old_object
+            old = context.old_object
+            if path.root == "containers":
+                old = containers_of(old, context.declared_pod_specs)
             found = [*path.find(context), *follow(old, path.segments)]
         return [as_text(each) for value in found for each in (value if type(value) is list else [value])]
 

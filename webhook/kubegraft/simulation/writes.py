@@ -13,7 +13,7 @@ from kubegraft.admission.decision import Snapshot
 from kubegraft.core import deadline
 from kubegraft.core.errors import InputError, Problem
 from kubegraft.core.jsonvalues import JsonObject, same
-from kubegraft.kube.controllers import created_by
+from kubegraft.kube.controllers import created_by, created_by_custom
 from kubegraft.kube.defaulting.decoding import Undecodable, decoded
 from kubegraft.kube.request import GroupVersionKind, UserInfo
 from kubegraft.manifests import Document
@@ -104,11 +104,21 @@ class Simulator:
 
     def created_after(self, simulation: Simulation) -> Iterator[Simulation]:
         """What controllers go on to create, down to the Pod or to the first refusal."""
-        while simulation.admitted and (creation := created_by(simulation.admitted)):
-            self.lookup.admit(simulation.request, simulation.admitted)
+        if not (workload := simulation.admitted):
+            return
+        builtin = created_by(workload)
+        schema = self.lookup.schema(simulation.request.kind)
+        for creation in [builtin] if builtin else created_by_custom(workload, schema):
+            self.lookup.admit(simulation.request, workload)
             controller = Simulator(self.snapshot, self.lookup, creation.user, self._namespace)
-            simulation = controller.write(creation.object)
-            yield simulation
+            try:
+                made = controller.write(creation.object)
+            except Undecodable:
+                if builtin:
+                    raise
+                continue  # it only looks like a Pod's template
+            yield made
+            yield from self.created_after(made)
 
     def _apply(self, document: Document, live: dict[Identity, JsonObject]) -> Write:
         deadline.check()

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from kubegraft.core.fieldpaths import FieldPath, follow, spell
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube import constraints
-from kubegraft.kube.workloads import forbidden_on, pod_spec_path
+from kubegraft.kube.workloads import CONTAINER_LISTS, forbidden_on, pod_specs_of
 from kubegraft.policy.access.changes import first_change, located, undone
 from kubegraft.policy.access.context import AccessContext, States
 from kubegraft.policy.expressions.conditions import Condition
@@ -34,7 +34,7 @@ def changed_field(
             if path.keys
             else [path]
         )
-        for field in dict.fromkeys(field for each in bound for field in _fields(each, states)):
+        for field in dict.fromkeys(field for each in bound for field in _fields(each, states, context)):
             if (change := first_change(*states, field)) is not None:
                 changes.append((states, field, _named(path, change)))
     # No PatchPolicy supplies a whole object.
@@ -100,7 +100,7 @@ def _violating(condition: Condition, obj: Json, context: AccessContext) -> Itera
     if not condition.is_plain:
         condition = condition.bound(context.reading(condition.paths).with_object(obj))
     is_lenient = may_be_forbidden(condition.path)
-    for field in _fields(condition.path, States(obj, obj)):
+    for field in _fields(condition.path, States(obj, obj), context):
         for found_at, value in located(obj, field):
             if not condition.accepts(value) or (is_lenient and _is_forbidden(obj, found_at)):
                 continue
@@ -118,7 +118,7 @@ def _violating(condition: Condition, obj: Json, context: AccessContext) -> Itera
 
 def _is_forbidden(obj: Json, field: FieldPath) -> bool:
     """For a field of a container."""
-    depth = len(pod_spec_path(obj) or ())
+    depth = next((at for at, step in enumerate(field) if step in CONTAINER_LISTS), 0)
     [container] = follow(obj, field[: depth + 2])
     return len(field) > depth + 2 and field[depth + 2] in forbidden_on(container, str(field[depth]))
 
@@ -128,8 +128,10 @@ def _item_names(obj: Json, field: FieldPath) -> list[Json]:
     return [follow(obj, (*field[:end], "name"))[0] for end in ends]
 
 
-def _fields(path: Path, states: States) -> list[FieldPath]:
+def _fields(path: Path, states: States, context: AccessContext) -> list[FieldPath]:
     if path.root != "containers":
         return [path.segments]
-    pod_specs = dict.fromkeys(filter(None, map(pod_spec_path, states)))
+    pod_specs = dict.fromkeys(
+        each for obj in states for each in pod_specs_of(obj, context.declared_pod_specs)
+    )
     return [field for pod_spec in pod_specs for field in fields_of(path, pod_spec)]

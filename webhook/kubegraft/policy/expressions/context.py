@@ -6,7 +6,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.kube.pod_templates import declared_pod_specs
 from kubegraft.kube.request import Request
 from kubegraft.kube.workloads import containers_of
 from kubegraft.patch.resources import builtin_resources
@@ -119,7 +121,16 @@ class EvalContext:
 
     @property
     def containers(self) -> list[JsonObject] | None:
-        return containers_of(self.object)
+        return containers_of(self.object, self.declared_pod_specs)
+
+    @property
+    def declared_pod_specs(self) -> tuple[FieldPath, ...]:
+        """Only a custom kind has any, and the name of its group has a dot."""
+        return self._pod_specs_of_crd if "." in self.request.kind.group else ()
+
+    @once
+    def _pod_specs_of_crd(self) -> tuple[FieldPath, ...]:
+        return declared_pod_specs(self.lookup.schema(self.request.kind))
 
     @once
     def request_fields(self) -> JsonObject:

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, spell
 from kubegraft.core.jsonvalues import Json
 from kubegraft.core.suggestions import closest, suggest
+from kubegraft.kube.pod_templates import declared_pod_specs
 from kubegraft.kube.schemas import (
     ANY_SCHEMA,
     ANYTHING,
@@ -204,9 +205,9 @@ def exists_in(schema: Schema, path: Path) -> bool:
 
 
 @functools.lru_cache(maxsize=256)
-def pod_spec_in(schema: Schema) -> tuple[str, ...] | None:
-    """Where an object of this schema may keep a Pod's spec."""
-    for path in POD_SPECS:
+def pod_spec_in(schema: Schema) -> FieldPath | None:
+    """Where an object of this schema may keep a Pod's spec, or the first of several."""
+    for path in (*declared_pod_specs(schema), *POD_SPECS):
         if exists_in(schema, Path(spell("object", (*path, "containers")))):
             return path
     return None

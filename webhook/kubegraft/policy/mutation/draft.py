@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import msgspec
 
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
@@ -25,7 +26,7 @@ class Layout(NamedTuple):
     """What steps are compiled against."""
 
     schema: Schema = ANY_SCHEMA
-    pod_spec: tuple[str, ...] | None = None
+    pod_spec: FieldPath | None = None
 
 
 class Draft(EvalContext):

@@ -4,6 +4,7 @@ import functools
 from typing import NamedTuple
 
 from kubegraft.core.findings import Finding, Outcome, Source
+from kubegraft.kube.pod_templates import declared_pod_specs
 from kubegraft.manifests import Document
 from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics
@@ -13,6 +14,7 @@ from kubegraft.policy.matching.path_checks import PathChecker
 from kubegraft.policy.matching.subresources import subresources_reaching
 from kubegraft.policy.model_errors import validate
 from kubegraft.policy.mutation.checks import check_step
+from kubegraft.policy.mutation.dependencies import WHOLE_OBJECT, reading, writing
 from kubegraft.policy.mutation.draft import Draft, Layout
 from kubegraft.policy.mutation.models import PatchPolicyModel
 from kubegraft.policy.mutation.steps import Action, Step
@@ -73,8 +75,17 @@ class PatchPolicy(Policy):
     def _compile(self, layout: Layout) -> Program:
         # With several kinds, a step that does not fit this one was written for another.
         strict = len({kind[::2] for kind in self.match.kinds}) == 1 and self.match.kinds[0].kind != "*"
+        unusual = [each for each in declared_pod_specs(layout.schema) if each != layout.pod_spec]
+        layouts = [layout, *(layout._replace(pod_spec=each) for each in unusual)]
         program = Program([], [])
         for step in self.steps:
             actions = program.last if step.verb.name == "images" else program.in_turn
-            actions.append(step.compile(layout, strict=strict))
+            is_for_containers = step.each.root == "containers" if step.each else step.verb.name == "images"
+            actions += [
+                step.compile(each, strict=strict) for each in (layouts if is_for_containers else [layout])
+            ]
+        if unusual:  # `dependencies` knows containers only in the usual places
+            for action in (*program.in_turn, *program.last):
+                action.reads, action.writes = reading([WHOLE_OBJECT]), writing([WHOLE_OBJECT])
+                action.feeds_itself = True
         return program

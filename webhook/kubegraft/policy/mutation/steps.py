@@ -14,6 +14,7 @@ from kubegraft.policy.mutation import consequences, dependencies, list_items
 from kubegraft.policy.mutation.conflicts import without_conflicts
 from kubegraft.policy.mutation.dependencies import CONTAINERS, WHOLE_OBJECT
 from kubegraft.policy.mutation.draft import Draft, Edit, Layout, no_edit
+from kubegraft.policy.mutation.earlier_defaults import yielding_to_owner
 from kubegraft.policy.mutation.models import VERBS, StepModel
 from kubegraft.policy.mutation.traversal import in_containers, in_every, slot_at, under
 from kubegraft.policy.mutation.verbs import Fragment, Images, Remove, Verb, parse_verb
@@ -78,6 +79,8 @@ class Step:
             edit = without_conflicts(
                 edit, layout, self._changes(layout), overwrite=self.verb.name == "ensure"
             )
+        if self.verb.name == "default":
+            edit = yielding_to_owner(edit, layout, list(self._changes(layout)))
         areas = list(self._areas(layout))
         paths = [*(path for each in self.where for path in each.paths), *self.sources]
         paths += self.each.reads[1:] if self.each else []

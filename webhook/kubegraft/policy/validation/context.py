@@ -2,12 +2,13 @@
 
 import copy
 
-from kubegraft.core.jsonvalues import Json, dig
+from kubegraft.core.fieldpaths import FieldPath, follow
+from kubegraft.core.jsonvalues import Json
 from kubegraft.kube import constraints
 from kubegraft.kube.names import generating_prefix, with_generated_name
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
-from kubegraft.kube.workloads import containers_of, forbidden_on, pod_spec_path
+from kubegraft.kube.workloads import containers_of, forbidden_on, pod_specs_of
 from kubegraft.patch import Schema
 from kubegraft.policy.expressions.context import EvalContext, once
 from kubegraft.policy.lookup import Lookup
@@ -28,15 +29,15 @@ class RuleContext(EvalContext):
 
     @once
     def containers(self) -> Json:
-        return containers_of(self.object)
+        return containers_of(self.object, self.declared_pod_specs)
 
     @once
     def schema(self) -> Schema:
         return self.lookup.schema(self.request.kind) or ANY_SCHEMA
 
     @once
-    def pod_spec(self) -> tuple[str, ...]:
-        return pod_spec_path(self.object) or ()
+    def pod_specs(self) -> list[FieldPath]:
+        return pod_specs_of(self.object, self.declared_pod_specs)
 
     def forbidden_in(self, container: Json) -> tuple[str, ...]:
         """The fields that Kubernetes does not let this container have."""
@@ -47,7 +48,8 @@ class RuleContext(EvalContext):
         return {
             id(container): forbidden_on(container, name)
             for name in constraints.FORBIDDEN
-            for container in dig(self.object, *self.pod_spec, name) or ()
+            for pod_spec in self.pod_specs
+            for container in follow(self.object, (*pod_spec, name))[0] or ()
         }
 
     @once

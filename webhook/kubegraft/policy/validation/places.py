@@ -88,9 +88,13 @@ def _root(path: Path, context: RuleContext) -> Place:
     (value,) = cut(path, ()).find(context)
     if path.root != "containers":
         return Place(value, () if path.root == "object" else (path.root,))
-    spec = Place(dig(context.object, *context.pod_spec), context.pod_spec)
-    gathered = [each for name in CONTAINER_LISTS for each in spec.child(name).items()]
-    return Place(value, (*context.pod_spec, "containers"), gathered)
+    specs = [Place(follow(context.object, each)[0], _address(each)) for each in context.pod_specs]
+    gathered = [each for spec in specs for name in CONTAINER_LISTS for each in spec.child(name).items()]
+    return Place(value, (*(specs[0].address if specs else ()), "containers"), gathered)
+
+
+def _address(path: FieldPath) -> tuple[str | Item, ...]:
+    return tuple(Item(step, "") if isinstance(step, int) else str(step) for step in path)
 
 
 def _step(place: Place, segment: Segment, context: RuleContext) -> Iterator[Place]:

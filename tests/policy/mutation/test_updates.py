@@ -1,0 +1,125 @@
+"""What a policy does to an object that is stored already, by whichever way the request comes."""
+
+import pytest
+
+from kubegraft.admission.decision import Snapshot, decide
+from kubegraft.kube.request import UserInfo
+from kubegraft.policy.lookup import StaticLookup
+from kubegraft.policy.policy_set import PolicySet
+from kubegraft.simulation.requests import for_subresource
+from kubegraft.simulation.writes import Simulator
+from tests.harness import objects, reviews
+from tests.policy.writing import LOOKUP, after, load, mutate, pod, policy, resource, with_container
+
+DELETED = {"deletionTimestamp": "2030-01-01T00:00:00Z"}
+CAP = "{where: [{path: object.spec.replicas, operator: Gt, values: ['5']}], ensure: {spec: {replicas: 5}}}"
+
+
+def test_a_held_change_is_a_finding_but_no_report():
+    policies = PolicySet(load(policy("ensure: {spec: {hostname: h}}")))
+    decision = decide(reviews.request(pod(), old=pod()), Snapshot(policies), LOOKUP)
+    [finding] = decision.findings
+    assert (finding.outcome, finding.message) == ("held", "/spec/hostname: an update cannot change it")
+    assert decision.reports == decision.warnings == decision.patch == []
+
+
+def test_nothing_is_held_back_from_an_object_that_has_it_all():
+    sidecar = "ensure: {spec: {containers: [{name: logs, image: a/logs}]}}"
+    steps = policy(sidecar, "images: [{from: docker.io, to: m.test}]")
+    stored = mutate(pod(), steps).object
+    assert mutate(stored, steps, old=stored).findings == []
+
+
+@pytest.mark.parametrize("verb", ["default", "ensure"])
+def test_a_claim_template_keeps_the_class_that_it_got(verb):
+    def with_claim(spec):
+        claims = f"[{{metadata: {{name: data}}, spec: {spec}}}]"
+        return resource("apps/v1", "StatefulSet", f"spec: {{volumeClaimTemplates: {claims}}}")
+
+    step = f"{{each: object.spec.volumeClaimTemplates, {verb}: {{spec: {{storageClassName: gp3}}}}}}"
+    stored = with_claim("{storageClassName: gp2}")
+    assert after(with_claim("{}"), step, old=stored) == stored
+
+
+@pytest.mark.parametrize(("limit", "gives_way"), [("1Gi", True), ("2Gi", False)])
+def test_only_a_limit_that_was_a_default_gives_way_to_a_request(limit, gives_way):
+    def workload(resources):
+        return objects.deployment(pod_spec=with_container(f"resources: {{{resources}}}")["spec"])
+
+    limits, requests = f"limits: {{memory: {limit}}}", "requests: {memory: 4Gi}"
+    sent, step = (
+        workload(f"{limits}, {requests}"),
+        "{each: containers, default: {resources: {limits: {memory: 1Gi}}}}",
+    )
+    assert after(sent, step, old=workload(limits)) == (workload(requests) if gives_way else sent)
+
+
+def test_during_a_deletion_only_what_the_request_changes_is_patched():
+    steps = "ensure: {metadata: {finalizers: [a/b], labels: {a: b}}, spec: {externalIPs: {$delete: true}}}"
+    stored = resource("v1", "Service", "spec: {type: ClusterIP}", finalizers=["a/b"], **DELETED)
+    sent = resource("v1", "Service", "spec: {type: ClusterIP, externalIPs: [127.0.0.9]}", **DELETED)
+    assert after(sent, steps, old=stored) == sent | {"spec": stored["spec"]}
+
+
+def test_a_policy_that_fails_does_not_hold_up_a_deletion():
+    failing = policy("ensure: {metadata: {labels: {by: {$from: request.userInfo.username}}}}")
+    assert mutate(pod(), failing, user="a:b").findings[0].refuses
+    stored = pod(finalizers=["a/b"], **DELETED)
+    assert mutate(pod(**DELETED), failing, user="a:b", old=stored).findings == []
+
+
+def test_a_pod_keeps_only_the_labels_that_its_owner_selects_by():
+    workload = objects.deployment()
+    workload["spec"]["template"]["metadata"]["labels"]["team"] = "bank"
+    policies = PolicySet(load(policy("ensure: {metadata: {labels: {team: shop, app: other}}}")))
+    simulator = Simulator(Snapshot(policies), LOOKUP, UserInfo(), "shop")
+    *_, made = simulator.created_after(simulator.write(workload))
+    assert made.admitted["metadata"]["labels"] == {"app": "web", "team": "shop", "pod-template-hash": "xxxxx"}
+    assert [each.changed_paths for each in made.decision.findings if each.outcome == "held"] == [
+        ["/metadata/labels/app"]
+    ]
+
+
+def scaled(replicas, *policies, lookup):
+    parent = reviews.request(objects.deployment(spec={"replicas": 2}))
+    request = for_subresource(parent, "scale", {"spec": {"replicas": replicas}})
+    scale, findings = PolicySet(load(*policies)).mutate(request, lookup)
+    return scale["spec"].get("replicas"), [each.outcome for each in findings]
+
+
+def test_a_scale_is_patched_as_its_parent_would_be():
+    parent = objects.deployment(namespace="default", labels={"tier": "free"})
+    cluster, no_cluster = (StaticLookup(each, assume_namespaces=False) for each in ([parent], []))
+    every = policy(CAP, kinds=["Deployment"])
+    free, paid = (
+        policy(CAP, kinds=["Deployment"], match=f"objectSelector: {{matchLabels: {{tier: {tier}}}}}")
+        for tier in ("free", "paid")
+    )
+    assert scaled(9, every, lookup=no_cluster) == scaled(9, free, lookup=cluster) == (5, ["patched"])
+    assert scaled(3, every, lookup=cluster) == (3, [])
+    assert scaled(9, paid, lookup=cluster) == (9, [])
+    assert scaled(9, free, lookup=no_cluster) == (9, ["failed"])
+    assert scaled(
+        9, policy(CAP, kinds=["Deployment"], exclude="[{subresources: [scale]}]"), lookup=cluster
+    ) == (9, [])
+
+
+def test_a_resize_is_patched_where_it_changes_something():
+    step = "{each: containers, ensure: {tty: true, resources: {limits: {memory: 1Gi, cpu: 1}}}}"
+    stored, sent = (with_container(f"resources: {{limits: {{memory: {each}}}}}") for each in ("1Gi", "8Gi"))
+    assert after(sent, step, old=stored, subresource="resize") == stored
+
+
+@pytest.mark.parametrize(
+    ("kind", "step", "subresources"),
+    [
+        ("Deployment", CAP, ["scale"]),
+        ("Deployment", "{each: containers, default: {resources: {limits: {cpu: 1}}}}", []),
+        ("Pod", "{each: containers, default: {resources: {limits: {cpu: 1}}}}", ["resize"]),
+        ("Pod", "json: [{op: add, path: /spec/containers/0/resources, value: {}}]", ["resize"]),
+        ("Pod", "ensure: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}", []),
+    ],
+)
+def test_only_the_subresources_that_write_its_fields_are_asked_for(kind, step, subresources):
+    [compiled] = load(policy(step, kinds=[kind]))
+    assert [each.subresource for each in compiled.extra_requests] == subresources

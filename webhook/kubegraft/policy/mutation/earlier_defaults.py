@@ -1,0 +1,102 @@
+"""Lets a default that an earlier request got give way to what its owner now chooses.
+
+`kubectl apply` merges a manifest into the stored object. So a defaulted `value` would meet the owner's new
+`valueFrom`, and the API server would refuse the two together.
+"""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from kubegraft.core.fieldpaths import FieldPath, follow, overlap, with_value
+from kubegraft.core.jsonvalues import Json, dig, same
+from kubegraft.policy.expressions.computed import computed_in
+from kubegraft.policy.mutation.draft import Draft, Edit, Layout
+from kubegraft.policy.mutation.traversal import slot_at
+from kubegraft.policy.mutation.watchlist import watchlist_for
+from kubegraft.policy.slots import Slot
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_OWN_MANAGER = "kubegraft"  # of `scan --fix`
+
+
+def yielding_to_owner(edit: Edit, layout: Layout, changes: Sequence[tuple[FieldPath, Json]]) -> Edit:
+    """`edit` is a `default` step, and `changes` the places that it is applied at, each with its fragment."""
+    if (watchlist := watchlist_for(layout, changes)) is None:
+        return edit
+    root = Slot(layout.schema)
+
+    def is_earlier_default(obj: Json, path: FieldPath, stored: Json) -> bool:
+        value = follow(obj, path)[0]
+        defaults = [
+            each
+            for place, fragment in changes
+            if len(place) <= len(path) and overlap(place, path)
+            for each in _in_fragment(fragment, path[len(place) :])
+        ]
+        if value is None or not defaults or not same(value, _counterpart(stored, obj, path, root)):
+            return False
+        if _counterpart(_last_applied(obj), obj, path, root) is not None:
+            return False
+        if managers := dig(obj, "metadata", "managedFields"):  # what a webhook sets belongs to none of them
+            others = (each for each in managers if dig(each, "manager") != _OWN_MANAGER)
+            return not any(_owns(dig(each, "fieldsV1"), obj, path) for each in others)
+        return any(computed_in(each) or slot_at(root, path).any_contains([value], each) for each in defaults)
+
+    def retract_and_edit(obj: Json, at: str, draft: Draft) -> Json:
+        if draft.may_conflict and (stored := draft.old_object) is not None:
+            sides = {side.path for found in watchlist.conflicts(obj, None) for side in found.sides}
+            stale = [path for path in sides if is_earlier_default(obj, path, stored)]
+            for path in sorted(stale, reverse=True):  # so that no index moves before it is used
+                obj, draft.is_reshaped = _without(obj, path), True
+        return edit(obj, at, draft)
+
+    return retract_and_edit
+
+
+def _in_fragment(fragment: Json, path: FieldPath) -> Iterator[Json]:
+    if fragment is None:
+        return
+    if not path or not isinstance(fragment, dict | list):
+        yield from [fragment] if not path or computed_in(fragment) else ()
+    elif isinstance(fragment, list):
+        yield from (found for item in fragment for found in _in_fragment(item, path[1:]))
+    else:
+        yield from _in_fragment(fragment.get(path[0]), path[1:])
+
+
+def _counterpart(other: Json, obj: Json, path: FieldPath, slot: Slot) -> Json:
+    """What `other` has at this path of `obj`. A list's item is found by its key, if it has one."""
+    for step in path:
+        match = step
+        if isinstance(step, int) and type(other) is list and (keys_of := slot.keys_function(other, obj)):
+            keys = keys_of(other)
+            match = keys.index(key) if (key := keys_of([obj[step]])[0]) in keys else len(keys)
+        other, obj, slot = follow(other, [match])[0], obj[step], slot_at(slot, [step])
+    return other
+
+
+def _last_applied(obj: Json) -> Json:
+    with contextlib.suppress(msgspec.DecodeError):
+        return msgspec.json.decode(dig(obj, "metadata", "annotations", _LAST_APPLIED) or "null")
+
+
+def _owns(fields: Json, obj: Json, path: FieldPath) -> bool:
+    """`fields` is one manager's `fieldsV1`."""
+    for step in path:
+        obj = obj[step]
+        if type(fields) is not dict or (isinstance(step, int) and not fields):
+            break  # the second is a list that is owned whole
+        if isinstance(step, int):
+            keyed = ((msgspec.json.decode(key[2:]), each) for key, each in fields.items() if key[:2] == "k:")
+            fields = next((each for key, each in keyed if key.items() <= obj.items()), None)
+        else:
+            fields = fields.get(f"f:{step}")
+    return fields is not None
+
+
+def _without(obj: Json, path: FieldPath) -> Json:
+    """A map that this empties goes too."""
+    obj = with_value(obj, path, None)
+    return _without(obj, path[:-1]) if path[1:] and follow(obj, path[:-1])[0] == {} else obj
