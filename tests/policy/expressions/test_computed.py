@@ -308,3 +308,12 @@ def test_a_condition_that_fails_refuses_only_what_is_not_excluded(kind, spec, na
     )
     decision = decide(request(pod(name=name)), Snapshot(PolicySet(load(written))), LOOKUP)
     assert [each.outcome for each in decision.findings] == outcomes
+
+
+def test_a_join_that_is_data_may_hold_a_copied_map():
+    step = "merge: {spec: {out: {$join: [{$from: object.metadata.labels}]}}}"
+    obj = widget({})
+    obj["metadata"]["labels"] = {"a": "b"}
+    assert patched(obj, policy(step, kinds=WIDGETS), lookup=FREE_FORM)["spec"] == {
+        "out": {"$join": [{"a": "b"}]}
+    }

@@ -66,6 +66,8 @@ class TypeChecker:
             and self.check(source.otherwise, slot, (*path, "$else")) is INVALID
         ):
             return INVALID
+        if isinstance(source, Join) and source.as_data and source.mistake:  # only here is it known to be one
+            return self._refuse(path, source.mistake)
         types, wanted = TYPES.get(slot.schema.type, ((), ""))
         given = source.types
         if types and given and not any(set(types) & set(TYPES[each][0]) for each in given):

@@ -127,6 +127,14 @@ class Join(Computed):
         super().__init__(otherwise, diagnostics)
         self.parts = parts
 
+    @property
+    def mistake(self) -> str:
+        """What is wrong with its parts' types, once they are checked."""
+        for part in self.parts:
+            if isinstance(part, Computed) and part.types and part.types <= {"array", "object"}:
+                return f"has `{part}`, which is a list or a map, and `$join` needs text"
+        return ""
+
     def read(self, context: EvalContext) -> Json:
         return self._join(lambda part: part.evaluate(context))
 

@@ -20,7 +20,7 @@ from kubegraft.kube.schemas import (
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
 from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
-from kubegraft.policy.expressions.computed import Computed, Copy, Join, nodes_in
+from kubegraft.policy.expressions.computed import Copy, Join, nodes_in
 from kubegraft.policy.expressions.conditions import Condition
 from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT
 from kubegraft.policy.expressions.paths import Path
@@ -96,9 +96,8 @@ class PathChecker:
             if isinstance(each, Copy):
                 found = self.check(each.path, each.diagnostics.at("$from"), items)
                 each.infer_types([schema.type for schema in found])
-            for part in each.parts if isinstance(each, Join) else ():
-                if isinstance(part, Computed) and part.types and part.types <= _NOT_TEXT:
-                    part.diagnostics.add(f"`{part}` is a list or a map, and `$join` needs text")
+            elif isinstance(each, Join) and not each.as_data and each.mistake:
+                each.diagnostics.add(each.mistake)
 
     def check(
         self,
