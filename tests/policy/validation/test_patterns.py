@@ -179,6 +179,13 @@ def test_a_rule_passes_over_what_one_of_its_kinds_cannot_have():
     assert refusal(resource("v1", "Service", "spec: {}"), anything) == "rules[1]: spec.type must be a"
 
 
+@pytest.mark.parametrize("kind", ["HorizontalPodAutoscaler", "autoscaling/v2/HorizontalPodAutoscaler"])
+def test_another_version_is_judged_by_the_fields_that_it_has(kind):
+    older = resource("autoscaling/v1", "HorizontalPodAutoscaler", "spec: {maxReplicas: 9}")
+    both = rules("require: {spec: {maxReplicas: 5, behavior: {$exists: true}}}", kinds=[kind])
+    assert refusal(older, both) == "rules[0]: spec.maxReplicas must be 5"
+
+
 def test_containers_are_found_in_a_custom_workload():
     rollout = widget("template: {spec: {containers: [{name: a, volumeMounts: [{name: b}]}]}}")
     assert broken(rollout, "{each: containers, forbid: {volumeMounts: [{readOnly: false}]}}")

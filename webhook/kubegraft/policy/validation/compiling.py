@@ -1,29 +1,17 @@
 """Turns a pattern into closures that say whether a value fits. They build no path and no message."""
 
-from collections.abc import Callable, Sequence
-from fractions import Fraction
-from typing import TypeAlias
-
 from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json, JsonObject
-from kubegraft.kube import constraints, durations, quantities
+from kubegraft.kube import constraints
 from kubegraft.kube.workloads import CONTAINER_LISTS
-from kubegraft.policy.diagnostics import InvalidValue
-from kubegraft.policy.expressions.computed import Computed, Unfilled, computed_in, fill
-from kubegraft.policy.expressions.context import StepFailed
-from kubegraft.policy.expressions.regex import compile_pattern
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation import patterns
+from kubegraft.policy.validation.comparing import Test, compile_leaf
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.validation.views import SIZE, entries_of, entries_slot, size_of
-from kubegraft.policy.values import as_text, texts_in
-
-#: Takes a value, or None if it is absent.
-Test: TypeAlias = Callable[[Json, RuleContext], bool]
 
 _NO_FIELDS: JsonObject = {}
-_MOST_REMEMBERED, _LONGEST_REMEMBERED = 64, 200
 _FORBIDDEN_SOMEWHERE = frozenset(field for fields in constraints.FORBIDDEN.values() for field in fields)
 
 
@@ -49,7 +37,7 @@ def _compile(pattern: Pattern, slot: Slot, wanted: bool) -> Test:
         case patterns.AnyOf(parts=parts):
             return _any([compile_test(each, slot, wanted) for each in parts])
         case patterns.Leaf():
-            return _leaf(pattern, slot)
+            return compile_leaf(pattern, slot)
         case patterns.Not(inner=inner):
             test = compile_test(inner, slot, not wanted)
             return lambda value, context: not test(value, context)
@@ -136,186 +124,3 @@ def _every(test: Test) -> Test:
         return True
 
     return fits
-
-
-def _leaf(pattern: patterns.Leaf, slot: Slot) -> Test:
-    operand = pattern.operand
-    build: Callable[[Json], Test]
-    match pattern:
-        case patterns.Equal():
-            build = lambda found: _one_of([found], slot)  # noqa: E731
-        case patterns.OneOf():
-            build = lambda found: _one_of(found, slot)  # noqa: E731
-        case patterns.Matches():
-            build = _matches
-        case patterns.Range():
-            build = lambda found: _within(found, slot)  # noqa: E731
-        case _:
-            build = _exists
-    if patterns.is_literal(operand):
-        is_slow = isinstance(pattern, patterns.Matches | patterns.Range)
-        return _remembering(build(operand)) if is_slow else build(operand)
-    reads_item = any(path.root == "item" for each in computed_in(operand) for path in each.paths)
-
-    def fits(value: Json, context: RuleContext) -> bool:
-        item = context.item if reads_item else None
-        if (known := context.operands.get(fits)) is None or known[0] is not item:
-            deadline.check()
-            try:
-                known = context.operands[fits] = item, build(evaluate(pattern, context))
-            except InvalidValue as error:
-                sources = ", ".join(f"`{each}`" for each in computed_in(operand, with_else=False))
-                raise StepFailed(f"{sources} must give {error}") from None
-        test: Test = known[1]
-        return test(value, context)
-
-    def is_among(value: Json, context: RuleContext) -> bool:
-        if value is not None and not is_indexable(value):
-            return fits(value, context)
-        # An absent value equals only a zero value.
-        texts = texts_in(["", 0, False] if value is None else value)
-        return build(evaluate(pattern, context, among=texts))(value, context)
-
-    is_indexed = any(path.indexed is not None for each in computed_in(operand) for path in each.paths)
-    return (
-        is_among if is_indexed and slot.schema.type in ("string", "integer", "int-or-string", None) else fits
-    )
-
-
-def is_indexable(value: Json) -> bool:
-    """Whether its text finds all that equals it. An absent field may equal a zero value, and has no text."""
-    return bool(value) and as_text(value) is not None
-
-
-def _remembering(test: Test) -> Test:
-    """The same few images and quantities come again and again, and to look one up is far quicker."""
-    known: dict[str, bool] = {}
-
-    def fits(value: Json, context: RuleContext) -> bool:
-        if type(value) is not str or len(value) > _LONGEST_REMEMBERED:
-            return test(value, context)
-        if (result := known.get(value)) is None:
-            if len(known) >= _MOST_REMEMBERED:
-                known.clear()
-            result = known[value] = test(value, context)
-        return result
-
-    return fits
-
-
-def evaluate(pattern: patterns.Leaf, context: RuleContext, among: Sequence[str] | None = None) -> Json:
-    """Its operand, with None for what finds nothing. In a list, a computed list gives its items too.
-
-    With `among`, a looked-up list may leave out all but those texts.
-    """
-
-    def value_of(operand: Json) -> Json:
-        if isinstance(operand, Computed) and among is not None:
-            return operand.evaluate_among(context, among)
-        if isinstance(operand, Computed) and isinstance(pattern, patterns.Matches):
-            return operand.evaluate_regex(context)
-        try:
-            return fill(operand, lambda each: each.read(context))
-        except Unfilled:
-            return None
-
-    if isinstance(pattern, patterns.Range):
-        return {key: value_of(bound) for key, bound in pattern.operand.items()}
-    if type(pattern.operand) is not list:
-        return value_of(pattern.operand)
-    found = [(value_of(each), isinstance(each, Computed)) for each in pattern.operand]
-    return [
-        each for value, spread in found for each in (value if spread and type(value) is list else [value])
-    ]
-
-
-def _one_of(values: list[Json], slot: Slot) -> Test:
-    values = [each for each in values if each is not None]
-    if_absent = any(map(slot.omits, values))
-    if len(values) == 1 and type(only := values[0]) is bool:
-        return lambda value, _: if_absent if value is None else value is only
-    texts = frozenset(each for each in values if type(each) is str)
-    if slot.schema.type == "string":
-        return lambda value, _: value in texts if type(value) is str else value is None and if_absent
-    stored = frozenset(_as_stored(each, slot) for each in values)
-    return lambda value, _: if_absent if value is None else _as_stored(value, slot) in stored
-
-
-def _as_stored(value: Json, slot: Slot) -> object:
-    """Hashable, and equal for values that the API server stores alike."""
-    if type(value) is dict:
-        members = ((key, each, slot.child(key)) for key, each in value.items() if each is not None)
-        return frozenset((key, _as_stored(each, at)) for key, each, at in members if not at.omits(each))
-    if type(value) is list:
-        return tuple(_as_stored(each, slot.item) for each in value)
-    if slot.schema.type == "quantity" and (amount := quantities.parse(value)) is not None:
-        return amount
-    return b"true" if value is True else b"false" if value is False else value  # to Python, true is 1
-
-
-def _matches(texts: list[Json]) -> Test:
-    try:
-        regexes = [compile_pattern(_text(each)).fullmatch for each in texts if each is not None]
-    except InvalidValue:  # whose text may quote a value
-        raise InvalidValue("RE2 patterns") from None
-
-    def fits(value: Json, context: RuleContext) -> bool:
-        if (text := value if type(value) is str else as_text(value)) is None:
-            return False
-        data = text.encode()
-        for fullmatch in regexes:
-            deadline.check()
-            if fullmatch(data):
-                return True
-        return False
-
-    return fits
-
-
-def _text(value: Json) -> str:
-    if (text := as_text(value)) is None:
-        raise InvalidValue
-    return text
-
-
-def _exists(wanted: Json) -> Test:
-    if wanted is not None and type(wanted) is not bool:
-        raise InvalidValue("true or false")
-    return lambda value, _: (value is not None) is wanted
-
-
-def _within(bounds: JsonObject, slot: Slot) -> Test:
-    margins = [margin_to(key, bound, slot) for key, bound in bounds.items()]
-
-    def fits(value: Json, context: RuleContext) -> bool:
-        for margin_of in margins:  # noqa: SIM110
-            if (margin := margin_of(value)) is None or margin < 0:
-                return False
-        return True
-
-    return fits
-
-
-def margin_to(key: str, bound: Json, slot: Slot) -> Callable[[Json], Fraction | int | None]:
-    """How far a value is inside a `$min` or `$max`. None if the two cannot be compared.
-
-    `5m` is both a quantity and a duration. Outside a quantity's field, it is what the other side is.
-    """
-    amount = _plain(quantities.parse(bound))
-    seconds = None if slot.schema.type == "quantity" else durations.parse(bound)
-    if bound is not None and amount is None and seconds is None:
-        raise InvalidValue("a number, a quantity or a duration")
-    sign = 1 if key == "$min" else -1
-
-    def margin(value: Json) -> Fraction | int | None:
-        if seconds is not None and (duration := durations.parse(value)) is not None:
-            return (duration - seconds) * sign
-        found = value if type(value) is int else _plain(quantities.parse(value))
-        return None if amount is None or found is None else (found - amount) * sign
-
-    return margin
-
-
-def _plain(amount: Fraction | None) -> Fraction | int | None:
-    """Arithmetic on fractions is many times slower."""
-    return amount.numerator if amount is not None and amount.denominator == 1 else amount

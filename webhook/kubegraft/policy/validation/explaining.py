@@ -11,7 +11,8 @@ from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation import patterns, phrases
-from kubegraft.policy.validation.compiling import compile_test, evaluate, margin_to
+from kubegraft.policy.validation.comparing import evaluate, margin_to
+from kubegraft.policy.validation.compiling import compile_test
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.validation.places import Address, Item, Place

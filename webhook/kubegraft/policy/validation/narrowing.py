@@ -12,7 +12,7 @@ from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation import patterns
-from kubegraft.policy.validation.compiling import evaluate, is_indexable
+from kubegraft.policy.validation.comparing import evaluate, is_indexable
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.values import texts_in

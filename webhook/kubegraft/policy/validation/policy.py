@@ -45,6 +45,11 @@ class ValidationMatch(Match):
     #: Of those that do not carry the object, the ones that can change what the policy reads.
     detached: frozenset[str] = frozenset()
 
+    def _why_not_target(self, target: Target) -> str | None:
+        """Another policy may have a kind sent in any version, and that must be no way round this one."""
+        named = (kind.version for kind in self.kinds if kind[::2] == (target.group, target.kind))
+        return super()._why_not_target(target._replace(version=next(named, target.version)))
+
     def _selects_subresource(self, target: Target) -> bool:
         if self.subresources:
             return super()._selects_subresource(target)
@@ -89,6 +94,9 @@ class ValidationPolicy(Policy):
         self.judges_workloads = spec.workloads and match.selects(NEW_POD)
         self._watch([*deciding_fields(match), *(field for rule in self.rules for field in rule.fields)])
         self._covers_every_pod = self.judges_workloads and match.treats_pods_alike
+        first = match.kinds[0]
+        #: With several kinds or versions, a field that this one lacks was written for another.
+        self._is_strict = match.kinds == (first,) and first.kind != ANY and len(paths.schemas) == 1
         self._needs_schema = any(rule.needs_schema for rule in self.rules)
         self._checks = functools.lru_cache(maxsize=256)(self._compile)
 
@@ -112,12 +120,11 @@ class ValidationPolicy(Policy):
     def checks(self, context: RuleContext) -> list[Check | PodSecurityRule]:
         kind = context.request.kind
         by_its_pod = self._covers_every_pod and (kind.group, kind.kind) in WORKLOADS
-        return self._checks(context.schema if self._needs_schema else ANY_SCHEMA, by_its_pod)
+        strict = self._is_strict and self.match.kinds[0].version in (ANY, kind.version)
+        return self._checks(context.schema if self._needs_schema else ANY_SCHEMA, by_its_pod, strict)
 
-    def _compile(self, schema: Schema, by_its_pod: bool) -> list[Check | PodSecurityRule]:
+    def _compile(self, schema: Schema, by_its_pod: bool, strict: bool) -> list[Check | PodSecurityRule]:
         """With `by_its_pod`, a workload's containers are judged only in its Pod, which may be mended."""
-        kinds = self.match.kinds
-        strict = len({kind[::2] for kind in kinds}) == 1 and kinds[0].kind != ANY
         rules = [rule for rule in self.rules if not (by_its_pod and rule.is_about_containers)]
         return [check for rule in rules if (check := rule.compile(schema, strict=strict))]
 
