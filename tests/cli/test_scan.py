@@ -78,6 +78,20 @@ def test_the_table_says_what_would_change_need_a_restart_or_be_refused(space):
     assert space.labels("a") == {}
 
 
+def test_a_policy_on_pods_finds_the_workloads_too_but_not_what_their_controllers_own(space):
+    rules = "[{each: containers, require: {tty: true}}, {require: {spec: {hostPID: true}}}]"
+    owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "a", "controller": True}
+    space.create(deployment(), deployment(ownerReferences=[owner]) | {"kind": "ReplicaSet"})
+    result = space.scan(
+        [policy_yaml("v", f"match: {{kinds: [Pod]}}, rules: {rules}", "ValidationPolicy")], "-o wide"
+    )
+    assert result.stdout.replace(space.name, "scan-nn").splitlines()[1:-2] == [
+        "scan-nn    deployment/web  refused  v",
+        "  v: rules[0]: container web: tty must be true",
+        "  v: rules[1]: spec.template.spec.hostPID must be true",
+    ]
+
+
 def test_json_pages_through_everything_and_holds_paths_but_no_values(space):
     for number in range(205):
         space.add(f"c{number:03}", other="x")

@@ -135,3 +135,19 @@ spec:
     kinds: ["*"]
     operations: [DELETE]
     where: [{path: "request.userInfo.groups", operator: In, values: [interns]}]
+---
+apiVersion: kubegraft.io/v1alpha1
+kind: ValidationPolicy
+metadata: {name: rules}
+spec:
+  mode: Warn
+  match: {kinds: [Pod]}
+  rules:
+    - each: containers
+      require:
+        resources: {limits: {memory: {$optional: {$max: {$from: item.resources.requests.memory}}}}}
+        ports: {$every: {$anyOf: [{hostPort: 0}, {protocol: {$notIn: [TCP]}}]}}
+    - forbid: {metadata: {labels: {$entries: [{key: {$matches: "a.*"}}], $count: {$min: 2}}}}
+    - each: object.spec.volumes
+      at: containers
+      forbid: [{volumeMounts: [{name: {$from: item.name}, readOnly: false}]}]

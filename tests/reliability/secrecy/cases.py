@@ -87,6 +87,16 @@ _REFUSALS = {
     "access-bug": ("Pod", "failed", [_BUG], []),
 }
 
+# By name: the kind, what comes of it, and the rule.
+_RULES = {
+    "required": ("Secret", "refused", {"require": {"data": {"$entries": {"$every": {"value": "eA=="}}}}}),
+    "forbidden": ("Pod", "refused", {"each": "containers", "forbid": {"args": [{"$matches": "--key=.*"}]}}),
+    "compared": ("Pod", "refused", {"each": "containers", "require": {"image": {"$in": [_copy(_ENV)]}}}),
+    "keyed": ("Pod", "refused", {"at": f"object.metadata.labels[{_ENV}]", "require": "a"}),
+    "no-bound": ("Pod", "failed", {"require": {"spec": {"priority": {"$max": _copy(_ENV)}}}}),
+    "rule-bug": ("Pod", "failed", {"where": [_BUG], "forbid": {}}),
+}
+
 _SETTINGS = {
     "enforce": {},
     "ignore": {"failurePolicy": "Ignore"},
@@ -109,3 +119,9 @@ def cases():
             match = {"kinds": [kind], "names": [name], "where": where}
             refusing = policy(name, match, "AccessPolicy", **spec, **({"fields": fields} if fields else {}))
             yield refusing, _OBJECTS[kind](name), outcome
+        for case, (kind, outcome, rule) in () if setting == "ignore" else _RULES.items():
+            name = f"{case}-{setting}"
+            judging = policy(
+                name, {"kinds": [kind], "names": [name]}, "ValidationPolicy", rules=[rule], **spec
+            )
+            yield judging, _OBJECTS[kind](name), outcome

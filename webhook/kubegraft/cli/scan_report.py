@@ -98,7 +98,8 @@ def print_table(items: Iterable[Item], scanned: int, errors: int, *, wide: bool)
                 for finding in findings:
                     if wide or finding.result is Verdict.FAILED:
                         under = f" (Exemption {finding.exemption})" if finding.exemption else ""
-                        note(finding.policy, (finding.message or ", ".join(finding.paths)) + under, indent=2)
+                        for line in (finding.message or ", ".join(finding.paths)).split("\n"):
+                            note(finding.policy, line + under, indent=2)
             if item.fix not in ("", FIXED, GONE):
                 note("not fixed", item.fix, indent=2)
         click.echo()
