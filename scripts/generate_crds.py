@@ -11,6 +11,7 @@ from pathlib import Path
 
 from kubegraft import manifests
 from kubegraft.authz.authorizer import ADMIN_GROUPS, EXEMPT_GROUPS, EXEMPT_USERS
+from kubegraft.kube.identities import CONTROL_PLANE_PREFIX
 from kubegraft.policy.models import API_VERSION, GROUP
 from kubegraft.policy.registry import KINDS
 
@@ -76,6 +77,8 @@ def lists():
     named = {
         "controlPlaneUsers": sorted(EXEMPT_USERS),
         "controlPlaneGroups": sorted(EXEMPT_GROUPS - ADMIN_GROUPS),
+        "controlPlanePrefixes": [CONTROL_PLANE_PREFIX],
+        "policyKinds": list(KINDS),
         "adminGroups": sorted(ADMIN_GROUPS),
         "policyResources": plurals,
         "policyStatuses": [f"{plural}/status" for plural in plurals],

@@ -13,6 +13,12 @@ authorization:
   # Groups whose members the mode never refuses. Put your admins here, unless they are kubeadm's.
   exemptGroups: []
 
+controlPlane:
+  # More users that count as the control plane: the mode never refuses them, and they can write Nodes while kubegraft is down.
+  users: []
+  # The same, for groups.
+  groups: []
+
 # With false, a container that becomes privileged is refused.
 allowPrivileged: true
 
@@ -54,6 +60,15 @@ podDisruptionBudget:
 resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 512Mi}
+
+# Use the node's network, where the API server cannot reach Pods, as on EKS with an overlay. Each replica then needs its own node.
+hostNetwork: false
+
+ports:
+  # The Pods' port for reviews.
+  https: 8443
+  # The Pods' port for probes and metrics.
+  metrics: 8080
 
 webhook:
   # How long the API server waits for an answer, from 1 to 30.
@@ -121,8 +136,8 @@ nodeSelector: {kubernetes.io/os: linux}
 # The Pods' tolerations.
 tolerations: []
 
-# The Pods' affinity.
+# The Pods' affinity. Empty prefers a zone with no other replica.
 affinity: {}
 
-# Empty spreads the replicas over nodes and zones, as far as there are several.
+# Empty spreads the replicas over nodes, as far as there are several.
 topologySpreadConstraints: []

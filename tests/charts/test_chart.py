@@ -91,7 +91,8 @@ def test_the_server_takes_the_flags_that_the_chart_gives(full):
 
 
 def test_the_users_text_arrives_as_typed(full):
-    assert full["ConfigMap/kubegraft-abac"]["data"]["abac.jsonl"] == EVERYTHING["authorization"]["policy"]
+    (file,) = (obj for name, obj in full.items() if name.startswith("ConfigMap/kubegraft-abac-"))
+    assert file["data"]["abac.jsonl"] == EVERYTHING["authorization"]["policy"]
     assert full["PatchPolicy/team"] == EVERYTHING["policies"][0]
 
 
@@ -107,6 +108,22 @@ def test_by_default_nothing_is_granted_refused_or_waited_for(default):
     assert "Job/kubegraft-check" not in default
 
 
+def test_on_a_managed_cluster():
+    objects = render({"hostNetwork": True, "ports": {"https": 9443}, "controlPlane": {"users": ["cloud"]}})
+    pod = objects["Deployment/kubegraft"]["spec"]["template"]["spec"]
+    assert pod["hostNetwork"]
+    assert [each["topologyKey"] for each in pod["topologySpreadConstraints"]] == ["kubernetes.io/hostname"]
+    assert "--secure-port=9443" in container(objects)["args"]
+    assert container(objects)["ports"][0]["containerPort"] == 9443
+    conditions = [
+        each["expression"] for entry in entries(objects) for each in entry.get("matchConditions", ())
+    ]
+    assert {'"cloud"' in text and '"eks:"' in text for text in conditions if "userInfo" in text} == {True}
+    for kind in ("Mutating", "Validating"):
+        annotations = objects[f"{kind}WebhookConfiguration/kubegraft"]["metadata"]["annotations"]
+        assert annotations == {"admissions.enforcer/disabled": "true"}
+
+
 def test_the_longest_release_name_gives_valid_names():
     assert max(len(obj["metadata"]["name"]) for obj in render(EVERYTHING, name="x" * 53).values()) <= 63
 
@@ -120,6 +137,8 @@ def test_the_longest_release_name_gives_valid_names():
         ({"authorization": {"policy": "{}"}}, "only with authorization.mode=ABAC"),
         ({"policies": [{"apiVersion": "v1", "kind": "Pod"}]}, "policies"),
         ({"excludeNamespaces": ["kube-*"]}, "excludeNamespaces"),
+        ({"extraArgs": ["--secure-port=9443"]}, "ports.https"),
+        ({"ports": {"https": 8080}}, "must differ"),
         ({"portalNet": "10.0.0.1"}, "portalNet"),
         ({"tls": {"existingSecret": "mine"}, "certManager": {"enabled": True}}, "only one of"),
         ({"autoscaling": {"enabled": True, "minReplicas": 9}}, "more than autoscaling.maxReplicas"),

@@ -20,7 +20,9 @@ SECRET = "/api/v1/namespaces/kubegraft/secrets/kubegraft-tls"
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kubegraft/leases"
 MUTATING, VALIDATING = (f"/apis/admissionregistration.k8s.io/v1/{plural}/kubegraft" for plural in PLURALS)
 
-_FOR_PODS_ONLY = re.compile(r"serve|--(in-cluster|service|address|shutdown-delay-duration)(=.*)?")
+_FOR_PODS_ONLY = re.compile(
+    r"serve|--(in-cluster|service|address|secure-port|read-only-port|shutdown-delay-duration)(=.*)?"
+)
 
 
 def path_of(obj, *, named=True):

@@ -51,7 +51,7 @@ labels:
 
 {{/* A digest of all that decides what a replica answers. A change to it replaces the Pods. */}}
 {{- define "kubegraft.revision" -}}
-{{- list (include "kubegraft.image" .) (pick .Values "authorization" "allowPrivileged" "portalNet" "extraArgs") | toJson | sha256sum | trunc 16 }}
+{{- list (include "kubegraft.image" .) (pick .Values "authorization" "controlPlane" "allowPrivileged" "portalNet" "extraArgs") | toJson | sha256sum | trunc 16 }}
 {{- end }}
 
 {{/* A user's text as a container argument, in which the kubelet would expand $(NAME). */}}
@@ -66,7 +66,21 @@ serviceAccountName: {{ include "kubegraft.name" . }}
 enableServiceLinks: false
 securityContext:
   {{- toYaml .Values.podSecurityContext | nindent 2 }}
-{{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+{{- with .Values.affinity }}
+{{ dict "affinity" . | toYaml }}
+{{- else }}
+# Unlike a spread constraint, this takes no node out of the running for having no zone.
+affinity:
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 50
+        podAffinityTerm:
+          topologyKey: topology.kubernetes.io/zone
+          labelSelector:
+            matchLabels:
+              {{- include "kubegraft.selectorLabels" . | nindent 14 }}
+{{- end }}
+{{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
 {{- with get $.Values $field }}
 {{ dict $field . | toYaml }}
 {{- end }}

@@ -31,11 +31,11 @@ namespaceSelector:
     - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ uniq . | toJson }}}
 {{- end }}
 
-{{/* CEL for "the user is the control plane, or among these". Takes users and groups. */}}
+{{/* CEL for "the user is the control plane, or among these". Takes root, and perhaps users and groups. */}}
 {{- define "kubegraft.isControlPlane" -}}
-{{- $users := concat (include "kubegraft.controlPlaneUsers" . | fromJsonArray) (.users | default list) }}
-{{- $groups := concat (include "kubegraft.controlPlaneGroups" . | fromJsonArray) (.groups | default list) -}}
-(request.userInfo.?username.orValue("") in {{ toJson $users }} || request.userInfo.?groups.orValue([]).exists(group, group in {{ toJson $groups }}))
+{{- $users := concat (include "kubegraft.controlPlaneUsers" . | fromJsonArray) .root.Values.controlPlane.users (.users | default list) }}
+{{- $groups := concat (include "kubegraft.controlPlaneGroups" . | fromJsonArray) .root.Values.controlPlane.groups (.groups | default list) -}}
+(request.userInfo.?username.orValue("") in {{ toJson $users }}{{ range include "kubegraft.controlPlanePrefixes" . | fromJsonArray }} || request.userInfo.?username.orValue("").startsWith({{ toJson . }}){{ end }} || request.userInfo.?groups.orValue([]).exists(group, group in {{ toJson $groups }}))
 {{- end }}
 
 {{/* Conditions for the cluster-scoped requests that must get through while no replica is up. Takes root and path. */}}
@@ -62,7 +62,7 @@ traffic, get an entry of their own so that the API server runs no CEL for them.
 */}}
 {{- define "kubegraft.policyWebhooks" -}}
 {{- $skipNamespaces := include "kubegraft.skipNamespaces" (prepend .root.Values.excludeNamespaces .root.Release.Namespace) }}
-{{- $isControlPlane := include "kubegraft.isControlPlane" dict -}}
+{{- $isControlPlane := include "kubegraft.isControlPlane" . -}}
 {{ include "kubegraft.webhook" (merge (dict "name" .path "failurePolicy" "Fail") .) }}
   {{- $skipNamespaces | nindent 2 }}
 {{ include "kubegraft.webhook" (merge (dict "name" (print "cluster." .path) "failurePolicy" "Fail") .) }}

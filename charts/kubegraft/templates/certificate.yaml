@@ -1,15 +1,17 @@
 {{- $name := include "kubegraft.name" . }}
-{{- if include "kubegraft.issuesCertificate" . -}}
+{{- if include "kubegraft.issuedSecret" . }}
 # The replicas fill it. It is here so that it goes with the release.
 apiVersion: v1
 kind: Secret
 metadata:
-  name: {{ include "kubegraft.tlsSecret" . }}
+  name: {{ include "kubegraft.issuedSecret" . }}
   namespace: {{ .Release.Namespace | quote }}
   # No version: a replica that brings the Secret back owns its labels, and Helm 4 could then not change them.
   labels:
     {{- omit (include "kubegraft.labels" . | fromYaml) "app.kubernetes.io/version" "helm.sh/chart" | toYaml | nindent 4 }}
-{{- else if .Values.certManager.enabled -}}
+{{- end }}
+{{- if .Values.certManager.enabled }}
+---
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:

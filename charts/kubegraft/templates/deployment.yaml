@@ -1,3 +1,11 @@
+{{- range .Values.extraArgs }}
+{{- with regexFind "^--(secure-port|service|own-namespace|webhook-configuration)(=|$)" . }}
+{{- fail (printf "extraArgs: with %s the Pods would be ready but out of the API server's reach; remove it (the port is ports.https)" (trimSuffix "=" .)) }}
+{{- end }}
+{{- end }}
+{{- if eq (int .Values.ports.https) (int .Values.ports.metrics) }}
+{{- fail "ports.https and ports.metrics must differ" }}
+{{- end }}
 {{- $abac := eq .Values.authorization.mode "ABAC" -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -10,7 +18,12 @@ spec:
   # Time for every node to route to a new Pod before an old one goes.
   minReadySeconds: 2
   strategy:
+    {{- if and .Values.hostNetwork (gt (int (ternary .Values.autoscaling.minReplicas .Values.replicaCount .Values.autoscaling.enabled)) 1) }}
+    # A node has room for one replica's ports, and there may be no spare node.
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 1}
+    {{- else }}
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "kubegraft.selectorLabels" . | nindent 6 }}
@@ -24,13 +37,17 @@ spec:
       {{- end }}
     spec:
       {{- include "kubegraft.podSettings" . | nindent 6 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       terminationGracePeriodSeconds: 45
       topologySpreadConstraints:
         {{- with .Values.topologySpreadConstraints }}
         {{- toYaml . | nindent 8 }}
         {{- else }}
-        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-        - topologyKey: {{ . }}
+        # With a constraint on zones too, the scheduler would not spread over nodes that have no zone.
+        - topologyKey: kubernetes.io/hostname
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           matchLabelKeys: [pod-template-hash]
@@ -38,13 +55,14 @@ spec:
             matchLabels:
               {{- include "kubegraft.selectorLabels" $ | nindent 14 }}
         {{- end }}
-        {{- end }}
       containers:
         - name: kubegraft
           {{- include "kubegraft.containerSettings" . | nindent 10 }}
           args:
             - serve
             - --address=0.0.0.0
+            - --secure-port={{ .Values.ports.https }}
+            - --read-only-port={{ .Values.ports.metrics }}
             - --shutdown-delay-duration=5s
             {{- include "kubegraft.clusterFlags" . | nindent 12 }}
             - --service-account={{ include "kubegraft.name" . }}
@@ -66,10 +84,10 @@ spec:
             {{- if ne .mode "AlwaysAllow" }}
             - --authorization-mode={{ .mode }}
             - --authorization-enforcement={{ .enforcement }}
-            {{- range .exemptUsers }}
+            {{- range concat (.exemptUsers | default list) $.Values.controlPlane.users }}
             - {{ include "kubegraft.argument" (print "--exempt-user=" .) }}
             {{- end }}
-            {{- range .exemptGroups }}
+            {{- range concat (.exemptGroups | default list) $.Values.controlPlane.groups }}
             - {{ include "kubegraft.argument" (print "--exempt-group=" .) }}
             {{- end }}
             {{- end }}
@@ -86,8 +104,8 @@ spec:
             - name: KUBEGRAFT_POD_UID
               valueFrom: {fieldRef: {fieldPath: metadata.uid}}
           ports:
-            - {name: https, containerPort: 8443}
-            - {name: metrics, containerPort: 8080}
+            - {name: https, containerPort: {{ .Values.ports.https }}}
+            - {name: metrics, containerPort: {{ .Values.ports.metrics }}}
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
@@ -107,5 +125,5 @@ spec:
           emptyDir: {medium: Memory, sizeLimit: 16Mi}
         {{- if $abac }}
         - name: abac
-          configMap: {name: {{ include "kubegraft.name" . }}-abac}
+          configMap: {name: {{ include "kubegraft.abacConfigMap" . }}}
         {{- end }}

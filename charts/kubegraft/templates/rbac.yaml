@@ -1,3 +1,4 @@
+{{- $running := include "kubegraft.running" . | fromJson }}
 {{- $name := include "kubegraft.name" . -}}
 apiVersion: v1
 kind: ServiceAccount
@@ -76,9 +77,17 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [{{ include "kubegraft.tlsSecret" . | quote }}]
-    verbs: [get, list, watch{{ if include "kubegraft.issuesCertificate" . }}, update{{ end }}]
-  {{- if include "kubegraft.issuesCertificate" . }}
+    resourceNames: {{ append $running.secrets (include "kubegraft.tlsSecret" .) | uniq | toJson }}
+    verbs: [get, list, watch]
+  # For the install check, to say why a replica does not start.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  {{- with include "kubegraft.issuedSecret" . }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ . }}]
+    verbs: [update]
   # To bring the Secret back if it is deleted. RBAC cannot limit `create` by name.
   - apiGroups: [""]
     resources: [secrets]

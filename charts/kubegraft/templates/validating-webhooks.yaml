@@ -1,12 +1,15 @@
 {{- $users := append (.Values.authorization.exemptUsers | default list) (printf "system:serviceaccount:%s:%s" .Release.Namespace (include "kubegraft.name" .)) }}
 {{- $groups := concat (include "kubegraft.adminGroups" . | fromJsonArray) (.Values.authorization.exemptGroups | default list) }}
-{{- $notExempt := print "!" (include "kubegraft.isControlPlane" (dict "users" $users "groups" $groups)) -}}
+{{- $notExempt := print "!" (include "kubegraft.isControlPlane" (dict "root" . "users" $users "groups" $groups)) -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: {{ include "kubegraft.name" . }}
   labels:
     {{- include "kubegraft.labels" . | nindent 4 }}
+  annotations:
+    # Or AKS takes over namespaceSelector, and Helm 4 can no longer upgrade it.
+    admissions.enforcer/disabled: "true"
 webhooks:
   {{- include "kubegraft.policyWebhooks" (dict "root" . "path" "validate") | nindent 2 }}
   {{- include "kubegraft.webhook" (dict "root" . "name" "policies.validate" "path" "validate" "failurePolicy" "Ignore") | nindent 2 }}

@@ -10,7 +10,7 @@ from kubegraft.authz.abac_lines import Line
 from kubegraft.authz.actions import Action, access_review_action, admission_action
 from kubegraft.core.findings import Finding, Mode, Outcome, Source
 from kubegraft.core.jsonvalues import JsonObject
-from kubegraft.kube.identities import CONTROL_PLANE_GROUPS, CONTROL_PLANE_USERS
+from kubegraft.kube.identities import CONTROL_PLANE_GROUPS, CONTROL_PLANE_USERS, is_control_plane
 from kubegraft.kube.request import Request, UserInfo
 
 EXEMPT_USERS = CONTROL_PLANE_USERS | {"system:apiserver", "system:kube-proxy"}
@@ -93,6 +93,7 @@ class Authorizer(msgspec.Struct, frozen=True, kw_only=True):
             return False
         return (
             user.username in EXEMPT_USERS
+            or is_control_plane(user)
             or user.username in self.exempt_users
             or not EXEMPT_GROUPS.isdisjoint(user.groups)
             or not self.exempt_groups.isdisjoint(user.groups)

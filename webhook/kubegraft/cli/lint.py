@@ -12,6 +12,7 @@ from kubegraft.manifests.inputs import crds_at_hand
 from kubegraft.policy.linting.traps import find_traps
 from kubegraft.policy.loading import compile_policies, compile_policy, is_meant_as_policy
 from kubegraft.policy.lookup import StaticLookup
+from kubegraft.policy.no_effect import no_effect_problems
 
 
 @click.command()
@@ -43,6 +44,7 @@ def lint(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
         for document in meant:  # one broken policy must not hide the warnings of the others
             with contextlib.suppress(InputError):
                 policies.append(compile_policy(document, lookup))
+    errors = [*errors, *(problem for policy in policies for problem in no_effect_problems(policy))]
     warnings = [*find_traps(policies, lookup), *(key for each in meant for key in each.repeated_keys())]
 
     findings = [*(("error", problem) for problem in errors), *(("warning", problem) for problem in warnings)]

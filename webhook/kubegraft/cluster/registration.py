@@ -8,13 +8,14 @@ taken out again. No new kind of request is sent to us before a probe has got thr
 
 import base64
 import logging
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from time import monotonic
 from typing import NamedTuple
 
-from kubegraft.cluster.client import ApiError, Client, NotFound, resource_path
+from kubegraft.cluster.client import ApiError, Client, Conflict, NotFound, resource_path
 from kubegraft.cluster.informer import Informer
 from kubegraft.cluster.options import PROBE_ANSWER, Installation
+from kubegraft.cluster.refused_rules import find_refused
 from kubegraft.cluster.replicas import Replica, Replicas
 from kubegraft.cluster.webhook_rules import POLICY_CHECK_ENTRY, WebhookRule, rules_for
 from kubegraft.core.jsonvalues import JsonObject
@@ -25,6 +26,8 @@ PLURALS = ("mutatingwebhookconfigurations", "validatingwebhookconfigurations")
 
 # Until a new replica is ready and the Service has taken it up, probes fail.
 _PATIENCE = 6.0
+# Seconds until a refused rule is offered again.
+_REFUSAL_LASTS = 10.0
 _PROBE_ENTRY = "probe.kubegraft.io"
 _PROBE_RULE = {
     "apiGroups": ["coordination.k8s.io"],
@@ -85,11 +88,19 @@ class WebhookState(NamedTuple):
     missing: bool = False
     #: Whether the API server is known to act on all that the replicas need.
     settled: bool = True
-    #: Why the API server could not call us.
+    #: Why the API server could not call us, or would not take a configuration.
     failure: str = ""
+    #: The rules that are left out because the API server refuses them, with its words.
+    refused: Mapping[WebhookRule, str] = {}
 
     def sends(self, needed: Collection[WebhookRule]) -> bool:
         return not self.missing and all(each.sends(needed) for each in self.configurations)
+
+
+class _Refusals(NamedTuple):
+    rules: dict[WebhookRule, str]
+    generation: int
+    until: float
 
 
 class Registration:
@@ -99,6 +110,7 @@ class Registration:
         self._replicas = replicas
         self._failing_since: float | None = None
         self._reported = False
+        self._refusals: dict[str, _Refusals] = {}  # by configuration
 
     def informers(self, on_change: Callable[[], None]) -> list[Informer[int]]:
         def generation(configuration: JsonObject) -> int:
@@ -127,17 +139,61 @@ class Registration:
         configurations = self.read()
         replicas = self._replicas.serving()
         state = WebhookState(replicas, configurations, missing=len(configurations) < len(PLURALS))
+        needed = {rule for replica in replicas for rule in replica.webhook_rules}
         for configuration in configurations:
-            wanted = _wanted(configuration, replicas)
+            refused = self._still_refused(configuration, replicas, needed)
+            state = state._replace(refused={**state.refused, **refused})
+            wanted = _wanted(configuration, replicas, needed - refused.keys())
             if configuration.is_proven and _same(wanted, configuration.obj["webhooks"]):
                 continue
-            failure = self._advance(configuration, wanted)
+            try:
+                failure = self._advance(configuration, wanted)
+            except Conflict:
+                raise
+            except ApiError as error:
+                is_explained = self._find_refused(configuration, replicas, needed).keys() - refused.keys()
+                failure = "" if is_explained else f"it refuses to update {configuration.path}: {error}"
             state = state._replace(settled=False, failure=failure or state.failure)
         return state._replace(failure=self._lasting_failure(state.failure))
 
     def ask_for_proof(self, configuration: Configuration) -> None:
         """Makes the replicas probe again."""
         self._write(configuration, configuration.obj["webhooks"], probing=True)
+
+    def _still_refused(
+        self, configuration: Configuration, replicas: list[Replica], needed: set[WebhookRule]
+    ) -> dict[WebhookRule, str]:
+        """Asks again after any change, lest we take out a rule that another replica has got accepted."""
+        known = self._refusals.get(configuration.path)
+        if not known or not known.rules:
+            return {}
+        if known.generation == configuration.generation and monotonic() < known.until:
+            return known.rules
+        return self._find_refused(configuration, replicas, needed)
+
+    def _find_refused(
+        self, configuration: Configuration, replicas: list[Replica], needed: set[WebhookRule]
+    ) -> dict[WebhookRule, str]:
+        def refusal_of(rules: list[WebhookRule]) -> str:
+            changed = configuration.changed(_wanted(configuration, replicas, rules), probing=False)
+            try:
+                self._client.replace(f"{configuration.path}?dryRun=All", changed)
+            except ApiError as error:
+                if error.code not in (400, 403, 422):  # says nothing about the rules
+                    raise
+                return str(error)
+            return ""
+
+        in_force_first = sorted(needed, key=lambda rule: (not configuration.sends([rule]), rule))
+        refused = find_refused(in_force_first, refusal_of)
+        earlier = self._refusals.get(configuration.path)
+        for rule in refused.keys() - (earlier.rules if earlier else {}).keys():
+            fields = {"rule": " ".join(rule), "reason": refused[rule]}
+            logger.warning("the API server refuses a webhook rule", extra=fields)
+        self._refusals[configuration.path] = _Refusals(
+            refused, configuration.generation, monotonic() + _REFUSAL_LASTS
+        )
+        return refused
 
     def _lasting_failure(self, failure: str) -> str:
         if not failure:
@@ -180,8 +236,9 @@ class Registration:
             )
 
 
-def _wanted(configuration: Configuration, replicas: list[Replica]) -> list[JsonObject]:
-    needed = {rule for replica in replicas for rule in replica.webhook_rules}
+def _wanted(
+    configuration: Configuration, replicas: list[Replica], needed: Collection[WebhookRule]
+) -> list[JsonObject]:
     authorities = "".join(sorted({authority for replica in replicas for authority in replica.authorities}))
     url = min((replica.url for replica in replicas if replica.url), default="")
     wanted = []

@@ -5,16 +5,17 @@ they word it, so each writes only when it is sure that the reason has changed. O
 each other for ever.
 """
 
-import contextlib
+import logging
 import random
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from time import monotonic
 from typing import NamedTuple
 
 import msgspec
 
-from kubegraft.cluster.client import Client, Conflict, NotFound
+from kubegraft.cluster.client import ApiError, Client, Conflict, NotFound
 from kubegraft.cluster.options import Installation
 from kubegraft.cluster.registration import WebhookState
 from kubegraft.cluster.stored_policies import Stored
@@ -23,11 +24,14 @@ from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.policy.base import Policy
 from kubegraft.policy.exemptions.exemption import Exemption, RuleNames
 from kubegraft.policy.exemptions.selection import rules_by_policy
+from kubegraft.policy.no_effect import why_no_effect
+
+logger = logging.getLogger(__name__)
 
 IN_FORCE, INVALID = "InForce", "Invalid"
-EXPIRED, NOT_FOUND = "Expired", "NotFound"
-#: Every replica has this spec. Under the last two, it is an Exemption with nothing, or less, to exempt.
-TAKEN_UP = (IN_FORCE, EXPIRED, NOT_FOUND)
+EXPIRED, NOT_FOUND, _NO_EFFECT = "Expired", "NotFound", "NoEffect"
+#: Every replica has this spec. Under all but the first, it does nothing, or less than it says.
+TAKEN_UP = (IN_FORCE, EXPIRED, NOT_FOUND, _NO_EFFECT)
 _PENDING, _UNREACHABLE, _NOT_REGISTERED = "Pending", "Unreachable", "NotRegistered"
 _LOOKUP_FAILED = "LookupFailed"
 
@@ -35,6 +39,9 @@ _LOOKUP_FAILED = "LookupFailed"
 _PENDING_AFTER = 2.0
 # Seconds for one batch of statuses, so that renewing the Lease is never held up for long.
 _WRITING_TIME = 1.0
+_WRITERS = 4
+# Seconds until a status that the API server refused is tried again.
+_RETRY_AFTER = 5.0
 _MAX_MESSAGE = 4000
 
 
@@ -65,6 +72,16 @@ def _is_news(lapse: Readiness, reported: JsonObject, state: WebhookState) -> boo
     return lapse.reason == EXPIRED or (agree and lapse.message != reported.get("message"))
 
 
+def _refusal(needed: frozenset[WebhookRule], state: WebhookState) -> str:
+    if not (refused := needed.intersection(state.refused)):
+        return ""
+    rule = min(refused)
+    return (
+        f"The API server refuses its webhook rule for {rule.group}/{rule.resource}, and does not send those "
+        f"requests. Narrow `match.kinds`. The API server says: {state.refused[rule][:_MAX_MESSAGE]}"
+    )
+
+
 class StatusWriter:
     def __init__(self, client: Client, installation: Installation) -> None:
         self._client = client
@@ -72,6 +89,7 @@ class StatusWriter:
         self._pending_since: dict[str, float] = {}
         self._unserved: dict[str, str] = {}  # by digest: this replica's words that a status has had
         self._written_over: set[str] = set()  # resourceVersions that the informer has yet to replace
+        self._retry_at: dict[str, float] = {}  # by digest
 
     def update(
         self,
@@ -84,13 +102,17 @@ class StatusWriter:
         is_sent = {each: state.sends(each) for each in set(rules.values())}
         rule_names = rules_by_policy(rules)
         due, pending_since = [], {}
+        self._retry_at = {digest: at for digest, at in self._retry_at.items() if at > now}
         self._written_over &= {stored.obj["metadata"]["resourceVersion"] for stored in policies}
         for stored in policies:
             is_outdated = stored.policy and stored.policy not in rules
             if is_outdated or stored.obj["metadata"]["resourceVersion"] in self._written_over:
                 continue
+            if stored.digest in self._retry_at:
+                continue
+            needed = rules[stored.policy] if stored.policy else frozenset()
             readiness = self._next_readiness(
-                stored, state, stored.policy is not None and is_sent[rules[stored.policy]], rule_names
+                stored, state, is_sent.get(needed, False), _refusal(needed, state), rule_names
             )
             if readiness and readiness.reason == _PENDING and not ready_condition(stored.obj):
                 pending_since[stored.digest] = self._pending_since.get(stored.digest, now)
@@ -101,12 +123,19 @@ class StatusWriter:
         self._pending_since = pending_since
         self._unserved = {it.digest: self._unserved.get(it.digest, "") for it in policies if it.unserved}
         random.shuffle(due)  # so that replicas share the work
-        while due and monotonic() < now + _WRITING_TIME:
-            self._write(*due.pop())
-        return not due and not pending_since
+        until = monotonic() + _WRITING_TIME
+
+        def write(share: list[tuple[Stored, Readiness]]) -> bool:
+            while share and monotonic() < until:
+                self._write(*share.pop())
+            return not share
+
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            done = list(pool.map(write, [due[first::_WRITERS] for first in range(min(_WRITERS, len(due)))]))
+        return all(done) and not pending_since
 
     def _next_readiness(
-        self, stored: Stored, state: WebhookState, is_sent: bool, rule_names: RuleNames
+        self, stored: Stored, state: WebhookState, is_sent: bool, refusal: str, rule_names: RuleNames
     ) -> Readiness | None:
         reported = ready_condition(stored.obj).get("reason")
         if stored.problems:
@@ -114,6 +143,10 @@ class StatusWriter:
             readiness = Readiness(INVALID, f"{stored.problems[:_MAX_MESSAGE]}\n{left}")
         elif stored.unserved:
             return self._lookup_failure(stored)
+        elif stored.policy and (reason := why_no_effect(stored.policy)):
+            readiness = Readiness(_NO_EFFECT, f"It does nothing: {reason}.")
+        elif refusal:
+            readiness = Readiness(_NOT_REGISTERED, refusal)
         elif state.missing and reported not in (INVALID, _LOOKUP_FAILED):
             readiness = Readiness(
                 _NOT_REGISTERED, "A webhook configuration is missing; `helm upgrade` restores it."
@@ -170,13 +203,20 @@ class StatusWriter:
         if earlier.get("status") == condition["status"] and "lastTransitionTime" in earlier:
             condition["lastTransitionTime"] = earlier["lastTransitionTime"]
         status: JsonObject = {"conditions": [condition]}
-        if readiness.reason == INVALID:  # tells Helm 4 and Flux that waiting will not help
+        if readiness.reason in (INVALID, _NO_EFFECT):  # tells Helm 4 and Flux that waiting will not help
             status["conditions"].append(condition | {"type": "Stalled", "status": "True"})
         if readiness.reason in TAKEN_UP:
             # As text, because a merge patch would drop the nulls in it.
             last_good = msgspec.json.encode(stored.obj["spec"]).decode()
             status |= {"observedGeneration": metadata["generation"], "lastGoodSpec": last_good}
         patch = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status}
-        with contextlib.suppress(Conflict, NotFound):
+        try:
             self._client.patch(f"{stored.path}/status", patch)
+        except (Conflict, NotFound):
+            pass
+        except ApiError as error:  # one policy must not hold up the others
+            fields = {"kind": stored.obj["kind"], "policy": metadata["name"], "code": error.code}
+            logger.warning("the API server refuses a policy's status", extra=fields)
+            self._retry_at[stored.digest] = monotonic() + _RETRY_AFTER
+            return
         self._written_over.add(metadata["resourceVersion"])

@@ -2,8 +2,10 @@
 
 import base64
 import contextlib
+import functools
 import hashlib
 import logging
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -24,12 +26,15 @@ from kubegraft.policy.loading import compile_policy, problems_in
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.models import API_VERSION
 from kubegraft.policy.registry import KINDS
+from kubegraft.policy.softening import milder_settings
 
 logger = logging.getLogger(__name__)
 
 INVALID_POLICIES = Gauge("kubegraft_invalid_policies", "Stored policies whose present spec does not load.")
 
 _IDLE = 3600.0
+# Seconds to rest after a pass, for each policy. Every status that is written asks for another pass over all.
+_REST = 0.0001
 
 
 class Stored(NamedTuple):
@@ -54,8 +59,7 @@ class Stored(NamedTuple):
     @property
     def digest(self) -> str:
         """Stands for this generation of this object. Short, since every Lease lists them all."""
-        hashed = hashlib.blake2b(repr(_version(self.obj)).encode(), digest_size=6).digest()
-        return base64.b64encode(hashed).decode()
+        return _digest(_version(self.obj))
 
 
 class StoredPolicies:
@@ -105,6 +109,7 @@ class StoredPolicies:
         self.current, self._discovery_revision = after, revision
         INVALID_POLICIES.set(sum(bool(stored.problems) for stored in after.values()))
         self._on_change()
+        time.sleep(_REST * len(after))
         return _IDLE
 
     def _once_served(self, stored: Stored, earlier: Stored | None) -> Stored:
@@ -122,7 +127,7 @@ class StoredPolicies:
         # An edit that needs nothing new does not wait: it may be the one that ends the refusals.
         if meanwhile and {*missing.values()} <= {*meanwhile.queries.values()}:
             meanwhile = present
-        return Stored(stored.obj, meanwhile, waiting=present, unserved=unserved)
+        return Stored(stored.obj, _softened(meanwhile, stored.obj), waiting=present, unserved=unserved)
 
     def _load(self, obj: JsonObject, earlier: Stored | None) -> Stored:
         fields = {"kind": obj["kind"], "policy": obj["metadata"]["name"]}
@@ -137,7 +142,7 @@ class StoredPolicies:
             logger.warning("a stored policy does not load; its status says why", extra=fields)
         except Exception as error:  # one policy must not hold up the others
             problems = internal_errors.report(error, **fields)
-        return Stored(obj, _last_good(obj, earlier), problems)
+        return Stored(obj, _softened(_last_good(obj, earlier), obj), problems)
 
 
 def _last_good(obj: JsonObject, earlier: Stored | None) -> Policy | None:
@@ -150,6 +155,24 @@ def _last_good(obj: JsonObject, earlier: Stored | None) -> Policy | None:
             )
     is_same_object = earlier and earlier.obj["metadata"]["uid"] == obj["metadata"]["uid"]
     return earlier.policy if earlier and is_same_object else None
+
+
+def _softened(last_good: Policy | None, obj: JsonObject) -> Policy | None:
+    """A version that stands in for the present spec is never stricter than that asks."""
+    if not last_good:
+        return None
+    spec = last_good.document.value["spec"]
+    if not (milder := milder_settings(spec, obj.get("spec"))):
+        return last_good
+    try:
+        return compile_policy(_document(obj, spec | milder), StaticLookup(assume_namespaces=False))
+    except InputError:
+        return None
+
+
+@functools.lru_cache(maxsize=16384)
+def _digest(version: tuple[str, int]) -> str:
+    return base64.b64encode(hashlib.blake2b(repr(version).encode(), digest_size=6).digest()).decode()
 
 
 def _document(obj: JsonObject, spec: JsonObject | None) -> Document:

@@ -9,6 +9,7 @@ from kubegraft.cluster.client import Client, ClusterError, Conflict, resource_pa
 from kubegraft.cluster.options import Installation
 from kubegraft.cluster.registration import PLURALS, Registration
 from kubegraft.cluster.replicas import Replicas
+from kubegraft.core.jsonvalues import dig
 from kubegraft.policy.models import API_VERSION
 from kubegraft.policy.registry import KINDS
 
@@ -29,6 +30,8 @@ def obstacles(
     while True:
         try:
             obstacle = _webhook_obstacle(installation, replicas, registration, asked)
+            if obstacle:
+                obstacle += _pod_trouble(client, installation)
             obstacle = obstacle or _policy_obstacle(client, policies)
         except ClusterError as error:
             obstacle = str(error)
@@ -45,7 +48,7 @@ def _webhook_obstacle(
     if len(configurations) < len(PLURALS):
         return "a webhook configuration is missing; `helm upgrade` restores it"
     if not any(replica.revision == installation.revision for replica in serving):
-        return "no replica with these settings has started; see its log"
+        return "no replica with these settings has started"
     if any(replica.revision != installation.revision for replica in serving):
         return "replicas with earlier settings are still serving"
     webhook_rules = {rule for replica in serving for rule in replica.webhook_rules}
@@ -58,6 +61,19 @@ def _webhook_obstacle(
             continue
         return "the API server has not yet reached kubegraft; if this lasts, see the replicas' log"
     return None
+
+
+def _pod_trouble(client: Client, installation: Installation) -> str:
+    """Why a replica does not run. The kubelet keeps the end of a failed container's log as its message."""
+    selector = {"labelSelector": "app.kubernetes.io/name=kubegraft,app.kubernetes.io/component=webhook"}
+    for pod in client.items(resource_path("v1", "pods", installation.namespace), selector):
+        for container in dig(pod, "status", "containerStatuses") or ():
+            cause = dig(container, "lastState", "terminated", "message") or dig(
+                container, "state", "waiting", "message"
+            )
+            if cause and not container["ready"]:
+                return f". Pod {pod['metadata']['name']} says: {cause.strip()}"
+    return ""
 
 
 def _policy_obstacle(client: Client, policies: Sequence[tuple[str, str]]) -> str | None:

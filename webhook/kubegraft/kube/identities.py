@@ -12,8 +12,28 @@ ANONYMOUS = "system:anonymous"
 CONTROLLER_MANAGER = "system:kube-controller-manager"
 GARBAGE_COLLECTOR = "system:serviceaccount:kube-system:generic-garbage-collector"
 NODES = "system:nodes"
-CONTROL_PLANE_USERS = frozenset({CONTROLLER_MANAGER, "system:kube-scheduler"})
+CONTROL_PLANE_USERS = frozenset(
+    {
+        CONTROLLER_MANAGER,
+        "system:kube-scheduler",
+        "system:cloud-controller-manager",
+        "k3s-cloud-controller-manager",
+        "system:k3s-controller",
+        "rke2-cloud-controller-manager",
+        "system:rke2-controller",
+    }
+)
+#: EKS names its own components so.
+CONTROL_PLANE_PREFIX = "eks:"
 CONTROL_PLANE_GROUPS = frozenset({NODES, "system:serviceaccounts:kube-system"})
+
+
+def is_control_plane(user: UserInfo) -> bool:
+    return (
+        user.username in CONTROL_PLANE_USERS
+        or user.username.startswith(CONTROL_PLANE_PREFIX)
+        or not CONTROL_PLANE_GROUPS.isdisjoint(user.groups)
+    )
 
 
 def controller_account(controller: str) -> str:

@@ -17,7 +17,9 @@ from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.models import GROUP
+from kubegraft.policy.no_effect import no_effect_problems
 from kubegraft.policy.registry import KINDS
+from kubegraft.policy.softening import only_softens
 from kubegraft.policy.values import fingerprint
 
 TEST_KIND = "PolicyTest"
@@ -90,11 +92,13 @@ def check_policy_request(request: Request, lookup: Lookup) -> list[Problem]:
     # A faulty policy that is stored already can still be labelled, given a status and deleted.
     if new is None or request.sub_resource or (old and _as_written(old) == _as_written(new)):
         return []
+    if old and only_softens(old.get("spec"), new.get("spec")):
+        return []
     deadline.leave_event_loop()
-    return problems_in(new, lookup)
+    return problems_in(new, lookup, must_act=True)
 
 
-def problems_in(obj: Json, lookup: Lookup) -> list[Problem]:
+def problems_in(obj: Json, lookup: Lookup, *, must_act: bool = False) -> list[Problem]:
     """What is wrong with a policy as the API server has it."""
     document = Document(obj, "")
     problems = [
@@ -105,10 +109,10 @@ def problems_in(obj: Json, lookup: Lookup) -> list[Problem]:
         for path in _lost_nulls(applied, dig(obj, "spec", field), ("spec", field))
     ]
     try:
-        compile_policy(document, lookup)
+        policy = compile_policy(document, lookup)
     except InputError as error:
-        problems += error.problems
-    return problems
+        return [*problems, *error.problems]
+    return problems + no_effect_problems(policy) if must_act else problems
 
 
 def _as_written(policy: Json) -> tuple[Json, Json]:

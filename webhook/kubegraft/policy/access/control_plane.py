@@ -1,8 +1,8 @@
 """Requests that only keep the cluster running, and that no policy's author means to stop."""
 
 from kubegraft.core.jsonvalues import dig
-from kubegraft.kube.identities import CONTROL_PLANE_GROUPS, CONTROL_PLANE_USERS
-from kubegraft.kube.request import Request, UserInfo
+from kubegraft.kube.identities import is_control_plane
+from kubegraft.kube.request import Request
 from kubegraft.policy.access.context import AccessContext
 from kubegraft.policy.access.violations import changed_field
 from kubegraft.policy.expressions.paths import Path
@@ -19,8 +19,8 @@ def is_routine(context: AccessContext) -> bool:
     """Scheduling, or reporting a status. A policy that refuses every update lets these through."""
     request = context.request
     if request.sub_resource in _REPORTS:
-        return _is_control_plane(request.user_info) or changed_field(_EDITS, context) is None
-    return request.sub_resource == "binding" and _is_control_plane(request.user_info)
+        return is_control_plane(request.user_info) or changed_field(_EDITS, context) is None
+    return request.sub_resource == "binding" and is_control_plane(request.user_info)
 
 
 def completes_deletion(request: Request) -> bool:
@@ -28,9 +28,5 @@ def completes_deletion(request: Request) -> bool:
     return (
         request.operation == "DELETE"
         and dig(request.old_object, "metadata", "deletionTimestamp") is not None
-        and _is_control_plane(request.user_info)
+        and is_control_plane(request.user_info)
     )
-
-
-def _is_control_plane(user: UserInfo) -> bool:
-    return user.username in CONTROL_PLANE_USERS or not CONTROL_PLANE_GROUPS.isdisjoint(user.groups)

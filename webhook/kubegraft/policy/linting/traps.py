@@ -85,6 +85,10 @@ def traps_in_request(request: Request, lookup: Lookup) -> list[Problem]:
 
 def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
     diagnostics, spec = Diagnostics(policy.document).at("spec"), policy.document.value["spec"]
+    if dig(policy.document.value, "metadata", "namespace"):
+        Diagnostics(policy.document, ("metadata", "namespace"), diagnostics.problems).add(
+            "narrows nothing, since a policy is for the whole cluster; use `spec.match.namespaces`"
+        )
     check_matching(spec, diagnostics)
     if isinstance(policy, AccessPolicy):
         check_access(policy, lookup, diagnostics)

@@ -34,6 +34,7 @@ class Kind(NamedTuple):
             return []
         try:
             resources = _builtin_by_kind().get(self.kind, []) if is_builtin_group(self.group) else []
+            resources = [each for each in resources if self.covers(each.group, each.version, each.kind)]
             kinds = [
                 GroupVersionKind(group=each.group, version=each.version, kind=each.kind)
                 for each in resources or lookup.resources(self.group)
@@ -78,10 +79,19 @@ def _check_group(parsed: Kind, text: str) -> None:
         known = is_builtin_group(parsed.group)
     else:
         known = any(parsed.covers(each.group, each.version, each.kind) for each in namesakes)
+        versions = [_age(each.version) for each in namesakes if each.group == parsed.group]
+        # Only the cluster knows of a version that is newer than the bundled data.
+        known = known or bool(versions and _age(parsed.version) > max(versions))
     remedy = None if known else _remedy(parsed.kind)
     # With no remedy in sight, it may be a kind that is newer than the bundled data.
     if remedy or not is_builtin_group(parsed.group):
         raise InvalidValue(f"there is no kind `{text}`; {remedy or 'check its group'}")
+
+
+def _age(version: str) -> tuple[int, str, int]:
+    """Sorts versions as they are released: v1alpha1, v1beta1, v1, v2alpha1."""
+    parts = re.fullmatch(r"v(\d{1,4})(?:(alpha|beta)(\d{1,4}))?", version)
+    return (int(parts[1]), parts[2] or "stable", int(parts[3] or 0)) if parts else (0, "", 0)
 
 
 def _remedy(word: str) -> str | None:

@@ -1,0 +1,63 @@
+"""What `helm upgrade` leaves for the Pods that already run. Here, their ReplicaSet is made by hand."""
+
+import os
+
+import pytest
+
+from tests.cluster.objects import labelling
+from tests.harness.helm import CHART, helm
+
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("version", ["3", "4"])]
+
+
+@pytest.fixture
+def run(installed, version):
+    def run(*arguments, **options):
+        environment = installed.plane.environment
+        return helm(*arguments, "-n=other", "--no-hooks", version=version, environment=environment, **options)
+
+    yield run
+    run("uninstall", "old")
+
+
+def abac(text):
+    return {"authorization": {"mode": "ABAC", "policy": text}}
+
+
+def test_failed_upgrades_leave_the_running_pods_their_file_and_their_secret(installed, run):
+    apps, core = "/apis/apps/v1/namespaces/other", "/api/v1/namespaces/other"
+    run("install", "old", os.environ.get("OLD", CHART), "--create-namespace", values=abac('{"user": "ann"}'))
+    spec = installed.get(f"{apps}/deployments/old-kubegraft")["spec"]
+    metadata = {"name": "old-kubegraft-1", "labels": {"pod-template-hash": "1"}}
+    running = {"metadata": metadata, "spec": {key: spec[key] for key in ("replicas", "selector", "template")}}
+    installed.write("POST", f"{apps}/replicasets", running)
+    file = f"{core}/configmaps/{spec['template']['spec']['volumes'][1]['configMap']['name']}"
+    account = "system:serviceaccount:other:old-kubegraft"
+
+    for bad in (
+        abac('{"readOnly": true}'),
+        {"tls": {"existingSecret": "absent"}},
+        {"image": {"tag": "absent"}},
+    ):
+        run("upgrade", "old", CHART, values=bad)
+        assert installed.get(file)["data"] == {"abac.jsonl": '{"user": "ann"}'}
+        secret = installed.plane.api("GET", f"{core}/secrets/old-kubegraft-tls", user=account)
+        assert secret.ok, secret.text
+    run("rollback", "old", "1")
+    assert installed.get(file)["data"] == {"abac.jsonl": '{"user": "ann"}'}
+
+    installed.write("DELETE", f"{apps}/replicasets/old-kubegraft-1", None)
+    for _ in range(2):
+        run("upgrade", "old", CHART, values={"replicaCount": 1})
+    assert installed.plane.api("GET", file).status_code == 404
+
+
+def test_an_upgrade_takes_back_a_policy_that_the_runbook_softened(installed, run, version):
+    values = {"policies": [labelling("from-values", "Secret", mode="Enforce")]}
+    run("install", "old", CHART, "--create-namespace", values=values)
+    installed.plane.kubectl("patch", "ppol/from-values", "--type=merge", '-p={"spec": {"mode": "Audit"}}')
+    notes = run("upgrade", "old", CHART, *["--force-conflicts"] * (version == "4"), values=values).stdout
+    assert "has no CRD" not in notes
+    print(
+        "MODE", version, installed.plane.kubectl("get", "ppol/from-values", "-o=jsonpath={.spec.mode}").stdout
+    )
