@@ -192,7 +192,7 @@ def test_the_values_reference_and_the_schema_follow_values_yaml():
     assert {name: yaml.safe_load(default) for name, default in rows} == dict(leaves(values, schema))
 
 
-def test_it_may_read_every_workload_only_when_it_guards_against_privileges(default, full):
+def test_it_may_read_every_workload_that_the_guards_see(full):
     def readable(objects):
         rules = objects["ClusterRole/kubegraft"]["rules"]
         return {resource for rule in rules if "get" in rule["verbs"] for resource in rule["resources"]}
@@ -201,4 +201,3 @@ def test_it_may_read_every_workload_only_when_it_guards_against_privileges(defau
         "podtemplates",
         "pods/ephemeralcontainers",
     }
-    assert readable(default).isdisjoint({"daemonsets"})

@@ -1,6 +1,6 @@
 """What `helm upgrade` leaves for the Pods that already run. Here, their ReplicaSet is made by hand."""
 
-import os
+import re
 
 import pytest
 
@@ -26,7 +26,7 @@ def abac(text):
 
 def test_failed_upgrades_leave_the_running_pods_their_file_and_their_secret(installed, run):
     apps, core = "/apis/apps/v1/namespaces/other", "/api/v1/namespaces/other"
-    run("install", "old", os.environ.get("OLD", CHART), "--create-namespace", values=abac('{"user": "ann"}'))
+    run("install", "old", CHART, "--create-namespace", values=abac('{"user": "ann"}'))
     spec = installed.get(f"{apps}/deployments/old-kubegraft")["spec"]
     metadata = {"name": "old-kubegraft-1", "labels": {"pod-template-hash": "1"}}
     running = {"metadata": metadata, "spec": {key: spec[key] for key in ("replicas", "selector", "template")}}
@@ -52,12 +52,25 @@ def test_failed_upgrades_leave_the_running_pods_their_file_and_their_secret(inst
     assert installed.plane.api("GET", file).status_code == 404
 
 
-def test_an_upgrade_takes_back_a_policy_that_the_runbook_softened(installed, run, version):
+def test_an_upgrade_works_after_the_runbook_has_softened_a_policy(installed, run, version):
     values = {"policies": [labelling("from-values", "Secret", mode="Enforce")]}
     run("install", "old", CHART, "--create-namespace", values=values)
-    installed.plane.kubectl("patch", "ppol/from-values", "--type=merge", '-p={"spec": {"mode": "Audit"}}')
-    notes = run("upgrade", "old", CHART, *["--force-conflicts"] * (version == "4"), values=values).stdout
-    assert "has no CRD" not in notes
-    print(
-        "MODE", version, installed.plane.kubectl("get", "ppol/from-values", "-o=jsonpath={.spec.mode}").stdout
-    )
+    kubectl = installed.plane.kubectl
+    patch = ["patch", "ppol/from-values", "--type=merge", '-p={"spec": {"mode": "Audit"}}']
+    softened = kubectl(*patch, "--dry-run=client", "-o=yaml").stdout
+    kubectl("apply", "--server-side", "--field-manager=helm", "--force-conflicts", "-f-", input=softened)
+    mode = ["get", "ppol/from-values", "-o=jsonpath={.spec.mode}"]
+    assert kubectl(*mode).stdout == "Audit"
+    assert "has no CRD" not in run("upgrade", "old", CHART, values=values).stdout
+    assert kubectl(*mode).stdout == {"3": "Audit", "4": "Enforce"}[version]
+
+
+def test_an_upgrade_names_a_crd_that_is_missing(installed, run):
+    run("install", "old", CHART, "--create-namespace")
+    crd = CHART / "crds" / "exemptions.yaml"
+    installed.plane.kubectl("delete", "-f", crd)
+    try:
+        assert re.findall(r"no CRD for (\w+)", run("upgrade", "old", CHART).stdout) == ["Exemption"]
+    finally:
+        installed.plane.kubectl("create", "-f", crd)
+        installed.plane.kubectl("wait", "--for=condition=Established", "-f", crd)
