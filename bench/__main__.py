@@ -19,6 +19,7 @@ from bench import (
     memory,
     page,
     patching,
+    readiness,
     reviews,
     tables,
 )
@@ -40,6 +41,7 @@ MEASURES = {
         patching.differences,
         memory.memory,
         lookups.lookups,
+        readiness.readiness,
         reviews.burst,
         fairness.fairness,
         fairness.idle,

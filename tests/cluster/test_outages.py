@@ -9,9 +9,12 @@ import requests
 from click.testing import CliRunner
 
 from kubegraft.cli.lint import lint
+from kubegraft.cluster.client import Client
+from kubegraft.cluster.options import ClusterConfig, Installation
+from kubegraft.cluster.waiting import obstacles
 from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.matching.kinds import Kind, parse_kind
-from tests.cluster.objects import config_map, labelling, named, namespace, refusing
+from tests.cluster.objects import config_map, labelling, named, namespace, pod, refusing
 from tests.cluster.proxies import serving
 from tests.cluster.release import path_of
 from tests.harness.processes import wait_until
@@ -111,6 +114,30 @@ def test_a_stored_one_says_that_it_does_nothing_and_one_on_exemptions_acts(relea
     release.store_unchecked(futile := refusing("futile", "ValidatingWebhookConfiguration"))
     assert "does nothing" in release.wait_for(futile, "NoEffect")["message"]
     release.enforce(refusing("exemptions", "kubegraft.io/Exemption"))
+
+
+def test_the_install_check_says_why_a_replica_does_not_start(release):
+    crashing = pod("crashing", "kubegraft")
+    crashing["metadata"]["labels"] = {
+        "app.kubernetes.io/name": "kubegraft",
+        "app.kubernetes.io/component": "webhook",
+    }
+    release.apply(crashing)
+    ended = {"terminated": {"exitCode": 1, "message": "abac.jsonl:1: unknown key\n"}}
+    container = {
+        "name": "app",
+        "image": "app",
+        "imageID": "",
+        "ready": False,
+        "restartCount": 1,
+        "lastState": ended,
+    }
+    status = {"status": {"containerStatuses": [container]}}
+    release.write("PATCH", f"{path_of(crashing)}/status", status, content_type="application/merge-patch+json")
+    installation = Installation(namespace="kubegraft", webhook_configuration="kubegraft", revision="new")
+    with contextlib.closing(Client(ClusterConfig(kubeconfig=str(release.kubeconfig)))) as client:
+        assert "Pod crashing says: abac.jsonl:1: unknown key" in next(obstacles(client, installation, []))
+    release.delete(crashing)
 
 
 def test_lint_warns_of_a_namespace():

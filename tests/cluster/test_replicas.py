@@ -63,7 +63,7 @@ def test_replicas_with_different_settings_agree_on_the_rules(release):
             wait_until(lambda: {"authorize", "validate"} < release.rules().keys(), "the new replica's rules")
             before = wait_until(lambda: len(found := generations()) == 2 and found, "the proof")
             for number in range(3):  # each makes both replicas look at the rules again
-                release.enforce(labelling(f"idle-{number}", "kubegraft.io/PatchPolicy"))
+                release.enforce(labelling(f"idle-{number}", {"kinds": ["Pod"], "operations": ["DELETE"]}))
             assert generations() == before
             newer.process.stop()
             assert len(release.get(LEASES)["items"]) == 1
