@@ -227,7 +227,7 @@ def test_a_selector_on_a_subresource_reads_the_parent(release):
 def test_the_first_object_of_a_crd_that_comes_after_its_policy_is_patched_by_its_schema(release):
     ports = [{"port": 53, "note": "added"}]
     release.enforce(policy("late", "late.test/Widget", steps=[{"ensure": {"spec": {"ports": ports}}}]))
-    assert release.rules()["mutate"] == [f"late.test/*/* {WRITES}"]
+    assert release.rules()["mutate"] == [f"late.test/*/* {WRITES}", "late.test/*/*/scale UPDATE"]
 
     fields = {"port": {"type": "integer"}, "note": {"type": "string"}}
     item = {"type": "object", "required": ["port"], "properties": fields}

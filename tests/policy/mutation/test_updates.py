@@ -54,6 +54,21 @@ def test_only_a_limit_that_was_a_default_gives_way_to_a_request(limit, gives_way
     assert after(sent, step, old=workload(limits)) == (workload(requests) if gives_way else sent)
 
 
+@pytest.mark.parametrize(("was", "is_set"), [("ClusterIP", True), ("LoadBalancer", False)])
+def test_a_service_gets_its_class_as_it_becomes_a_load_balancer(was, is_set):
+    stored, sent = (resource("v1", "Service", {"spec": {"type": each}}) for each in (was, "LoadBalancer"))
+    result = after(sent, "default: {spec: {loadBalancerClass: a/b}}", old=stored)
+    assert ("loadBalancerClass" in result["spec"]) == is_set
+
+
+@pytest.mark.parametrize(("status", "added"), [({}, {"nodeSelector"}), ({"startTime": "x"}, set())])
+def test_a_suspended_job_can_be_placed_until_it_has_run(status, added):
+    spec = {"suspend": True, "template": {"spec": pod()["spec"]}}
+    job = resource("batch/v1", "Job", {"spec": spec, "status": status})
+    result = after(job, "ensure: {spec: {template: {spec: {nodeSelector: {a: b}, hostname: h}}}}", old=job)
+    assert result["spec"]["template"]["spec"].keys() == {"containers", *added}
+
+
 def test_during_a_deletion_only_what_the_request_changes_is_patched():
     steps = "ensure: {metadata: {finalizers: [a/b], labels: {a: b}}, spec: {externalIPs: {$delete: true}}}"
     stored = resource("v1", "Service", "spec: {type: ClusterIP}", finalizers=["a/b"], **DELETED)

@@ -14,6 +14,7 @@ from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import with_value
 from kubegraft.core.jsonvalues import Json, JsonObject, dig, same
 from kubegraft.kube import constraints
+from kubegraft.kube.mutability import MUTABLE, Mutable
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.kube.workloads import controller_of, is_mirror
@@ -92,7 +93,8 @@ def locks_for(draft: Draft) -> list[FieldLock]:
         if _is_being_deleted(old):
             locks += [_fixed(path, new, _BEING_DELETED) for path in _HOLDING_UP_DELETION]
             locks.append(_immutable((), root, old, new, _BEING_DELETED))
-        locks += [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
+        immutable = [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
+        locks += [_except(MUTABLE[kind], each, old) for each in immutable] if kind in MUTABLE else immutable
         if root.schema is ANY_SCHEMA:
             locks.append(_immutable_by_crd(draft, old, new))
         if ("spec", "selector") in constraints.IMMUTABLE.get(kind, ()):
@@ -165,6 +167,17 @@ def _immutable(
         return obj if allowed is patched else with_value(obj, path, allowed)
 
     return FieldLock(path, reason, revert)
+
+
+def _except(exceptions: list[Mutable], lock: FieldLock, old: JsonObject) -> FieldLock:
+    def revert(patched: JsonObject) -> JsonObject:
+        obj = lock.apply(patched)
+        for path in (path for each in exceptions if each.when(old, patched) for path in each.paths):
+            if dig(obj, *path) is not dig(patched, *path):
+                obj = with_value(obj, path, dig(patched, *path))
+        return patched if same(obj, patched) else obj
+
+    return lock._replace(apply=revert)
 
 
 def _immutable_by_crd(draft: Draft, old: JsonObject, new: JsonObject) -> FieldLock:
