@@ -197,7 +197,7 @@ def test_it_may_read_every_workload_that_the_guards_see(full):
         rules = objects["ClusterRole/kubegraft"]["rules"]
         return {resource for rule in rules if "get" in rule["verbs"] for resource in rule["resources"]}
 
-    assert {resource for _, resource in Guards().resources} - readable(default) == {
+    assert {resource for _, resource in Guards().resources} - readable(full) == {
         "podtemplates",
         "pods/ephemeralcontainers",
     }
