@@ -39,7 +39,10 @@ def test_the_lines_shown_as_mistakes_are_refused():
 
 def test_the_page_lists_exactly_the_exempt_identities():
     section = AUTHORIZATION.partition("### Who is exempt")[2].partition("###")[0]
-    assert set(re.findall(r"`(\w+:[\w:-]+)`", section)) == authorizer.EXEMPT_USERS | authorizer.EXEMPT_GROUPS
+    assert (
+        set(re.findall(r"`(\w+:[\w:-]+|[\w-]+-manager)`", section))
+        == authorizer.EXEMPT_USERS | authorizer.EXEMPT_GROUPS
+    )
 
 
 def test_the_token_file_gives_its_user_both_groups():
