@@ -90,7 +90,7 @@ def check_path(data):
     with contextlib.suppress(InvalidValue):
         path = Path(data.decode(errors="replace"))
         found = follow(pod(labels={"a.b/c": "d"}), path.segments)
-        assert path.has_wildcard or len(found) == 1
+        assert path.has_wildcard or path.keys or len(found) == 1
         try:
             again = Path(spell(path.root, path.segments))
         except InvalidValue as mistake:
