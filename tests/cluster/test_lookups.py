@@ -200,3 +200,19 @@ def test_reloaded_files_wait_for_their_look_ups(release, tmp_path):
         assert b"old" in patch()
         with granted(release, "", "configmaps"):
             wait_until(lambda: b"gold" in patch(), "the new file")
+
+
+def test_a_kind_that_discovery_has_missed_is_asked_for_again(release):
+    query = Query(Scope("apps", "", "Deployment"))
+    with contextlib.closing(Client(ClusterConfig(kubeconfig=str(release.plane.kubeconfig)))) as client:
+        lookup = InformerLookup(client)
+        lookup.resources("apps")
+        for _ in range(2):
+            lookup.discovery.refresh()
+        lookup.discovery._resources["apps"] = []  # as when a CRD has gone and come back between two polls
+        lookup.watches.need("test", [query])
+        lookup.watches.loop.start()
+        try:
+            wait_until(lambda: lookup.discovery.refresh() or lookup.watches.serves(query), "the kind", 10)
+        finally:
+            lookup.watches.stop()

@@ -76,6 +76,10 @@ class Discovery:
             self._has_failed = True
             raise
 
+    def recheck(self, group: str) -> None:
+        """Has `refresh` read the group again. A CRD that goes and soon comes back leaves no other sign."""
+        self._groups_to_recheck.add(group)
+
     def refresh(self) -> None:
         """Reads again what has changed. Until it succeeds, the old answers stand."""
         if not (self._resources or self._schemas or self._has_failed):

@@ -207,6 +207,7 @@ class Watches:
                 kept = self._watches_for(wanted.get(scope), running)
             except LookupFailed as failure:
                 kept, absent[scope] = [], str(failure)
+                self._discovery.recheck(scope.group)
             except ClusterError:
                 if not running:
                     absent[scope] = f"the API server does not say which kinds {scope.group or 'it'} has"
