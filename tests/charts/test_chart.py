@@ -13,9 +13,10 @@ from scripts import generate_crds
 from tests.cluster.objects import labelling
 from tests.harness.docs import ROOT
 from tests.harness.helm import CHART, helm, render, template
+from tests.policy.validation.judging import rules
 
 EVERYTHING = {
-    "policies": [labelling("team", "Pod", "{{ .Values }} $(HOME)")],
+    "policies": [labelling("team", "Pod", "{{ .Values }} $(HOME)"), rules("forbid: {spec: {hostPID: true}}")],
     "authorization": {
         "mode": "ABAC",
         "policy": ' # note\r\n{"user": "ann"}\n',
@@ -94,6 +95,7 @@ def test_the_users_text_arrives_as_typed(full):
     (file,) = (obj for name, obj in full.items() if name.startswith("ConfigMap/kubegraft-abac-"))
     assert file["data"]["abac.jsonl"] == EVERYTHING["authorization"]["policy"]
     assert full["PatchPolicy/team"] == EVERYTHING["policies"][0]
+    assert full["ValidationPolicy/p"] == EVERYTHING["policies"][1]
 
 
 def test_a_new_abac_file_replaces_the_pods_and_a_new_policy_does_not(full):
