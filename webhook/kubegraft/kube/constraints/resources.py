@@ -7,10 +7,11 @@ from fractions import Fraction
 from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.kube import quantities
-from kubegraft.kube.constraints.terms import FIXED, Conflict, Side, maps, rule
+from kubegraft.kube.constraints.terms import FIXED, Conflict, Side, absent, maps, present, rule
 
 _CONTAINERS = "containers|initContainers.*"
 _AMOUNTS = ("resources", f"{_CONTAINERS}.resources.limits|requests", "initContainers.*.restartPolicy")
+_COMMON = ("cpu", "memory")
 _HUGE_PAGES = "hugepages-"
 
 
@@ -20,8 +21,6 @@ def _amounts(resources: Json, side: str) -> JsonObject:
 
 
 def _exceeds(one: Json, other: Json) -> bool:
-    if one == other:
-        return False
     first, second = quantities.parse(one), quantities.parse(other)
     return first is not None and second is not None and first > second
 
@@ -42,6 +41,8 @@ def _a_request_fits_its_limit(resources: JsonObject) -> Iterator[Conflict]:
     limits = _amounts(resources, "limits")
     for name, request in _amounts(resources, "requests").items():
         limit = limits.get(name)
+        if limit == request or (limit is None and name in _COMMON):
+            continue
         if (limit is not None and _exceeds(request, limit)) or (
             _is_exact(name) and (limit is None or _exceeds(limit, request))
         ):
@@ -51,7 +52,7 @@ def _a_request_fits_its_limit(resources: JsonObject) -> Iterator[Conflict]:
 @rule("ResourceRequirements", "limits|requests", needs="limits")
 def _huge_pages_need_cpu_or_memory(resources: JsonObject) -> Iterator[Conflict]:
     limits, requests = _amounts(resources, "limits"), _amounts(resources, "requests")
-    if "cpu" in requests or "memory" in requests or "cpu" in limits or "memory" in limits:
+    if not (requests.keys().isdisjoint(_COMMON) and limits.keys().isdisjoint(_COMMON)):
         return
     for name in limits:
         if name.startswith(_HUGE_PAGES):
@@ -110,7 +111,9 @@ def _at_peak(spec: JsonObject, name: str) -> dict[FieldPath, Fraction]:
 
 CONSTRAINTS = [
     _a_request_fits_its_limit,
-    _huge_pages_need_cpu_or_memory,
+    _huge_pages_need_cpu_or_memory._replace(
+        watched=(absent("limits|requests.cpu|memory"), present("limits"))
+    ),
     _a_limit_fits_the_pods,
     _requests_add_up_to_the_pods,
 ]

@@ -7,7 +7,7 @@ left to later steps, and fails the policy only if it is still there at the fixpo
 """
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, follow, spell_field
@@ -34,7 +34,11 @@ def without_conflicts(
         draft.fragments = {}
         after = edit(before, at, draft)
         known_good = None if overwrite and draft.may_conflict else before
-        if after is known_good or not (found := watchlist.conflicts(after, known_good)):
+        if after is known_good:
+            return after
+        is_additive = known_good is before and not draft.is_reshaped
+        search = watchlist.for_writes(draft.written) if is_additive else watchlist.conflicts
+        if not (found := search(after, known_good)):
             return after
         # Nothing must give way to a change that is not going to be made.
         if draft.allowed and (allowed := draft.allowed(before, after)) is not after:
@@ -49,7 +53,7 @@ class _Resolution:
         self._draft, self._layout, self._overwrite = draft, layout, overwrite
         self._root, self._before, self._object = Slot(layout.schema), before, after
 
-    def run(self, watchlist: Watchlist, found: list[Found], known_good: Json) -> Json:
+    def run(self, watchlist: Watchlist, found: Sequence[Found], known_good: Json) -> Json:
         searches = [(watchlist, found)]
         adjusted: dict[FieldPath, None] = {}
         # An object that came with a conflict is its owner's to mend.

@@ -1,15 +1,15 @@
 """The constraints that a change can break, picked when a step is compiled, and the search for conflicts."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment
-from kubegraft.core.jsonvalues import Json
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube.constraints.catalog import BY_DEFINITION
 from kubegraft.kube.constraints.terms import Conflict, Constraint, Setting, Side
 from kubegraft.kube.workloads import CONTAINER_LISTS
-from kubegraft.policy.expressions.computed import Computed
+from kubegraft.policy.expressions.computed import Computed, computed_in
 from kubegraft.policy.mutation.draft import Layout
 from kubegraft.policy.mutation.traversal import slot_at
 from kubegraft.policy.slots import Slot
@@ -24,46 +24,62 @@ class Found(NamedTuple):
     sides: Conflict
 
 
+#: Given a value and an earlier one that is known to be good, the conflicts in the parts that differ.
+Search: TypeAlias = Callable[[Json, Json], Sequence[Found]]
+
+
+class _Check(NamedTuple):
+    at: FieldPath
+    constraint: Constraint
+    #: Only a write at a pointer of more segments than this can break it.
+    depth: int
+
+
 class Watchlist:
-    """A tree of fields. Each node has the constraints to check on the value there."""
+    def __init__(self, checks: list[_Check]) -> None:
+        self.conflicts = _compile(checks, 0)
+        self._deepest = max(check.depth for check in checks) + 1
+        self._by_depth = [
+            _compile([check for check in checks if check.depth < depth], 0)
+            for depth in range(self._deepest + 1)
+        ]
 
-    __slots__ = ("below", "constraints")
+    def for_writes(self, written: list[tuple[str, Sequence[str]]]) -> Search:
+        """Does not look into the maps and items that came whole from the fragment."""
+        return self._by_depth[min(self._deepest, max([at.count("/") for at, _ in written], default=0))]
 
-    def __init__(self) -> None:
-        self.below: dict[Segment, Watchlist] = {}
-        self.constraints: list[Constraint] = []
 
-    def conflicts(self, value: Json, known_good: Json) -> list[Found]:
-        """Skips each part that is still the very same value in `known_good`."""
+def _compile(checks: list[_Check], level: int) -> Search:
+    """For the value at the first `level` segments, which the checks all share."""
+    here = [(it.constraint.needs, it.constraint) for it in checks if len(it.at) == level]
+    keys = dict.fromkeys(it.at[level] for it in checks if len(it.at) > level)
+    below = {
+        key: _compile([it for it in checks if it.at[level : level + 1] == (key,)], level + 1) for key in keys
+    }
+    in_item, in_fields = below.pop(EVERY, None), list(below.items())
+
+    def search(value: Json, good: Json) -> Sequence[Found]:
         found: list[Found] = []
-        self._search(value, known_good, (), found)
-        return found
-
-    def _search(self, value: Json, good: Json, at: FieldPath, found: list[Found]) -> None:
         if type(value) is dict:
-            for constraint in self.constraints:
-                if value.keys() >= constraint.needs:
+            for needs, constraint in here:
+                if value.keys() >= needs:
                     for sides in constraint.find(value):
-                        found.append(Found(constraint, _under(at, sides)))
-            for key, node in self.below.items():
-                if key in value and (member := value[key]) is not (
-                    was := good.get(key) if type(good) is dict else None
-                ):
-                    node._search(member, was, (*at, key), found)
-        elif type(value) is list and (items := self.below.get(EVERY)):
+                        found.append(Found(constraint, sides))
+            for key, in_field in in_fields:
+                was = good.get(key) if type(good) is dict else None
+                if (member := value.get(key)) is not was and (inside := in_field(member, was)):
+                    found += _under(key, inside)
+        elif in_item and type(value) is list:
             known = len(good) if type(good) is list else 0
             for index, item in enumerate(value):
-                if item is not (was := good[index] if index < known else None):
-                    if index & 63 == 63:
-                        deadline.check()
-                    items._search(item, was, (*at, index), found)
+                was = good[index] if index < known else None
+                if item is not was and (inside := in_item(item, was)):
+                    found += _under(index, inside)
+                if index & 63 == 63:
+                    deadline.check()
+        return found
 
-    def _add(self, at: FieldPath, constraint: Constraint) -> None:
-        node = self
-        for step in at:
-            node = node.below.setdefault(step, Watchlist())
-        if not any(each is constraint for each in node.constraints):
-            node.constraints.append(constraint)
+    return search
 
 
 class _Watch(NamedTuple):
@@ -76,23 +92,27 @@ class _Watch(NamedTuple):
 
 def watchlist_for(layout: Layout, changes: Iterable[tuple[FieldPath, Json]]) -> Watchlist | None:
     """A change is a path, with the fragment that is applied there. None if they can break nothing."""
-    watchlist = Watchlist()
+    checks: dict[tuple[FieldPath, int], _Check] = {}
+    faulty: set[tuple[FieldPath, int]] = set()
 
     def walk(fragment: Json, slot: Slot, at: FieldPath, watches: list[_Watch], above: frozenset[str]) -> None:
         deadline.check()
         is_unknown = fragment is UNKNOWN or isinstance(fragment, Computed)
-        watches = watches + [
-            _Watch(at, constraint, setting, path)
-            for name in _definitions(layout, slot, at)
-            for constraint in BY_DEFINITION.get(name, ())
-            for setting in constraint.watched
-            for path in setting.paths
-            if is_unknown or type(fragment) is dict
-        ]
+        if is_unknown or type(fragment) is dict:
+            own = [each for name in _definitions(layout, slot, at) for each in BY_DEFINITION.get(name, ())]
+            watches = watches + [
+                _Watch(at, each, setting, path)
+                for each in own
+                for setting in each.watched
+                for path in setting.paths
+            ]
+            if own and len(at) >= len(place):
+                is_plain = not (is_unknown or computed_in(fragment))
+                faulty.update((at, id(each)) for each in own if not is_plain or _finds_any(each, fragment))
         members = list(_members(UNKNOWN if is_unknown else fragment, slot, above))
         for watch in watches:
             if is_unknown or (watch.setting.holds(fragment) if not watch.rest else not members):
-                watchlist._add(watch.at, watch.constraint)
+                checks[watch.at, id(watch.constraint)] = _Check(watch.at, watch.constraint, len(watch.at))
         for key, member in members:
             below = [it._replace(rest=it.rest[1:]) for it in watches if it.rest and _fits(it.rest[0], key)]
             walk(
@@ -103,11 +123,20 @@ def watchlist_for(layout: Layout, changes: Iterable[tuple[FieldPath, Json]]) -> 
                 above | {slot.schema.name},
             )
 
-    for path, fragment in changes:
-        for step in reversed(path):
+    for place, fragment in changes:
+        for step in reversed(place):
             fragment = {step if isinstance(step, str) else EVERY: fragment}
         walk(fragment, Slot(layout.schema), (), [], frozenset())
-    return watchlist if watchlist.below or watchlist.constraints else None
+    # What is faulty in the fragment itself is so wherever it is written.
+    return (
+        Watchlist([it._replace(depth=0) if key in faulty else it for key, it in checks.items()])
+        if checks
+        else None
+    )
+
+
+def _finds_any(constraint: Constraint, value: JsonObject) -> bool:
+    return value.keys() >= constraint.needs and any(constraint.find(value))
 
 
 def _definitions(layout: Layout, slot: Slot, at: FieldPath) -> tuple[str, ...]:
@@ -136,5 +165,8 @@ def _fits(watched: Segment, key: Segment) -> bool:
     return True
 
 
-def _under(at: FieldPath, sides: Conflict) -> Conflict:
-    return tuple(Side(at + path, instead, _under(at, along)) for path, instead, along in sides)
+def _under(step: Segment, inside: Sequence[Found]) -> list[Found]:
+    def moved(sides: Conflict) -> Conflict:
+        return tuple(Side((step, *path), instead, along and moved(along)) for path, instead, along in sides)
+
+    return [Found(constraint, moved(sides)) for constraint, sides in inside]
