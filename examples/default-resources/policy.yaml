@@ -1,5 +1,5 @@
 # Containers get the requests and limits that they leave out.
-# A limit is never set below a request, nor a request where there is a limit.
+# A limit is never set below a request or above the Pod's own, nor a request where there is a limit.
 apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata:

@@ -40,3 +40,22 @@ cases:
             image: "nginx:1.27"
             resources:
               requests: {memory: 2Gi, cpu: 100m}
+  - name: no limit is set above the Pod's
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web, namespace: shop}
+      spec:
+        resources: {limits: {memory: 256Mi}}
+        containers: [{name: web, image: "nginx:1.27"}]
+    expect:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web, namespace: shop}
+      spec:
+        resources: {limits: {memory: 256Mi}}
+        containers:
+          - name: web
+            image: "nginx:1.27"
+            resources:
+              requests: {cpu: 100m, memory: 64Mi}

@@ -8,6 +8,7 @@ spec:
     kinds: [Pod]
   exclude: # Windows has none of these settings
     - where: [{path: object.spec.os.name, operator: In, values: [windows]}]
+    - where: [{path: "object.spec.nodeSelector['kubernetes.io/os']", operator: In, values: [windows]}]
   steps:
     - default:
         spec:

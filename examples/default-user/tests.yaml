@@ -25,3 +25,12 @@ cases:
         containers: [{name: web, image: "nginx:1.27"}]
         os: {name: windows}
     expect: unchanged
+  - name: so is one that chooses Windows by node selector
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web, namespace: shop}
+      spec:
+        containers: [{name: web, image: "nginx:1.27"}]
+        nodeSelector: {kubernetes.io/os: windows}
+    expect: unchanged

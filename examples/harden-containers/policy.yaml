@@ -1,5 +1,6 @@
 # No container gains privileges, and all drop their capabilities. This covers init and ephemeral containers.
-# `ensure` also takes `privileged: true` away, since the two cannot stand together.
+# `ensure` also takes `privileged: true` away, since the two cannot stand together, and with it
+# a mount's `Bidirectional` propagation.
 apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata:

@@ -44,3 +44,28 @@ cases:
             securityContext:
               allowPrivilegeEscalation: false
               capabilities: {drop: [ALL]}
+  - name: and with it, a propagation that needs privilege
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web, namespace: shop}
+      spec:
+        volumes: [{name: host, hostPath: {path: /mnt}}]
+        containers:
+          - name: web
+            image: "nginx:1.27"
+            securityContext: {privileged: true}
+            volumeMounts: [{name: host, mountPath: /mnt, mountPropagation: Bidirectional}]
+    expect:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web, namespace: shop}
+      spec:
+        volumes: [{name: host, hostPath: {path: /mnt}}]
+        containers:
+          - name: web
+            image: "nginx:1.27"
+            securityContext:
+              allowPrivilegeEscalation: false
+              capabilities: {drop: [ALL]}
+            volumeMounts: [{name: host, mountPath: /mnt}]

@@ -19,7 +19,6 @@ from kubegraft.kube.constraints.terms import (
     present,
     rule,
 )
-from kubegraft.kube.workloads import CONTAINER_LISTS
 
 _CONTEXT = f"{ANY_CONTAINER}.securityContext"
 _LINUX = "appArmorProfile|runAsGroup|runAsUser|seLinuxOptions|seccompProfile"
@@ -42,14 +41,10 @@ def _no_sysctl_of_a_host_namespace(spec: JsonObject) -> Iterator[Conflict]:
                 yield Side(path), Side((field,))
 
 
-@rule(
-    "PodSpec", "hostNetwork", _HOST_PROCESS, f"{_CONTEXT}.windowsOptions.hostProcess", f"{ANY_CONTAINER}.name"
-)
+@rule("PodSpec", "hostNetwork", _HOST_PROCESS, f"{_CONTEXT}.windowsOptions.hostProcess")
 def _host_processes_are_all_or_none(spec: JsonObject) -> Iterator[Conflict]:
     """And they need the host's network. No container is made a host process to suit another."""
     for_pod = dig(spec, *_HOST_PROCESS)
-    if not (for_pod or _has_windows_options(spec)):
-        return
     own = {(*path, *_HOST_PROCESS): dig(each, *_HOST_PROCESS) for path, each in maps(spec, ANY_CONTAINER)}
     on = [path for path, value in {_HOST_PROCESS: for_pod, **own}.items() if value]
     if not on:
@@ -65,11 +60,6 @@ def _host_processes_are_all_or_none(spec: JsonObject) -> Iterator[Conflict]:
         # An explicit `false` only repeats the default, so it can go if the Pod's own setting is to hold.
         is_repeat = for_pod and off[0][-1] == "hostProcess"
         yield Side(off[0], None if is_repeat else FIXED), Side(path), *(Side(it, FIXED) for it in off[1:9])
-
-
-def _has_windows_options(spec: JsonObject) -> bool:
-    lists = (spec[name] for name in CONTAINER_LISTS if type(spec.get(name)) is list)
-    return any(dig(each, "securityContext", "windowsOptions") for items in lists for each in items)
 
 
 def _agrees(text: Json, profile: Json) -> bool:
@@ -111,6 +101,8 @@ def _an_app_armor_annotation_names_a_container(pod: JsonObject) -> Iterator[Conf
 CONSTRAINTS = [
     _no_sysctl_of_a_host_namespace,
     _host_processes_are_all_or_none,
+    # Adding a container is common, and matters only in a Pod that is on the host's network.
+    _host_processes_are_all_or_none._replace(watched=(present(f"{ANY_CONTAINER}.name"),), needs=frozenset({"hostNetwork"})),
     _profile_annotations(_SECCOMP, "seccompProfile"),
     _profile_annotations(_APP_ARMOR, "appArmorProfile"),
     _the_pods_seccomp_agrees_with_its_annotation,
