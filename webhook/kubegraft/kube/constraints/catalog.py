@@ -16,3 +16,12 @@ _SUBJECTS = (alternatives, containers, networking, resources, scheduling, securi
 
 ALL: list[Constraint] = [constraint for subject in _SUBJECTS for constraint in subject.CONSTRAINTS]
 BY_DEFINITION = by_definition(ALL)
+
+#: The keys, or prefixes of keys, of the annotations that some kind's constraints are about.
+ANNOTATIONS = tuple(
+    str(path[2])
+    for constraint in ALL
+    for setting in constraint.watched
+    for path in setting.paths
+    if path[:2] == ("metadata", "annotations")
+)

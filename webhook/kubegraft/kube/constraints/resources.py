@@ -85,7 +85,7 @@ def _requests_add_up_to_the_pods(spec: JsonObject) -> Iterator[Conflict]:
             less = _spell(max(shares[path] - (total - allowed), Fraction()))
             sides.append(Side((*path, "resources", "requests", name), less))
             if name not in _amounts(dig(spec[str(path[0])][path[1]], "resources"), "requests"):
-                sides.append(Side((*path, "resources", "limits", name), FIXED))
+                sides.append(Side((*path, "resources", "limits", name), less))
             if path[0] == "initContainers":
                 sides.append(Side((*path, "restartPolicy"), FIXED))
         yield tuple(sides)

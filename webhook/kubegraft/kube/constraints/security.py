@@ -59,7 +59,12 @@ def _host_processes_are_all_or_none(spec: JsonObject) -> Iterator[Conflict]:
     for path in on if off else ():
         # An explicit `false` only repeats the default, so it can go if the Pod's own setting is to hold.
         is_repeat = for_pod and off[0][-1] == "hostProcess"
-        yield Side(off[0], None if is_repeat else FIXED), Side(path), *(Side(it, FIXED) for it in off[1:9])
+        is_added = type(off[0][-1]) is int  # a host process is not made an ordinary one to let another in
+        yield (
+            Side(off[0], None if is_repeat else FIXED),
+            Side(path, FIXED if is_added else None),
+            *(Side(it, FIXED) for it in off[1:9]),
+        )
 
 
 def _agrees(text: Json, profile: Json) -> bool:
@@ -102,7 +107,9 @@ CONSTRAINTS = [
     _no_sysctl_of_a_host_namespace,
     _host_processes_are_all_or_none,
     # Adding a container is common, and matters only in a Pod that is on the host's network.
-    _host_processes_are_all_or_none._replace(watched=(present(f"{ANY_CONTAINER}.name"),), needs=frozenset({"hostNetwork"})),
+    _host_processes_are_all_or_none._replace(
+        watched=(present(f"{ANY_CONTAINER}.name"),), needs=frozenset({"hostNetwork"})
+    ),
     _profile_annotations(_SECCOMP, "seccompProfile"),
     _profile_annotations(_APP_ARMOR, "appArmorProfile"),
     _the_pods_seccomp_agrees_with_its_annotation,

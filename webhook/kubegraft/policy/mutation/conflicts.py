@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, follow, spell_field
 from kubegraft.core.jsonvalues import Json, JsonObject, same
-from kubegraft.kube.constraints.terms import FIXED, Side, Unresolved
+from kubegraft.kube.constraints.terms import FIXED, Conflict, Side, Unresolved
 from kubegraft.patch import pointer
 from kubegraft.policy.mutation.draft import Draft, Edit, Layout
 from kubegraft.policy.mutation.traversal import slot_at
@@ -20,7 +20,7 @@ from kubegraft.policy.mutation.watchlist import UNKNOWN, Found, Watchlist, watch
 from kubegraft.policy.slots import Slot
 
 _MAX_PASSES = 32
-_MOST_NAMED = 3
+_MOST_NAMED = 2
 
 
 def without_conflicts(
@@ -52,14 +52,19 @@ class _Resolution:
     def __init__(self, draft: Draft, layout: Layout, before: Json, after: Json, overwrite: bool) -> None:
         self._draft, self._layout, self._overwrite = draft, layout, overwrite
         self._root, self._before, self._object = Slot(layout.schema), before, after
+        # The conflicts that the object came with. They are its owner's to mend.
+        self._inherited: set[tuple[str, FieldPath]] = set()
 
     def run(self, watchlist: Watchlist, found: Sequence[Found], known_good: Json) -> Json:
         searches = [(watchlist, found)]
         adjusted: dict[FieldPath, None] = {}
-        # An object that came with a conflict is its owner's to mend.
-        self._inherited = {(it.name, sides[0].path) for it, sides in watchlist.conflicts(self._before, None)}
         for _ in range(_MAX_PASSES):
             edits: dict[FieldPath, Json] = {}
+            self._inherited |= {
+                (constraint.name, sides[0].path)
+                for where, found in searches
+                for constraint, sides in (where.conflicts(self._before, None) if found else ())
+            }
             stuck = [
                 (where, each) for where, found in searches for each in found if not self._end(each, edits)
             ]
@@ -86,7 +91,7 @@ class _Resolution:
             return True
         states = [(side, self._earlier(side.path), _read(self._object, side.path)) for side in sides]
         changed = [side for side, was, now in states if not same(was, now)]
-        can_wait = is_inherited or not changed or constraint.unresolved is Unresolved.ALLOW
+        can_wait = is_inherited or constraint.unresolved is Unresolved.ALLOW
         is_incomplete = any(was is None and now is None for _, was, now in states)
         if is_incomplete and self._root.schema.custom and constraint.unresolved is not Unresolved.LEAVE_OUT:
             return True  # a controller may fill in what a custom resource leaves out
@@ -102,15 +107,16 @@ class _Resolution:
                     return True
             if not movable and constraint.unresolved is not Unresolved.LEAVE_OUT:
                 return can_wait
-        reason = ""
-        for side in changed:
+        self._leave_out([side for side in changed if side.instead is not FIXED] or changed[:1], sides, edits)
+        return True
+
+    def _leave_out(self, own: list[Side], sides: Conflict, edits: dict[FieldPath, Json]) -> None:
+        left_out = {side.path for side in own}
+        reason = _obstacle(self._object, [side for side in sides if side.path not in left_out] or sides[1:])
+        for side in own:
             path = self._with_what_needs_it(side.path)
             edits[path] = self._earlier(path)
-            reason = reason or _obstacle(
-                self._object, [each for each in sides if each not in changed] or sides[1:]
-            )
             self._draft.hold_back(pointer.join(map(str, path)), f"it {reason}")
-        return True
 
     def _is_allowed(self, edits: dict[FieldPath, Json]) -> bool:
         if (allowed := self._draft.allowed) is None:
@@ -181,7 +187,7 @@ def _failure(watchlist: Watchlist, made: Found, final: JsonObject) -> str:
     for constraint, (first, *others) in watchlist.conflicts(final, None):
         if constraint is made.constraint:
             if _read(final, first.path) is None and others:
-                first, others = others[0], [first, *others[1:]]
+                first, others = next((it for it in others if _read(final, it.path)), others[0]), [first]
             return f"{spell_field(first.path)} {_obstacle(final, others)}, and neither can give way"
     return ""
 

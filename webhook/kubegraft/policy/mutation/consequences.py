@@ -11,15 +11,22 @@ from kubegraft.kube.defaulting.builtin_admission import TOKEN_VOLUME_PREFIX
 from kubegraft.kube.workloads import CONTAINER_LISTS
 
 MOUNT_LISTS = ("volumeMounts", "volumeDevices")
+_PRIORITY_CLASS = "priorityClassName"
+_FROM_CLASS = constraints.DERIVED[_PRIORITY_CLASS]
 _AUTOMOUNT = "automountServiceAccountToken"
 
 #: The fields of a Pod's spec that defaulting or built-in admission has acted on before a webhook is called.
-ADMITTED_FIELDS = (*constraints.DERIVED, _AUTOMOUNT, "hostNetwork")
+ADMITTED_FIELDS = (*constraints.DERIVED, *_FROM_CLASS, _AUTOMOUNT, "hostNetwork")
 
 
 def undo_builtin_admission(old_pod: JsonObject, pod: JsonObject) -> JsonObject:
     """Takes out what built-in admission derived from a changed field. It runs again after a webhook."""
     before, after = old_pod.get("spec") or {}, pod.get("spec") or {}
+    is_overruled = any(
+        name in before and after.get(name, before[name]) != before[name] for name in _FROM_CLASS
+    )
+    if is_overruled and _PRIORITY_CLASS in after and after[_PRIORITY_CLASS] == before.get(_PRIORITY_CLASS):
+        after = with_value(after, [_PRIORITY_CLASS], None)  # the class would give another value
     spec = after
     for field, derived in constraints.DERIVED.items():
         stale = [name for name in derived if name in spec and spec[name] == before.get(name)]
@@ -34,7 +41,7 @@ def undo_builtin_admission(old_pod: JsonObject, pod: JsonObject) -> JsonObject:
         for path, port in maps(spec, "containers|initContainers.*.ports.*"):
             if "hostPort" in port and port["hostPort"] == port.get("containerPort"):
                 spec = with_value(spec, (*path, "hostPort"), None)
-    return pod if spec is after else pod | {"spec": spec}
+    return pod if spec is pod.get("spec") or not spec else pod | {"spec": spec}
 
 
 def without_orphaned_mounts(before: JsonObject, after: JsonObject) -> JsonObject:

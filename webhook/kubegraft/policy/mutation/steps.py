@@ -4,7 +4,8 @@ import functools
 from collections.abc import Callable, Iterable
 
 from kubegraft.core.fieldpaths import EVERY, FieldPath
-from kubegraft.core.jsonvalues import Json
+from kubegraft.core.jsonvalues import Json, dig
+from kubegraft.kube.constraints import catalog
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.expressions.computed import Computed, computed_in
@@ -55,9 +56,14 @@ class Step:
 
     @property
     def is_about_metadata(self) -> bool:
-        """Such a step needs no schema, since all kinds have the same metadata."""
+        """Such a step needs no schema: all kinds have the same metadata, but for a few annotations."""
         template = self.verb.template
-        return self.each is None and type(template) is dict and template.keys() <= {"metadata"}
+        if self.each or type(template) is not dict or not template.keys() <= {"metadata"}:
+            return False
+        annotations = dig(template, "metadata", "annotations")
+        if type(annotations) is dict:
+            return not any(key.startswith(catalog.ANNOTATIONS) for key in annotations)
+        return not isinstance(annotations, Computed)
 
     def lists(self, layout: Layout) -> dict[str, Slot]:
         """The lists that `each` names, by the list of containers that leads to them, if one does."""
