@@ -6,7 +6,6 @@ grow by fields near it. An object is several pieces together, and a fragment is 
 """
 
 import functools
-import itertools
 from pathlib import Path
 from typing import NamedTuple
 
@@ -205,7 +204,7 @@ class Generator:
                 yield obj, paths
 
     def a_piece(self):
-        """Each field of a map has the same chance, however much lies below it. The written-out ones have more."""
+        """A map's fields have like chances, however much lies below them. Written ones have more."""
         if self._written and self.random.random() < 0.25:
             return self.random.choice(self._written)
         return self.random.choice(self._by_path[self._below((), self._by_path)])
@@ -257,12 +256,13 @@ class Generator:
     def _below(self, start, paths):
         """One of the paths, by a random walk down from `start`."""
         paths = [path for path in paths if path[: len(start)] == start]
-        for depth in itertools.count(len(start)):
-            if not (steps := [*dict.fromkeys(path[depth] for path in paths if len(path) > depth)]):
-                return paths[0]
+        depth = len(start)
+        while steps := [*dict.fromkeys(path[depth] for path in paths if len(path) > depth)]:
             # Far more can go wrong in these than in their neighbours.
             step = self.random.choices(steps, [_WEIGHTS.get(it, 1) for it in steps])[0]
             paths = [path for path in paths if path[depth : depth + 1] == (step,)]
+            depth += 1
+        return paths[0]
 
     def _a_name(self):
         return {"name": self.random.choice(["x"] * 8 + ["x.y", "x" * 52])}

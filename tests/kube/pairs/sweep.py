@@ -1,6 +1,6 @@
 """Applies generated fragments to generated objects, and asks a real API server about each result.
 
-Each pair is also merged with the constraints turned off. If the two results differ, the API server must refuse
+Each pair is also merged with the constraints off. If the two results differ, the API server must refuse
 that one: so it confirms each constraint, and shows that the pairs can find something.
 """
 

@@ -135,9 +135,9 @@ class _Resolution:
         return path
 
     def _when_emptied(self, path: FieldPath, empty: Json) -> Json:
-        if self._overwrite and type(empty) is dict:
-            return empty
-        return empty if self._earlier(path) == empty else None
+        """A map that the object had stays, since an empty one can have a meaning."""
+        was = self._earlier(path)
+        return empty if was == empty or type(was) is dict else None
 
     def _earlier(self, path: FieldPath) -> Json:
         """What was there before the step. An item may have had another index."""
