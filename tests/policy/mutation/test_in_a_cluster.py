@@ -38,6 +38,19 @@ RISKY = [
         name="no-token",
         match="names: [tokenless]",
     ),
+    policy(
+        "{where: [{path: object.spec.replicas, operator: Gt, values: ['1']}], ensure: {spec: {replicas: 1}}}",
+        "{each: containers, default: {env: [{name: K, value: x}], resources: {limits: {memory: 1Gi}}}}",
+        name="owned",
+        kinds=["Deployment"],
+        match="objectSelector: {matchLabels: {owned: 'true'}}",
+    ),
+    policy(
+        "{each: containers, ensure: {resources: {limits: {memory: 256Mi}}}}",
+        "ensure: {metadata: {labels: {team: shop}}}",
+        name="resized",
+        match="names: [resized*]",
+    ),
 ]
 
 
@@ -294,3 +307,36 @@ def test_an_older_pod_can_be_debugged(shop):
             {"drop": ["ALL"]},
         )
     assert spec == before
+
+
+@pytest.mark.parametrize("flags", [(), ("--server-side",)], ids=["client", "server"])
+def test_an_owners_later_choice_beats_a_default(shop, flags):
+    name = f"owned{len(flags)}"
+
+    def applied(fields):
+        containers = [{"name": "web", "image": "a", **fields}]
+        manifest = workload("Deployment", name, replicas=0, template=template(name, containers=containers))
+        manifest["metadata"]["labels"] = {"owned": "true"}
+        shop.apply(manifest, flags=flags)
+        [container] = shop.call("GET", f"deployments/{name}")["spec"]["template"]["spec"]["containers"]
+        return next(each for each in container["env"] if each["name"] == "K"), container["resources"]
+
+    assert applied({}) == ({"name": "K", "value": "x"}, {"limits": {"memory": "1Gi"}})
+    variable = {"name": "K", "valueFrom": {"secretKeyRef": {"name": "a", "key": "b"}}}
+    resources = {"requests": {"memory": "2Gi"}}
+    assert applied({"env": [variable], "resources": resources}) == (variable, resources)
+    assert shop.patch(f"deployments/{name}/scale", "spec: {replicas: 50}")["spec"] == {"replicas": 1}
+
+
+def test_a_replica_gets_a_label_that_is_not_selected_and_keeps_its_limit(shop):
+    replica_set = workload("ReplicaSet", "resized", replicas=1, selector={"matchLabels": {"id": "resized"}})
+    replica_set["spec"]["template"]["metadata"]["labels"] = {"id": "resized", "team": "bank"}
+    shop.apply(replica_set)
+    [made] = wait_until(lambda: shop.named("pods", "resized-"), "its Pod")
+    assert made["metadata"]["labels"]["team"] == "shop"
+    resources = "{limits: {cpu: 2, memory: 8Gi}, requests: {memory: 1Gi}}"
+    larger = f"spec: {{containers: [{{name: web, resources: {resources}}}]}}"
+    [container] = shop.patch(f"pods/{made['metadata']['name']}/resize", larger, STRATEGIC)["spec"][
+        "containers"
+    ]
+    assert container["resources"]["limits"] == {"cpu": "2", "memory": "256Mi"}

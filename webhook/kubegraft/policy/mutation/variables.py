@@ -3,8 +3,7 @@
 import graphlib
 import re
 from collections.abc import Container
-
-import msgspec
+from itertools import repeat
 
 from kubegraft.core.jsonvalues import Json, dig
 
@@ -13,8 +12,11 @@ _REFERENCE = re.compile(r"\$\$|\$\(([^()]+)\)")  # `$$` is an escaped dollar sig
 
 def in_order(env: list[Json], written: Container[Json]) -> list[Json]:
     """Moves a variable ahead of its user, if either is `written`. The very same list if none moves."""
-    if b"$(" not in msgspec.json.encode(env):
-        return env
+    try:
+        if "$" not in "".join(map(dict.get, env, repeat("value"), repeat(""))):  # type: ignore[arg-type]
+            return env
+    except TypeError:
+        return env  # a custom resource holds something else here
     needs = _needs(env, written)
     if all(need < index for index, each in needs.items() for need in each):
         return env
