@@ -1,4 +1,4 @@
-.PHONY: valid-pairs policy-schema policy-properties pod-security-agreement
+.PHONY: valid-pairs update-pairs policy-schema policy-properties pod-security-agreement
 
 policy-schema: $(INSTALLED) ## Write the JSON Schema for editors from the policy models
 	$(BIN)/python -m scripts.generate_policy_schema
@@ -11,3 +11,6 @@ pod-security-agreement: $(INSTALLED) ## Hold podSecurity to a real API server's 
 
 valid-pairs: $(INSTALLED) ## Apply ensure and default to 20,000 fresh pairs, and have a real API server judge each
 	PAIRS=5010 PAIR_SEEDS="$${SEEDS:-$$(date +%s1\ %s2\ %s3\ %s4)}" $(BIN)/pytest tests/kube/test_pairs.py -k generated -s
+
+update-pairs: $(INSTALLED) ## Send 6,000 fresh updates through policies, and have a real API server judge each
+	PAIRS=3000 PAIR_SEEDS="$${SEEDS:-$$(date +%s1\ %s2)}" $(BIN)/pytest tests/kube/test_update_pairs.py -s

@@ -219,7 +219,7 @@ class Policies:
 
 def _as_step(piece, chance):
     """With `each` now and then, if the piece has a single list of one item."""
-    fragment, path = _with_deletes(piece.value), ()
+    fragment, path = with_deletes(piece.value), ()
     inner = fragment
     while isinstance(inner, dict) and len(inner) == 1:
         [(key, inner)] = inner.items()
@@ -256,11 +256,11 @@ def _shared(one, other):
     )
 
 
-def _with_deletes(value):
+def with_deletes(value):
     if isinstance(value, list):
-        return list(map(_with_deletes, value))
+        return list(map(with_deletes, value))
     if isinstance(value, dict):
-        return {key: _with_deletes(member) for key, member in value.items()}
+        return {key: with_deletes(member) for key, member in value.items()}
     return {"$delete": True} if value is None else value
 
 

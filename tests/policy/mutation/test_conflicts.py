@@ -92,7 +92,7 @@ def test_ensure_is_held_back_by_what_an_update_cannot_change():
     step = "ensure: {metadata: {annotations: {volume.beta.kubernetes.io/storage-class: b}}}"
     mutation = mutate(obj, policy(step, kinds=["PersistentVolumeClaim"]), old=obj)
     assert mutation.object == obj
-    assert "spec.storageClassName" in said(mutation)["held"]
+    assert "/spec/storageClassName: it lies in an immutable part" in said(mutation)["held"]
 
 
 @pytest.mark.parametrize("spec", ["{type: ClusterIP}", "{type: ExternalName, externalName: a}"])

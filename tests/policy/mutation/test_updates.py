@@ -19,7 +19,10 @@ def test_a_held_change_is_a_finding_but_no_report():
     policies = PolicySet(load(policy("ensure: {spec: {hostname: h}}")))
     decision = decide(reviews.request(pod(), old=pod()), Snapshot(policies), LOOKUP)
     [finding] = decision.findings
-    assert (finding.outcome, finding.message) == ("held", "/spec/hostname: an update cannot change it")
+    assert (finding.outcome, finding.message) == (
+        "held",
+        "/spec/hostname: it lies in an immutable part of the object",
+    )
     assert decision.reports == decision.warnings == decision.patch == []
 
 
@@ -67,6 +70,22 @@ def test_a_suspended_job_can_be_placed_until_it_has_run(status, added):
     job = resource("batch/v1", "Job", {"spec": spec, "status": status})
     result = after(job, "ensure: {spec: {template: {spec: {nodeSelector: {a: b}, hostname: h}}}}", old=job)
     assert result["spec"]["template"]["spec"].keys() == {"containers", *added}
+
+
+def test_a_pod_gains_no_apparmor_annotation():
+    key = "container.apparmor.security.beta.kubernetes.io/web"
+    step = f"ensure: {{metadata: {{annotations: {{{key}: unconfined}}}}}}"
+    assert after(pod(), step, old=pod()) == pod() != after(pod(), step)
+
+
+def test_an_older_pods_request_follows_its_limit_down_in_a_resize():
+    def sized(request, limit):
+        return with_container(f"resources: {{requests: {{memory: {request}}}, limits: {{memory: {limit}}}}}")
+
+    step = "{each: containers, ensure: {resources: {limits: {memory: 1Gi}}}}"
+    assert after(sized("2Gi", "8Gi"), step, old=sized("2Gi", "3Gi"), subresource="resize") == sized(
+        "1Gi", "1Gi"
+    )
 
 
 def test_during_a_deletion_only_what_the_request_changes_is_patched():

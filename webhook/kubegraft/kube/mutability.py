@@ -1,4 +1,4 @@
-"""When a part of an immutable field may change after all. This file is only data."""
+"""What is immutable only at times, or only by its key. This file is only data."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -48,4 +48,10 @@ MUTABLE = {
         _mutable("spec.template.spec", "nodeSelector tolerations schedulingGates", _has_never_run),
         _mutable("spec.template.spec.affinity", "nodeAffinity", _has_never_run),
     ],
+}
+
+#: By group and kind: how the keys start of the annotations that an update cannot add, change or remove.
+IMMUTABLE_ANNOTATIONS = {
+    "/Pod": ("container.apparmor.security.beta.kubernetes.io/", "kubernetes.io/config.mirror"),
+    "/PersistentVolumeClaim": ("volume.beta.kubernetes.io/storage-class",),
 }

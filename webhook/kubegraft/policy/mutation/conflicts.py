@@ -36,20 +36,25 @@ def without_conflicts(
         known_good = None if overwrite and draft.may_conflict else before
         if after is known_good:
             return after
+        # Nothing must give way to a change that is not going to be made, and half a change can conflict too.
+        merged, after = after, draft.allowed(before, after) if draft.allowed else after
         is_additive = known_good is before and not draft.is_reshaped
         search = watchlist.for_writes(draft.written) if is_additive else watchlist.conflicts
         if not (found := search(after, known_good)):
             return after
-        # Nothing must give way to a change that is not going to be made.
-        if draft.allowed and (allowed := draft.allowed(before, after)) is not after:
-            after, found = allowed, watchlist.conflicts(allowed, known_good)
-        return _Resolution(draft, layout, before, after, overwrite).run(watchlist, found, known_good)
+        # What cannot stand without a change that was held back is left out as well, as under `default`.
+        return _Resolution(draft, layout, before, after, overwrite, after is not merged).run(
+            watchlist, found, known_good
+        )
 
     return edit_and_resolve
 
 
 class _Resolution:
-    def __init__(self, draft: Draft, layout: Layout, before: Json, after: Json, overwrite: bool) -> None:
+    def __init__(
+        self, draft: Draft, layout: Layout, before: Json, after: Json, overwrite: bool, is_partial: bool
+    ) -> None:
+        self._is_partial = is_partial
         self._draft, self._layout, self._overwrite = draft, layout, overwrite
         self._root, self._before, self._object = Slot(layout.schema), before, after
         # The conflicts that the object came with. They are its owner's to mend.
@@ -105,7 +110,7 @@ class _Resolution:
                 if self._is_allowed(remedy := {each.path: each.instead for each in (side, *side.along)}):
                     edits |= remedy
                     return True
-            if not movable and constraint.unresolved is not Unresolved.LEAVE_OUT:
+            if not (movable or self._is_partial) and constraint.unresolved is not Unresolved.LEAVE_OUT:
                 return can_wait
         self._leave_out([side for side in changed if side.instead is not FIXED] or changed[:1], sides, edits)
         return True

@@ -1,36 +1,37 @@
 """Takes back what a step has done to a field that must not change.
 
 The API server refuses an update to an immutable field, so a new policy would block every update of an older
-object. There, a policy may alter only what the request itself changes. Three versions are compared: `stored`
-in the cluster, `sent` in the request, and `patched`. The labels that a controller selects by are kept too.
+object. There, a policy may alter only what the request itself changes.
+The labels that a controller selects by are kept too.
 """
 
 import functools
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from kubegraft.core import deadline
-from kubegraft.core.fieldpaths import with_value
+from kubegraft.core.fieldpaths import EVERY, expand, follow, with_value
 from kubegraft.core.jsonvalues import Json, JsonObject, dig, same
 from kubegraft.kube import constraints
-from kubegraft.kube.mutability import MUTABLE, Mutable
+from kubegraft.kube.mutability import IMMUTABLE_ANNOTATIONS, MUTABLE, Mutable
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.kube.workloads import controller_of, is_mirror
 from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.mutation import consequences, owners
 from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.requested import keep_to_request
 from kubegraft.policy.mutation.traversal import slot_at
-from kubegraft.policy.slots import KeysOf, Slot
-from kubegraft.policy.values import fingerprint, labels_of
+from kubegraft.policy.slots import Slot
+from kubegraft.policy.values import labels_of
 
 _LABELS = ("metadata", "labels")
+_ANNOTATIONS = ("metadata", "annotations")
 _HOLDING_UP_DELETION = (("metadata", "finalizers"), ("metadata", "ownerReferences"))
 _TEMPLATE_LABELS = ("spec", "template", "metadata", "labels")
 _UNCHANGING = re.compile(r"self(\.\w+|)==oldSelf\1|oldSelf(\.\w+|)==self\2")
 
-_IMMUTABLE = "an update cannot change it"
+_IMMUTABLE = "it lies in an immutable part of the object"
 _FOUND_BY_IT = "its controller may select by this label"
 _MIRROR = "a mirror Pod only stands for one that a kubelet runs from a file"
 _BEING_DELETED = "the object is being deleted"
@@ -77,7 +78,19 @@ def locks_for_subresource(draft: Draft) -> list[FieldLock]:
     """For the update of the whole object that a `scale` or a `resize` amounts to."""
     request = draft.request
     root = Slot(schema_for(request.kind.api_version, request.kind.kind) or ANY_SCHEMA)
-    return [_immutable((), root, request.old_object or {}, request.object or {}, "")]
+    old, new = request.old_object or {}, request.object or {}
+    return [_immutable((), root, _without_resized(old, new), new, "")]
+
+
+def _without_resized(old: JsonObject, new: JsonObject) -> JsonObject:
+    """A request and its limit move together: if a resize changes one, both count as changed."""
+    for name in ("containers", "initContainers"):
+        for limit in expand(new, ("spec", name, EVERY, "resources", "limits", EVERY)):
+            amounts = [limit, (*limit[:-2], "requests", limit[-1])]
+            if any(follow(old, each) != follow(new, each) for each in amounts):
+                for path in (each for each in amounts if follow(old, each) == follow(new, each) != [None]):
+                    old = with_value(old, path, "")
+    return old
 
 
 def locks_for(draft: Draft) -> list[FieldLock]:
@@ -95,6 +108,8 @@ def locks_for(draft: Draft) -> list[FieldLock]:
             locks.append(_immutable((), root, old, new, _BEING_DELETED))
         immutable = [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
         locks += [_except(MUTABLE[kind], each, old) for each in immutable] if kind in MUTABLE else immutable
+        if kind in IMMUTABLE_ANNOTATIONS:
+            locks.append(_keeping_annotations(IMMUTABLE_ANNOTATIONS[kind], old, new))
         if root.schema is ANY_SCHEMA:
             locks.append(_immutable_by_crd(draft, old, new))
         if ("spec", "selector") in constraints.IMMUTABLE.get(kind, ()):
@@ -138,6 +153,17 @@ def _keeping_for(controller: JsonObject, draft: Draft) -> FieldLock:
     return FieldLock(_LABELS, _FOUND_BY_IT, revert)
 
 
+def _keeping_annotations(prefixes: tuple[str, ...], old: JsonObject, new: JsonObject) -> FieldLock:
+    def revert(obj: JsonObject) -> JsonObject:
+        stored, sent, patched = (dig(each, *_ANNOTATIONS) or {} for each in (old, new, obj))
+        for key in sent | patched:
+            if key.startswith(prefixes) and patched.get(key) not in (sent.get(key), stored.get(key)):
+                obj = with_value(obj, (*_ANNOTATIONS, key), sent.get(key, stored.get(key)))
+        return obj if sent or dig(obj, *_ANNOTATIONS) != {} else with_value(obj, _ANNOTATIONS, None)
+
+    return FieldLock(_ANNOTATIONS, "the annotation is immutable", revert)
+
+
 def _fixed(path: tuple[str, ...], new: JsonObject, reason: str) -> FieldLock:
     return _immutable(path, Slot(ANY_SCHEMA), new, new, reason)
 
@@ -158,12 +184,14 @@ def _immutable(
     path: tuple[str, ...], root: Slot, old: JsonObject, new: JsonObject, reason: str = _IMMUTABLE
 ) -> FieldLock:
     slot, sent, stored = slot_at(root, path), dig(new, *path), dig(old, *path)
-    is_untouched = same(stored, sent)
+    is_untouched: bool | None = None  # most updates never need to know
 
     def revert(obj: JsonObject) -> JsonObject:
+        nonlocal is_untouched
         if (patched := dig(obj, *path)) is sent:
             return obj
-        allowed = sent if is_untouched else _keep_to_request(stored, sent, patched, slot)
+        is_untouched = same(stored, sent) if is_untouched is None else is_untouched
+        allowed = sent if is_untouched else keep_to_request(stored, sent, patched, slot)
         return obj if allowed is patched else with_value(obj, path, allowed)
 
     return FieldLock(path, reason, revert)
@@ -232,65 +260,3 @@ def _declared_immutable(schema: Schema) -> list[tuple[str, ...]]:
         if field.custom:
             paths += [(name, *path) for path in _declared_immutable(field)]
     return paths
-
-
-def _keep_to_request(stored: Json, sent: Json, patched: Json, slot: Slot) -> Json:
-    """`patched`, less what it does where `sent` equals `stored`. The very same value if that is nothing."""
-    if patched is sent or same(patched, stored):
-        return patched
-    if same(stored, sent):
-        return sent
-    if sent is None and patched is not None and not isinstance(stored, dict | list):
-        return stored  # a manifest is applied again, and the policy has changed since it filled this gap
-    types = {type(each) for each in (stored, sent, patched) if each is not None}
-    if types == {dict} and stored is not None:
-        result: Json = _keep_members(stored, sent or {}, patched or {}, slot)
-    elif types == {list}:
-        result = _keep_items(stored or [], sent or [], patched or [], slot)
-    else:
-        return patched
-    return patched if same(result, patched) or not (result or patched) else result
-
-
-def _keep_members(stored: JsonObject, sent: JsonObject, patched: JsonObject, slot: Slot) -> JsonObject:
-    result = {}
-    for key in sent | patched:
-        member = patched.get(key)
-        if member is not sent.get(key):
-            member = _keep_to_request(stored.get(key), sent.get(key), member, slot.child(key))
-        if member is not None or (key in sent and sent[key] is None):
-            result[key] = member
-    return result
-
-
-def _keep_items(stored: list[Json], sent: list[Json], patched: list[Json], slot: Slot) -> list[Json]:
-    keys_of = slot.keys_function(stored, sent, patched)
-    was, asked, made = (_by_key(items, keys_of) for items in (stored, sent, patched))
-    if keys_of is None:
-        # An item that the request adds, and that a policy then rewrites in place, is still the request's.
-        for key, original in zip(made, list(asked), strict=False):
-            if key not in was and key not in asked and original not in was and original not in made:
-                asked[key] = asked[original]
-    result = {}
-    for key, item in made.items():
-        deadline.check()
-        if key in was:
-            result[key] = _keep_to_request(was[key], asked.get(key), item, slot.item)
-        elif key in asked:
-            result[key] = item
-    order = list(result)
-    for index, key in enumerate(asked):
-        if key in was and key not in made:  # a policy has removed it
-            result[key] = asked[key]
-            order.insert(index, key)
-    return [result[key] for key in (was if was.keys() == result.keys() and order != list(asked) else order)]
-
-
-def _by_key(items: list[Json], keys_of: KeysOf | None) -> dict[Hashable, Json]:
-    """Items with no key go by their content, and those with the same key by their order."""
-    seen: dict[Hashable, int] = {}
-    keyed: dict[Hashable, Json] = {}
-    for key, item in zip(keys_of(items) if keys_of else map(fingerprint, items), items, strict=True):
-        seen[key] = seen.get(key, 0) + 1
-        keyed[key, seen[key]] = item
-    return keyed

@@ -13,7 +13,7 @@ _REFERENCE = re.compile(r"\$\$|\$\(([^()]+)\)")  # `$$` is an escaped dollar sig
 def in_order(env: list[Json], written: Container[Json]) -> list[Json]:
     """Moves a variable ahead of its user, if either is `written`. The very same list if none moves."""
     try:
-        if "$" not in "".join(map(dict.get, env, repeat("value"), repeat(""))):  # type: ignore[arg-type]
+        if "$" not in "".join(map(dict.get, env, repeat("value"), repeat(""))):
             return env
     except TypeError:
         return env  # a custom resource holds something else here
