@@ -88,6 +88,19 @@ def test_an_older_pods_request_follows_its_limit_down_in_a_resize():
     )
 
 
+def test_a_defaulted_port_goes_whole_when_the_owner_takes_its_name():
+    owned = {"f:spec": {"f:ports": {'k:{"port":80}': {".": {}, "f:name": {}}}}}
+
+    def service(ports):
+        return resource("v1", "Service", f"spec: {{ports: [{ports}]}}", managedFields=[{"fieldsV1": owned}])
+
+    added = "{port: 90, name: b}"
+    stored, sent = (service(f"{{port: 80, name: {name}}}, {added}") for name in "ab")
+    assert after(sent, f"default: {{spec: {{ports: [{added}]}}}}", old=stored) == service(
+        "{port: 80, name: b}"
+    )
+
+
 def test_during_a_deletion_only_what_the_request_changes_is_patched():
     steps = "ensure: {metadata: {finalizers: [a/b], labels: {a: b}}, spec: {externalIPs: {$delete: true}}}"
     stored = resource("v1", "Service", "spec: {type: ClusterIP}", finalizers=["a/b"], **DELETED)
@@ -133,6 +146,8 @@ def test_a_scale_is_patched_as_its_parent_would_be():
     assert scaled(3, every, lookup=cluster) == (3, [])
     assert scaled(9, paid, lookup=cluster) == (9, [])
     assert scaled(9, free, lookup=no_cluster) == (9, ["failed"])
+    free["spec"]["match"]["namespaces"] = ["elsewhere"]
+    assert scaled(9, free, lookup=no_cluster) == (9, [])
     assert scaled(
         9, policy(CAP, kinds=["Deployment"], exclude="[{subresources: [scale]}]"), lookup=cluster
     ) == (9, [])

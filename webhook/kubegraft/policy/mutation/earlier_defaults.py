@@ -11,6 +11,7 @@ import msgspec
 
 from kubegraft.core.fieldpaths import FieldPath, follow, overlap, with_value
 from kubegraft.core.jsonvalues import Json, dig, same
+from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.policy.expressions.computed import computed_in
 from kubegraft.policy.mutation.draft import Draft, Edit, Layout
 from kubegraft.policy.mutation.traversal import slot_at
@@ -32,27 +33,39 @@ def yielding_to_owner(edit: Edit, layout: Layout, changes: Sequence[tuple[FieldP
         defaults = [
             each
             for place, fragment in changes
-            if len(place) <= len(path) and overlap(place, path)
+            if len(place) < len(path) and overlap(place, path)
             for each in _in_fragment(fragment, path[len(place) :])
         ]
         if value is None or not defaults or not same(value, _counterpart(stored, obj, path, root)):
             return False
         if _counterpart(_last_applied(obj), obj, path, root) is not None:
             return False
-        if managers := dig(obj, "metadata", "managedFields"):  # what a webhook sets belongs to none of them
+        fits = any(computed_in(each) or slot_at(root, path).any_contains([value], each) for each in defaults)
+        managers = dig(obj, "metadata", "managedFields")
+        if isinstance(path[-1], int) and not (fits and managers and path[-2] not in CONTAINER_LISTS):
+            return False  # a whole item goes only if it is surely the policy's
+        if managers:  # what a webhook sets belongs to none of them
             others = (each for each in managers if dig(each, "manager") != _OWN_MANAGER)
             return not any(_owns(dig(each, "fieldsV1"), obj, path) for each in others)
-        return any(computed_in(each) or slot_at(root, path).any_contains([value], each) for each in defaults)
+        return fits
 
     def retract_and_edit(obj: Json, at: str, draft: Draft) -> Json:
         if draft.may_conflict and (stored := draft.old_object) is not None:
             sides = {side.path for found in watchlist.conflicts(obj, None) for side in found.sides}
-            stale = [path for path in sides if is_earlier_default(obj, path, stored)]
+            stale = {
+                next((each for each in _item_and_field(path) if is_earlier_default(obj, each, stored)), ())
+                for path in sides
+            } - {()}
             for path in sorted(stale, reverse=True):  # so that no index moves before it is used
                 obj, draft.is_reshaped = _without(obj, path), True
         return edit(obj, at, draft)
 
     return retract_and_edit
+
+
+def _item_and_field(path: FieldPath) -> list[FieldPath]:
+    """An item that was added whole goes whole, since it may not do without the field."""
+    return [path[:-1], path] if path[1:] and isinstance(path[-2], int) else [path]
 
 
 def _in_fragment(fragment: Json, path: FieldPath) -> Iterator[Json]:

@@ -4,6 +4,7 @@ A policy that names no subresource is sent those through which a field that it s
 alters only what the request changes.
 """
 
+import contextlib
 from collections.abc import Callable, Iterator
 
 import msgspec
@@ -72,7 +73,7 @@ def _through_scale(context: EvalContext, policies: list[PatchPolicy], run: Run) 
         parent = context.parent
     except LookupFailed as failure:
         parent = {"metadata": {"name": request.name, "namespace": request.namespace}}
-        if failures := [each.failure(str(failure)) for each in policies if _needs_more(each, field)]:
+        if failures := [each.failure(str(failure)) for each in policies if _needs_more(each, field, context)]:
             return Evaluation(request.object, failures)
     draft = ParentDraft(context, with_value(parent, field, asked), with_value(parent, field, was))
     patched, findings = run(draft, locks_for_subresource(draft))
@@ -82,8 +83,11 @@ def _through_scale(context: EvalContext, policies: list[PatchPolicy], run: Run) 
     return Evaluation(scale, list(_about_the_scale(findings)))
 
 
-def _needs_more(policy: PatchPolicy, replicas: FieldPath) -> bool:
-    """Whether it cannot be decided from the Scale alone."""
+def _needs_more(policy: PatchPolicy, replicas: FieldPath, context: EvalContext) -> bool:
+    """Whether it may apply, and cannot be decided from the Scale alone."""
+    with contextlib.suppress(LookupFailed):
+        if not all(test.holds(context) for test in policy.match.tests):
+            return False
     criteria = (policy.match, *policy.match.exclude)
     if any(each.object_selector for each in criteria):
         return True
