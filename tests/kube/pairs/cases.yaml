@@ -181,7 +181,10 @@ Pod:
     ensure: {resources.limits.memory: 300Mi, resources.requests.memory: 300Mi}
   - given: {web: {resources: {limits: {memory: 200Mi}}}, containers: [{name: side, image: a, resources: {limits: {memory: 1Gi}}}]}
     fragment: {resources: {limits: {memory: 512Mi}}}
-    ensure: {'containers[1].resources.limits.memory': 512Mi, 'containers[1].resources.requests.memory': 312Mi}
+    ensure: {'containers[0].resources.requests.memory': 85667Ki, 'containers[1].resources.limits.memory': 512Mi, 'containers[1].resources.requests.memory': 438620Ki}
+  - given: {web: {resources: {requests: {cpu: 400m}}}, containers: [{name: side, image: a, resources: {requests: {cpu: 400m}}}]}
+    fragment: {resources: {limits: {cpu: 500m}}, web: {resources: {requests: {cpu: 400m}}}}
+    ensure: {'containers[1].resources.requests.cpu': 100m}
   - given: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: a, whenUnsatisfiable: DoNotSchedule}, {maxSkew: 1, topologyKey: a, whenUnsatisfiable: ScheduleAnyway}]}
     each: object.spec.topologySpreadConstraints
     fragment: {whenUnsatisfiable: ScheduleAnyway}

@@ -81,6 +81,16 @@ def _requests_add_up_to_the_pods(spec: JsonObject) -> Iterator[Conflict]:
         if allowed is None or total <= allowed:
             continue
         sides = [Side(("resources", "requests" if name in requests else "limits", name), _spell(total))]
+        if name in _COMMON and len(shares) > 1:
+            unit = Fraction(1, 1000) if name == "cpu" else 1024
+            first, *rest = (
+                Side(
+                    (*path, "resources", "requests", name),
+                    _spell(share * allowed / total // unit * Fraction(unit)),
+                )
+                for path, share in shares.items()
+            )
+            sides.append(first._replace(along=tuple(rest)))  # all in proportion, or else the largest alone
         for path in sorted(shares, key=shares.__getitem__, reverse=True):
             less = _spell(max(shares[path] - (total - allowed), Fraction()))
             sides.append(Side((*path, "resources", "requests", name), less))

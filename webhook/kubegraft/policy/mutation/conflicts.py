@@ -7,7 +7,7 @@ left to later steps, and fails the policy only if it is still there at the fixpo
 """
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, follow, spell_field
@@ -58,7 +58,7 @@ class _Resolution:
         self._draft, self._layout, self._overwrite = draft, layout, overwrite
         self._root, self._before, self._object = Slot(layout.schema), before, after
         # The conflicts that the object came with. They are its owner's to mend.
-        self._inherited: set[tuple[str, FieldPath]] = set()
+        self._inherited: set[Hashable] = set()
 
     def run(self, watchlist: Watchlist, found: Sequence[Found], known_good: Json) -> Json:
         searches = [(watchlist, found)]
@@ -66,9 +66,9 @@ class _Resolution:
         for _ in range(_MAX_PASSES):
             edits: dict[FieldPath, Json] = {}
             self._inherited |= {
-                (constraint.name, sides[0].path)
+                _identity(each, self._before)
                 for where, found in searches
-                for constraint, sides in (where.conflicts(self._before, None) if found else ())
+                for each in (where.conflicts(self._before, None) if found else ())
             }
             stuck = [
                 (where, each) for where, found in searches for each in found if not self._end(each, edits)
@@ -91,7 +91,7 @@ class _Resolution:
         constraint, sides = found
         if any(side.path in edits for side in sides):
             return True
-        is_inherited = (constraint.name, sides[0].path) in self._inherited
+        is_inherited = _identity(found, self._object) in self._inherited
         if is_inherited and not (self._overwrite and self._draft.may_conflict):
             return True
         states = [(side, self._earlier(side.path), _read(self._object, side.path)) for side in sides]
@@ -106,6 +106,7 @@ class _Resolution:
                 return True
             # What the step has not touched goes first, so that an adjustment is not undone by the next.
             movable = sorted((side for side in others if side.instead is not FIXED), key=changed.__contains__)
+            movable = [side for side in movable if not any(map(self._overrules_fragment, side.along))]
             for side in movable:
                 if self._is_allowed(remedy := {each.path: each.instead for each in (side, *side.along)}):
                     edits |= remedy
@@ -122,6 +123,10 @@ class _Resolution:
             path = self._with_what_needs_it(side.path)
             edits[path] = self._earlier(path)
             self._draft.hold_back(pointer.join(map(str, path)), f"it {reason}")
+
+    def _overrules_fragment(self, side: Side) -> bool:
+        """A map that replaces one of the fragment's only adds to it."""
+        return type(side.instead) is not dict and self._is_named(side.path)
 
     def _is_allowed(self, edits: dict[FieldPath, Json]) -> bool:
         if (allowed := self._draft.allowed) is None:
@@ -185,6 +190,10 @@ class _Resolution:
 @functools.lru_cache(maxsize=256)
 def _for_adjusted(layout: Layout, paths: tuple[FieldPath, ...]) -> Watchlist | None:
     return watchlist_for(layout, [(path, UNKNOWN) for path in paths])
+
+
+def _identity(found: Found, obj: Json) -> Hashable:
+    return found.constraint.name, *(path for path, _, _ in found.sides if _read(obj, path) is not None)
 
 
 def _failure(watchlist: Watchlist, made: Found, final: JsonObject) -> str:
