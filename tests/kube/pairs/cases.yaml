@@ -111,7 +111,7 @@ Pod:
   - given: {web: {resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]}}
     fragment: {restartPolicy: Never}
     ensure: {'containers[0].resizePolicy[0].restartPolicy': NotRequired}
-  - given: {initContainers: [{name: init, image: a}]}
+  - given: {initContainers: [{name: init, image: a, resizePolicy: [{resourceName: cpu, restartPolicy: NotRequired}]}]}
     each: containers
     fragment: {readinessProbe: {tcpSocket: {port: 80}}}
     ensure: {'initContainers[0].readinessProbe': null}
@@ -324,6 +324,10 @@ Job:
     each: object.spec.podFailurePolicy.rules
     fragment: {onPodConditions: [{type: DisruptionTarget}]}
     ensure: {'podFailurePolicy.rules[0].onExitCodes': null}
+  - given: {podFailurePolicy: {rules: [{action: Ignore, onExitCodes: {operator: NotIn, values: [0, 5]}}]}}
+    each: object.spec.podFailurePolicy.rules
+    fragment: {onExitCodes: {operator: In, values: [2]}}
+    ensure: {'podFailurePolicy.rules[0].onExitCodes.values[0]': 2, 'podFailurePolicy.rules[0].onExitCodes.values[2]': null}
   - given: {manualSelector: true, selector: {matchLabels: {app: a}}}
     fragment: {manualSelector: false}
     ensure: {selector: null}

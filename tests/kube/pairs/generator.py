@@ -130,14 +130,14 @@ def _leaves(schema, path=()):
             yield from _leaves(field, (*path, name))
 
 
-def fields_in(value, schema):
+def fields_in(value, schema, empty=(None,)):
     """The fields of the schema that a value uses, as `Definition.field`."""
     if isinstance(value, list):
-        return {field for item in value for field in fields_in(item, schema.items)}
+        return {field for item in value for field in fields_in(item, schema.items, empty)}
     found = set()
     for key, member in value.items() if isinstance(value, dict) and schema else ():
-        if key in schema.fields and member not in (None, False, "", []):
-            found |= {f"{schema.short_name}.{key}", *fields_in(member, schema.fields[key])}
+        if key in schema.fields and member not in empty:
+            found |= {f"{schema.short_name}.{key}", *fields_in(member, schema.fields[key], empty)}
     return found
 
 
@@ -247,7 +247,8 @@ class Generator:
             return False
         self._tried.add(text)
         stored = self._accepts(self.merged(self.plain, piece.value))
-        if not stored or not fields_in(piece.value, self.schema) <= fields_in(stored, self.schema):
+        given = fields_in(piece.value, self.schema, empty=(None, False, "", []))
+        if not stored or not given <= fields_in(stored, self.schema):
             return False
         self.pieces.append(piece)
         self._by_path.setdefault(piece.path, []).append(piece)

@@ -38,8 +38,9 @@ _CLASSES = {
         {"metadata": {"name": it}} for it in ("default", "pairs")
     ],
 }
-# The API server accepts these conflicts, but the object or its Pods would not work.
-_ACCEPTED_BUT_WRONG = {"one storage class", "a claim is in the core group"}
+# This API server accepts some of these conflicts, but the object would not do what the fragment says, or its
+# Pods would be refused once they had the label.
+_ACCEPTED_BUT_WRONG = {"one storage class", "a claim is in the core group", "a label key is matched once"}
 
 
 class Sweep:

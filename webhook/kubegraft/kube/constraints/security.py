@@ -63,7 +63,7 @@ def _host_processes_are_all_or_none(spec: JsonObject) -> Iterator[Conflict]:
         yield (
             Side(off[0], None if is_repeat else FIXED),
             Side(path, FIXED if is_added else None),
-            *(Side(it, FIXED) for it in off[1:9]),
+            *(Side(it, FIXED) for it in (*off[1:9], _HOST_PROCESS) if it not in (path, off[0])),
         )
 
 

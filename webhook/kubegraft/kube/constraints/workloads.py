@@ -111,7 +111,28 @@ def _fail_index_needs_a_limit_per_index(spec: JsonObject) -> Iterator[Conflict]:
             yield Side(path[:-1]), Side(("backoffLimitPerIndex",), FIXED)
 
 
+@rule("PodFailurePolicyOnExitCodesRequirement", "values")
+def _exit_codes_are_in_order(requirement: JsonObject) -> Iterator[Conflict]:
+    codes = [code for _, code in select(requirement, "values.*") if type(code) is int]
+    if codes != sorted(codes):
+        yield (Side(("values",), sorted(codes)),)
+
+
+def _asks_for_own_labels(selector: Json) -> bool:
+    """A stored Job has the selector that Kubernetes made for it."""
+    operators = [operator for _, operator in select(selector, "matchExpressions.*.operator")]
+    asks = dig(selector, "matchLabels") or "In" in operators or "Exists" in operators
+    return bool(asks) and "controller-uid" not in str(selector)
+
+
 CONSTRAINTS = [
+    _exit_codes_are_in_order,
+    never(
+        "PodFailurePolicyOnExitCodesRequirement",
+        "0 is no failure",
+        equal("values.*", 0),
+        equal("operator", "In", instead=FIXED),
+    ),
     _the_selector_matches_the_template,
     _the_plain_selector_matches_the_template,
     _success_is_counted_in_indexes_that_exist,
@@ -193,7 +214,6 @@ CONSTRAINTS = [
         "JobSpec",
         "only a manual selector is the owner's",
         lacking("manualSelector", True),
-        # A stored Job has the selector that Kubernetes made for it.
-        where("selector", lambda selector: selector and "controller-uid" not in str(selector)),
+        where("selector", _asks_for_own_labels),
     ),
 ]

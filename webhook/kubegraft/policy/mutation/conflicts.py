@@ -101,7 +101,8 @@ class _Resolution:
         if is_incomplete and self._root.schema.custom and constraint.unresolved is not Unresolved.LEAVE_OUT:
             return True  # a controller may fill in what a custom resource leaves out
         if self._overwrite:
-            others = [side for side in sides if not self._is_named(side.path)]
+            # A remedy that is a list only reorders it, which takes nothing from the fragment.
+            others = [side for side in sides if type(side.instead) is list or not self._is_named(side.path)]
             if not changed and len(others) == len(sides):
                 return True
             # What the step has not touched goes first, so that an adjustment is not undone by the next.
