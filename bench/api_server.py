@@ -46,7 +46,7 @@ def api_server(plan, folder):
             [1 / each.rate for each in rounds] for rounds in alternate(turns, plan.rounds)
         )
     title = "Pod creations through kube-apiserver"
-    yield Comparison(title, "MutatingAdmissionPolicies", our_times, policy_times, goal=2, as_rate=True)
+    yield Comparison(title, "MutatingAdmissionPolicies", our_times, policy_times, goal=3, as_rate=True)
     yield Comparison(title, "OPA", our_times, opa_times, goal=1, as_rate=True)
     yield Reading(f"{title}, with no admission", f"{len(bare_times) / sum(bare_times):,.0f}/s")
 

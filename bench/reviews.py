@@ -15,16 +15,20 @@ from bench.workload import JOBS, SERIAL
 CONNECTIONS = 16
 _BURST = 500
 _OUR_JOBS = f"--policies={JOBS / 'kubegraft.yaml'}"
+# Policies run in the order of their names. Those that run before the sidecar's must run again for it.
+_SIDECAR_NAMES = {"first": "add-sidecar", "in the middle": "proxy-sidecar", "last": "with-sidecar"}
 
 
 def small_pod(plan, folder):
-    """Ten jobs on an ordinary Pod."""
-    yield from _ten_jobs(workload.pod_review("small"), plan, goal=2)
+    """Ten jobs on an ordinary Pod, in three orders."""
+    for place, name in _SIDECAR_NAMES.items():
+        policies = workload.save(folder / f"{name}.yaml", workload.ten_policies(sidecar=name))
+        yield from _ten_jobs(policies, workload.pod_review("small"), f", sidecar {place}", plan, goal=2)
 
 
 def large_pod(plan, folder):
     """The same on a large Pod."""
-    yield from _ten_jobs(workload.pod_review("large"), plan, goal=4)
+    yield from _ten_jobs(JOBS / "kubegraft.yaml", workload.pod_review("large"), "", plan, goal=4)
 
 
 def by_namespace(plan, folder):
@@ -71,17 +75,20 @@ def burst(plan, folder):
     yield Reading("Meanwhile, an open connection waits at most", f"{statistics.median(waits) * 1000:.0f} ms")
 
 
-def _ten_jobs(review, plan, goal):
-    title = f"Ten jobs, {len(msgspec.json.encode(review['request']['object'])) / 1000:.0f} kB Pod"
-    with servers.kubegraft("/mutate", _OUR_JOBS) as ours, servers.opa(JOBS / "opa.rego") as peer:
+def _ten_jobs(policies, review, remark, plan, goal):
+    title = f"Ten jobs, {len(msgspec.json.encode(review['request']['object'])) / 1000:.0f} kB Pod{remark}"
+    with (
+        servers.kubegraft("/mutate", f"--policies={policies}") as ours,
+        servers.opa(JOBS / "opa.rego") as peer,
+    ):
         yield from race(title, ours, peer, "OPA", [review], SamePod([review]), plan, goal)
 
 
 def _with_other_teams(trait, match_team, rego_path, their_review, plan, folder):
     """Each rule for OPA opens with an equality, which its rule index looks up."""
     rules = "".join(
-        f'patch contains set_in(input.request.object.metadata, "/metadata", "labels", "cost-center",'
-        f' "{team}") if {rego_path} == "{team}"\n'
+        f'patch contains {{"op": "add", "path": "/metadata/labels/cost-center", "value": "{team}"}}'
+        f' if {rego_path} == "{team}"\n'
         for team in workload.team_names(990)
     )
     (folder / "teams.rego").write_text(f"package system\n{rules}")

@@ -51,11 +51,11 @@ def kubegraft(path, *flags, pinned=True):
 
 
 def opa(*files, pinned=True):
-    """With no line in the log for each request, as in kubegraft, and with its data parsed in advance."""
+    """With no line in the log for each request, its data parsed in advance, and rarer collections."""
 
     def command(address, certificate, key):
         return [
-            *(tool("opa"), "run", "--server", f"--addr={address}", "--skip-version-check"),
+            *("env", "GOGC=400", tool("opa"), "run", "--server", f"--addr={address}", "--skip-version-check"),
             *(f"--tls-cert-file={certificate}", f"--tls-private-key-file={key}"),
             *("--log-level=error", "--optimize-store-for-read-speed", *files),
         ]

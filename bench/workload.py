@@ -58,8 +58,9 @@ def numbered(value, number):
     return json.loads(json.dumps(value).replace(SERIAL, f"{number:08}"))
 
 
-def ten_policies():
-    return list(yaml.safe_load_all((JOBS / "kubegraft.yaml").read_text()))
+def ten_policies(sidecar="sidecar"):
+    text = (JOBS / "kubegraft.yaml").read_text().replace("{name: sidecar}", f"{{name: {sidecar}}}")
+    return list(yaml.safe_load_all(text))
 
 
 def label_policy(name, match, value):

@@ -1,9 +1,9 @@
-# The ten jobs. The sidecar comes first, and the other jobs give it its env, requests and security context.
+# The ten jobs, as a newcomer writes them. The other jobs give the sidecar its env, requests and security context.
 apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: label}
 spec:
-  match: {kinds: [Pod], operations: [CREATE]}
+  match: {kinds: [Pod]}
   steps:
     - ensure:
         metadata: {labels: {example.com/managed: "true"}}
@@ -12,7 +12,7 @@ apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: annotation}
 spec:
-  match: {kinds: [Pod], operations: [CREATE]}
+  match: {kinds: [Pod]}
   steps:
     - ensure:
         metadata: {annotations: {example.com/owner: platform}}
@@ -21,7 +21,7 @@ apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: env}
 spec:
-  match: {kinds: [Pod], operations: [CREATE]}
+  match: {kinds: [Pod]}
   steps:
     - each: containers
       ensure: {env: [{name: CLUSTER, value: production}]}
@@ -30,7 +30,7 @@ apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: requests}
 spec:
-  match: {kinds: [Pod], operations: [CREATE]}
+  match: {kinds: [Pod]}
   steps:
     - each: containers
       default: {resources: {requests: {cpu: 100m, memory: 64Mi}}}
@@ -39,7 +39,7 @@ apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: security-context}
 spec:
-  match: {kinds: [Pod], operations: [CREATE]}
+  match: {kinds: [Pod]}
   steps:
     - each: containers
       default: {securityContext: {allowPrivilegeEscalation: false, runAsNonRoot: true}}
@@ -48,7 +48,7 @@ apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: toleration}
 spec:
-  match: {kinds: [Pod], operations: [CREATE]}
+  match: {kinds: [Pod]}
   steps:
     - ensure:
         spec: {tolerations: [{key: spot, operator: Exists, effect: NoSchedule}]}
@@ -57,8 +57,7 @@ apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: sidecar}
 spec:
-  priority: -1
-  match: {kinds: [Pod], operations: [CREATE]}
+  match: {kinds: [Pod]}
   steps:
     - ensure:
         spec: {containers: [{name: logs, image: "registry.example.com/platform/fluent-bit:3.1"}]}
@@ -67,7 +66,7 @@ apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: pull-secret}
 spec:
-  match: {kinds: [Pod], operations: [CREATE]}
+  match: {kinds: [Pod]}
   steps:
     - ensure:
         spec: {imagePullSecrets: [{name: registry}]}
@@ -76,7 +75,7 @@ apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: node-selector}
 spec:
-  match: {kinds: [Pod], operations: [CREATE]}
+  match: {kinds: [Pod]}
   steps:
     - default:
         spec: {nodeSelector: {pool: general}}
@@ -85,7 +84,7 @@ apiVersion: kubegraft.io/v1alpha1
 kind: PatchPolicy
 metadata: {name: seccomp}
 spec:
-  match: {kinds: [Pod], operations: [CREATE]}
+  match: {kinds: [Pod]}
   steps:
     - default:
         spec: {securityContext: {seccompProfile: {type: RuntimeDefault}}}
