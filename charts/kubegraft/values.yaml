@@ -90,6 +90,12 @@ rbac:
   # More ClusterRole rules. A policy that selects the scale of a custom resource needs `get` on that resource.
   extraRules: []
 
+scan:
+  # When to run `kubegraft scan --publish`, such as `17 * * * *`. Empty means never. It needs the OpenReports CRDs.
+  schedule: ""
+  # More rules for its account, which can list every built-in kind but Secrets. A custom kind needs `list`.
+  extraRules: []
+
 installCheck:
   # Make Helm wait until `policies`, the mode and the guards are in force. It runs only if one of them is set.
   enabled: true

@@ -8,6 +8,7 @@ from prometheus_client import REGISTRY
 import kubegraft
 from kubegraft.authz.authorizer import ADMIN_GROUPS, EXEMPT_GROUPS, EXEMPT_USERS
 from kubegraft.authz.guards import Guards
+from kubegraft.cli.scan import scan
 from kubegraft.cli.serve import serve
 from scripts import generate_crds
 from tests.cluster.objects import labelling
@@ -24,6 +25,7 @@ EVERYTHING = {
     },
     "allowPrivileged": False,
     "portalNet": "10.96.0.0/12,fd00::/108",
+    "scan": {"schedule": "17 * * * *"},
     "autoscaling": {"enabled": True},
     "certManager": {"enabled": True},
     "monitoring": {part: {"enabled": True} for part in ("serviceMonitor", "alerts", "dashboard")},
@@ -127,7 +129,18 @@ def test_on_a_managed_cluster():
 
 
 def test_the_longest_release_name_gives_valid_names():
-    assert max(len(obj["metadata"]["name"]) for obj in render(EVERYTHING, name="x" * 53).values()) <= 63
+    for obj in render(EVERYTHING, name="x" * 53).values():
+        assert len(obj["metadata"]["name"]) <= (52 if obj["kind"] == "CronJob" else 63)
+
+
+def test_the_scan_has_the_releases_settings_and_the_mode_lets_it_publish(default, full):
+    assert "CronJob/kubegraft-scan" not in default
+    pod = full["CronJob/kubegraft-scan"]["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    flags = scan.make_context("scan", pod["containers"][0]["args"][1:]).params
+    served = serve.make_context("serve", container(full)["args"][1:]).params
+    assert (flags["allow_privileged"], flags["portal_nets"]) == (False, served["portal_nets"])
+    assert flags["excluded_namespaces"] == ("kube-system", "kube-node-lease", "kubegraft")
+    assert f"system:serviceaccount:kubegraft:{pod['serviceAccountName']}" in served["exempt_users"]
 
 
 @pytest.mark.parametrize(
@@ -141,6 +154,10 @@ def test_the_longest_release_name_gives_valid_names():
         ({"excludeNamespaces": ["kube-*"]}, "excludeNamespaces"),
         ({"extraArgs": ["--secure-port=9443"]}, "ports.https"),
         ({"ports": {"https": 8080}}, "must differ"),
+        (
+            {"scan": {"schedule": "@daily", "extraRules": [{"apiGroups": ["*"], "resources": ["*"]}]}},
+            "Secrets",
+        ),
         ({"portalNet": "10.0.0.1"}, "portalNet"),
         ({"tls": {"existingSecret": "mine"}, "certManager": {"enabled": True}}, "only one of"),
         ({"autoscaling": {"enabled": True, "minReplicas": 9}}, "more than autoscaling.maxReplicas"),

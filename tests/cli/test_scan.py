@@ -1,6 +1,5 @@
 """`scan` against a real API server. No webhook runs, so whatever changes was changed by `--fix`."""
 
-import itertools
 import json
 
 import click
@@ -9,51 +8,13 @@ import pytest
 from tests.cli.commands import kubegraft, write
 from tests.harness.objects import deployment, pod, policy_yaml
 from tests.harness.processes import free_port
+from tests.harness.scanning import Namespace
 
 TEAM = policy_yaml(
     "team", "match: {kinds: [ConfigMap, Deployment]}, steps: [{ensure: {metadata: {labels: {team: shop}}}}]"
 )
 MIRROR = policy_yaml("mirror", "match: {kinds: [Pod]}, steps: [{images: [{from: docker.io, to: m.test}]}]")
 NAMED = policy_yaml("named", "match: {kinds: [Pod], names: [bad]}, message: Rename it.", kind="AccessPolicy")
-
-_numbers = itertools.count()
-
-
-class Namespace:
-    def __init__(self, control_plane):
-        self.plane = control_plane
-        self.name = f"scan-{next(_numbers):02}"
-        self.config_maps = f"/api/v1/namespaces/{self.name}/configmaps"
-        control_plane.create_namespace(self.name, {"env": "scanned"})
-
-    def create(self, *objects):
-        self.plane.kubectl("create", "-n", self.name, "-f", "-", input=list(objects))
-
-    def add(self, name, **labels):
-        body = {"metadata": {"name": name, "labels": labels}, "data": {"password": "hunter2"}}
-        self.plane.api("POST", self.config_maps, body).raise_for_status()
-
-    def labels(self, name):
-        return self.plane.api("GET", f"{self.config_maps}/{name}").json()["metadata"].get("labels", {})
-
-    def relabel(self, name, **labels):
-        patch, merge = {"metadata": {"labels": labels}}, "application/merge-patch+json"
-        self.plane.api("PATCH", f"{self.config_maps}/{name}", patch, content_type=merge).raise_for_status()
-
-    def scan(self, policies, flags="", input=None):
-        write("p.yaml", *policies)
-        return kubegraft(
-            f"scan --kubeconfig {self.plane.kubeconfig} --policies p.yaml -n {self.name} {flags}", input
-        )
-
-    def reader(self):
-        """The flag for an account that may only read ConfigMaps here."""
-        self.plane.kubectl("create", "role", "r", "-n", self.name, "--verb=get,list", "--resource=configmaps")
-        self.plane.kubectl(
-            "create", "rolebinding", "r", "-n", self.name, "--role=r", f"--serviceaccount={self.name}:default"
-        )
-        token = self.plane.kubectl("create", "token", "default", "-n", self.name).stdout
-        return f"--kubeconfig {self.plane.write_kubeconfig(self.name, token.strip())}"
 
 
 @pytest.fixture
@@ -67,29 +28,23 @@ def test_the_table_says_what_would_change_need_a_restart_or_be_refused(space):
     result = space.scan([TEAM, MIRROR, NAMED])
     assert result.exit_code == 1
     assert result.stdout.replace(space.name, "scan-nn").splitlines() == [
-        "NAMESPACE  NAME            RESULT   POLICIES",
-        "scan-nn    configmap/a     change   team",
-        "scan-nn    pod/bad         restart  mirror",
-        "scan-nn    pod/bad         refused  named",
-        "scan-nn    deployment/web  change   team",
+        "NAMESPACE  NAME                       RESULT    POLICIES",
+        "scan-nn    configmap/a                change    team",
+        "scan-nn    pod/bad                    restart   mirror",
+        "scan-nn    pod/bad                    refused   named",
+        "scan-nn    deployment/web             change    team",
+        "scan-nn    deployment/web (next Pod)  upcoming  mirror",
         "",
-        "4 objects scanned: 2 would change, 1 would need a restart, 1 would be refused",
+        "POLICY  RULE  RESULT    OBJECTS",
+        "mirror  -     restart   1",
+        "mirror  -     upcoming  1",
+        "named   -     refused   1",
+        "team    -     change    2",
+        "",
+        "4 objects scanned: 2 would change, 1 would need a restart, 1 would be refused, "
+        "1 would make changed Pods",
     ]
     assert space.labels("a") == {}
-
-
-def test_a_policy_on_pods_finds_the_workloads_too_but_not_what_their_controllers_own(space):
-    rules = "[{each: containers, require: {tty: true}}, {require: {spec: {hostPID: true}}}]"
-    owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "a", "controller": True}
-    space.create(deployment(), deployment(ownerReferences=[owner]) | {"kind": "ReplicaSet"})
-    result = space.scan(
-        [policy_yaml("v", f"match: {{kinds: [Pod]}}, rules: {rules}", "ValidationPolicy")], "-o wide"
-    )
-    assert result.stdout.replace(space.name, "scan-nn").splitlines()[1:-2] == [
-        "scan-nn    deployment/web  refused  v",
-        "  v: rules[0]: container web: tty must be true",
-        "  v: rules[1]: spec.template.spec.hostPID must be true",
-    ]
 
 
 def test_json_pages_through_everything_and_holds_paths_but_no_values(space):

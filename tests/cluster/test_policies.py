@@ -1,7 +1,9 @@
 """Policies by `kubectl apply`: their checks, their status, their rules and their Events."""
 
+import functools
 import json
 import os
+import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,7 +13,9 @@ import pytest
 from kubegraft.patch.last_applied import LAST_APPLIED
 from tests.cluster.objects import config_map, labelling, named, namespace, pod, refusing
 from tests.cluster.release import MUTATING, path_of, paused
+from tests.harness import objects
 from tests.harness.docs import blocks, page
+from tests.harness.helm import CHART, helm
 from tests.harness.objects import crd, policy
 from tests.harness.processes import wait_until
 from tests.harness.tools import tool
@@ -74,8 +78,43 @@ def test_an_exemptions_status_says_what_is_missing_and_when_it_has_expired(relea
 
     exempting["spec"]["expires"] = f"{datetime.now(UTC) + timedelta(seconds=2):%FT%TZ}"
     release.apply(exempting)
-    assert release.wait_for(exempting, "Expired")["status"] == "False"
+    assert release.wait_for(exempting, "Expired")["status"] == "True"
     assert release.create(config_map()).status_code == 403
+
+
+@pytest.mark.slow
+def test_an_exemption_that_exempts_nothing_does_not_stall_helm(release, tmp_path):
+    """The chart is cut down to its `policies`, since no Pod could become ready here."""
+    shutil.copy(CHART / "Chart.yaml", tmp_path)
+    (tmp_path / "templates").mkdir()
+    shutil.copy(CHART / "templates/policies.yaml", tmp_path / "templates")
+    lapsed = {"Expired": exemption(name="old", expires="2020-01-01T00:00:00Z"), "NotFound": exemption()}
+    run = functools.partial(helm, version="4", environment=release.plane.environment)
+    run("install", "lapsed", tmp_path, values={"policies": [*lapsed.values()]})
+    try:
+        for reason, each in lapsed.items():
+            release.wait_for(each, reason)
+        run("upgrade", "lapsed", tmp_path, "--wait", "--timeout=20s")
+    finally:
+        run("uninstall", "lapsed")
+
+
+@pytest.mark.slow
+def test_a_patched_deployment_shows_no_drift_in_a_dry_run_and_stays_its_owners(release):
+    steps = [
+        {"images": [{"from": "docker.io", "to": "m.test"}]},
+        {"ensure": {"metadata": {"labels": {"a": "b"}}}},
+    ]
+    release.enforce(objects.policy("mirror", "Deployment", steps=steps))
+    for image in ("nginx:1", "nginx:2"):
+        written = objects.deployment("drift", image=image, namespace="default")
+        release.plane.kubectl("apply", "--server-side", "-f-", input=written)
+        assert release.plane.kubectl("diff", "--server-side", "-f-", input=written).stdout == ""
+    stored = release.get(path_of(written))
+    release.delete(written)
+    (entry,) = stored["metadata"]["managedFields"]
+    assert stored["spec"]["template"]["spec"]["containers"][0]["image"] == "m.test/library/nginx:2"
+    assert (stored["metadata"]["labels"], "f:metadata" in entry["fieldsV1"]) == ({"a": "b"}, False)
 
 
 def test_a_policy_is_sent_the_status_updates_that_could_leave_an_exemption(release):

@@ -49,6 +49,19 @@ labels:
 - --revision={{ include "kubegraft.revision" . }}
 {{- end }}
 
+{{/* The flags that `serve` and `scan` share. */}}
+{{- define "kubegraft.guardFlags" -}}
+- --allow-privileged={{ .Values.allowPrivileged }}
+{{- with .Values.portalNet }}
+- {{ print "--portal-net=" . | quote }}
+{{- end }}
+{{- end }}
+
+{{/* A CronJob's name has at most 52 characters. */}}
+{{- define "kubegraft.scanName" -}}
+{{ include "kubegraft.name" . | trunc 47 | trimSuffix "-" }}-scan
+{{- end }}
+
 {{/* A digest of all that decides what a replica answers. A change to it replaces the Pods. */}}
 {{- define "kubegraft.revision" -}}
 {{- list (include "kubegraft.image" .) (pick .Values "authorization" "controlPlane" "allowPrivileged" "portalNet" "extraArgs") | toJson | sha256sum | trunc 16 }}

@@ -75,10 +75,7 @@ spec:
             {{- range .Values.excludeNamespaces }}
             - --exclude-namespace={{ . }}
             {{- end }}
-            - --allow-privileged={{ .Values.allowPrivileged }}
-            {{- with .Values.portalNet }}
-            - {{ print "--portal-net=" . | quote }}
-            {{- end }}
+            {{- include "kubegraft.guardFlags" . | nindent 12 }}
             {{- with .Values.authorization }}
             {{- /* Set in so many words, AlwaysAllow would also grant every SubjectAccessReview. */}}
             {{- if ne .mode "AlwaysAllow" }}
@@ -86,6 +83,9 @@ spec:
             - --authorization-enforcement={{ .enforcement }}
             {{- range concat (.exemptUsers | default list) $.Values.controlPlane.users }}
             - {{ include "kubegraft.argument" (print "--exempt-user=" .) }}
+            {{- end }}
+            {{- if $.Values.scan.schedule }}
+            - --exempt-user=system:serviceaccount:{{ $.Release.Namespace }}:{{ include "kubegraft.scanName" $ }}
             {{- end }}
             {{- range concat (.exemptGroups | default list) $.Values.controlPlane.groups }}
             - {{ include "kubegraft.argument" (print "--exempt-group=" .) }}

@@ -30,8 +30,10 @@ logger = logging.getLogger(__name__)
 
 IN_FORCE, INVALID = "InForce", "Invalid"
 EXPIRED, NOT_FOUND, _NO_EFFECT = "Expired", "NotFound", "NoEffect"
+# Helm 4 and Flux wait for Ready, and the passing of time or a deleted policy must not fail an upgrade.
+_READY = (IN_FORCE, EXPIRED, NOT_FOUND)
 #: Every replica has this spec. Under all but the first, it does nothing, or less than it says.
-TAKEN_UP = (IN_FORCE, EXPIRED, NOT_FOUND, _NO_EFFECT)
+TAKEN_UP = (*_READY, _NO_EFFECT)
 _PENDING, _UNREACHABLE, _NOT_REGISTERED = "Pending", "Unreachable", "NotRegistered"
 _LOOKUP_FAILED = "LookupFailed"
 
@@ -195,7 +197,7 @@ class StatusWriter:
         earlier: JsonObject = next(iter(stored.obj.get("status", {}).get("conditions") or ()), {})
         condition = {
             "type": "Ready",
-            "status": str(readiness.reason == IN_FORCE),
+            "status": str(readiness.reason in _READY),
             "observedGeneration": metadata["generation"],
             "lastTransitionTime": f"{datetime.now(UTC):%FT%TZ}",
             **readiness._asdict(),

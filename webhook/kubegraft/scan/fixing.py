@@ -10,50 +10,62 @@ from kubegraft.admission.decision import Decision
 from kubegraft.cluster.client import JSON_PATCH, ApiError, Client, Conflict, NotFound
 from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.policy.values import fingerprint
-from kubegraft.scan.results import Item, item_for
-from kubegraft.simulation.writes import Simulator
+from kubegraft.scan.field_managers import MANAGER, hand_back
+from kubegraft.scan.judging import Judge
+from kubegraft.scan.results import Item
 
 FIXED = "fixed"
 GONE = "gone"
 
 _ATTEMPTS = 5
+_STILL_OURS = (
+    "changed, but kubegraft still manages the fields, so a server-side apply needs --force-conflicts"
+)
 
 
 class Plan(msgspec.Struct):
     url: str
-    version: str
-    patch: list[JsonObject]
     digest: str
+    follow: bool  # whether it is a workload that is followed to its Pod
 
     @classmethod
-    def of(cls, url: str, obj: JsonObject, update: Decision) -> "Plan":
-        return cls(url, obj["metadata"]["resourceVersion"], update.patch, _digest(obj, update))
+    def of(cls, url: str, obj: JsonObject, update: Decision, *, follow: bool) -> "Plan":
+        return cls(url, _digest(obj, update), follow)
 
 
-def carry_out(plan: Plan, item: Item, client: Client, simulator: Simulator) -> Item:
+def carry_out(plan: Plan, item: Item, client: Client, judge: Judge) -> Item:
     """The item as it stands afterwards. After a conflict, the plan holds if its fields are as they were."""
-    version, patch = plan.version, plan.patch
+
+    def judged(obj: JsonObject, why_not: str) -> Item:
+        update = judge.update(obj)
+        findings = judge.item(obj, update, follow=plan.follow).findings
+        return replace(item, findings=findings, fix=why_not if update.decision.patch else FIXED)
+
     try:
         for _ in range(_ATTEMPTS):
+            current = client.get(plan.url)
+            update = judge.update(current).decision
+            if _digest(current, update) != plan.digest:
+                return judged(current, "someone else changed it first; scan again")
+            version = current["metadata"]["resourceVersion"]
             lock = {"op": "replace", "path": "/metadata/resourceVersion", "value": version}
             try:
-                stored = client.patch(f"{plan.url}?fieldManager=kubegraft", [lock, *patch], JSON_PATCH)
+                stored = client.patch(f"{plan.url}?fieldManager={MANAGER}", [lock, *update.patch], JSON_PATCH)
             except ApiError as error:
                 # A patch that no longer applies is refused before the versions are compared.
-                current = client.get(plan.url)
-                if not isinstance(error, Conflict) and current["metadata"]["resourceVersion"] == version:
-                    raise
-            else:
-                update = simulator.write(stored, stored, stored=True).decision
-                item = item_for(stored, update, simulator)
-                return replace(item, fix="the cluster undid it" if update.patch else FIXED)
-            update = simulator.write(current, current, stored=True).decision
-            if _digest(current, update) != plan.digest:
-                item = item_for(current, update, simulator)
-                return replace(
-                    item, fix="someone else changed it first; scan again" if update.patch else FIXED
-                )
-            version, patch = current["metadata"]["resourceVersion"], update.patch
+                if (
+                    isinstance(error, Conflict)
+                    or client.get(plan.url)["metadata"]["resourceVersion"] != version
+                ):
+                    continue
+                raise
+            try:
+                stored = hand_back(current, stored, plan.url, client)
+            except NotFound:
+                raise
+            except ApiError as error:
+                return replace(item, fix=f"{_STILL_OURS} ({_safe_reason(error)})")
+            return judged(stored, "the cluster undid it")
     except NotFound:
         return replace(item, findings=[], fix=GONE)
     except ApiError as error:

@@ -2,19 +2,31 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from kubegraft.cluster.client import Client, NotFound, resource_path
+from kubegraft.cluster.client import ApiError, Client, NotFound, resource_path
+from kubegraft.cluster.lookup import ClusterLookup
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.controllers import WORKLOADS
+from kubegraft.kube.pod_templates import declared_pod_specs
+from kubegraft.kube.request import GroupVersionKind, GroupVersionResource
 from kubegraft.manifests import Document
 from kubegraft.patch.resources import ApiResource
 from kubegraft.policy.base import Policy
+from kubegraft.policy.loading import compile_policy
 from kubegraft.policy.lookup import Lookup, LookupFailed
-from kubegraft.policy.matching.kinds import ANY, Kind
+from kubegraft.policy.matching.kinds import ANY, Kind, is_builtin_group
 from kubegraft.policy.models import API_VERSION, GROUP
 from kubegraft.policy.registry import KINDS
+from kubegraft.scan.results import Gap
+
+REPORTS_GROUP = "openreports.io"
+
+#: What workloads' controllers make.
+_MADE = (("", "v1", "Pod"), ("apps", "v1", "ReplicaSet"), ("batch", "v1", "Job"))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,6 +34,49 @@ class Selection:
     namespace: str  # empty for all
     excluded_namespaces: tuple[str, ...]
     selector: str
+
+    def has_namespace(self, name: str) -> bool:
+        return name == self.namespace if self.namespace else name not in self.excluded_namespaces
+
+
+class Subject(NamedTuple):
+    """A policy or a guard, with the kinds that it is about."""
+
+    name: str
+    kinds: Sequence[Kind]
+    judges_stored: bool = True
+
+
+class Target(NamedTuple):
+    resource: ApiResource
+    policies: tuple[str, ...]  # those for whose sake it is read
+    follow: bool  # whether its objects are followed to their Pods
+
+
+def subjects_of(policies: Iterable[Policy], judging_stored: Collection[Policy]) -> list[Subject]:
+    return [
+        Subject(policy.name, policy.match.kinds, policy in judging_stored)
+        for policy in policies
+        if KINDS[policy.source].stage
+        and not policy.match.subresources
+        and {"CREATE", "UPDATE"} & {*policy.match.operations}
+    ]
+
+
+def guard_subjects(*, privileged: bool, portal_net: bool) -> list[Subject]:
+    pods = Subject("allow-privileged", [Kind("", ANY, "Pod")])
+    return [pods] * privileged + [Subject("portal-net", [Kind("", ANY, "Service")])] * portal_net
+
+
+class ScanLookup(ClusterLookup):
+    """The Pods of a workload come one after another, and an Exemption asks for the owners of each."""
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(client)
+        self._get = functools.lru_cache(maxsize=64)(super().get)
+
+    def get(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
+        return self._get(resource, namespace, name)
 
 
 def require_namespace(name: str, lookup: Lookup) -> None:
@@ -31,56 +86,72 @@ def require_namespace(name: str, lookup: Lookup) -> None:
             raise InputError(f"there is no namespace {name}")
 
 
-def stored_policies(client: Client) -> Iterator[Document]:
+def stored_policies(client: Client, lookup: Lookup) -> tuple[list[Policy], list[Gap]]:
+    """One that does not load is a gap, and does not stop the others."""
+    policies, gaps = [], []
     for kind in KINDS.values():
-        try:
+        with contextlib.suppress(NotFound):  # kubegraft is not installed
             for item in client.items(resource_path(API_VERSION, kind.plural)):
-                yield Document(item, f"{item['kind']} {item['metadata']['name']}")
-        except NotFound:
-            continue  # kubegraft is not installed
+                name = item["metadata"]["name"]
+                try:
+                    policies.append(compile_policy(Document(item, ""), lookup))
+                except InputError as error:
+                    gaps.append(Gap(f"{item['kind']} {name} is left out: {error}", (name,)))
+    return policies, gaps
 
 
-def with_lookups_served(policies: Iterable[Policy], lookup: Lookup) -> tuple[list[Policy], list[str]]:
-    """Those whose look-ups can be read, and an error for each of the others."""
-    served, errors = [], []
+def with_lookups_served(policies: Iterable[Policy], lookup: Lookup) -> tuple[list[Policy], list[Gap]]:
+    """Those whose look-ups can be read, and a gap for each of the others."""
+    served, gaps = [], []
     for policy in policies:
         try:
             for query in policy.queries.values():
                 lookup.store(query)
             served.append(policy)
         except LookupFailed as failure:
-            errors.append(f"{policy.source} {policy.name} is left out: {failure}")
-    return served, errors
+            gaps.append(Gap(f"{policy.source} {policy.name} is left out: {failure}", (policy.name,)))
+    return served, gaps
 
 
-def matched_resources(policies: Sequence[Policy], client: Client, lookup: Lookup) -> list[ApiResource]:
-    kinds = {
-        kind
-        for policy in policies
-        if KINDS[policy.source].stage
-        and not policy.match.subresources
-        and {"CREATE", "UPDATE"} & {*policy.match.operations}
-        for kind in policy.match.kinds
-    }
-    kinds |= {
-        Kind(group, ANY, kind)
-        for policy in policies
-        for group, kind, subresource, _ in policy.extra_requests
-        if (group, kind) in WORKLOADS and not subresource
-    }
-    groups = {kind.group for kind in kinds}
-    if ANY in groups:
-        groups = {"", *(group["name"] for group in client.get("/apis")["groups"])}
-    return [
-        resource
-        for group in sorted(groups - {GROUP})
-        for resource in lookup.resources(group)
-        if {"list", "update"} <= {*resource.verbs} and any(_selects(kind, resource) for kind in kinds)
+def targets(
+    subjects: Sequence[Subject], selection: Selection, client: Client, lookup: Lookup
+) -> Iterator[Target]:
+    """A subject that is about what controllers make brings in every kind of workload."""
+    about_made = [
+        each.name for each in subjects if any(kind.covers(*made) for kind in each.kinds for made in _MADE)
     ]
+    groups = {kind.group for each in subjects for kind in each.kinds}
+    if about_made or ANY in groups:
+        groups = {"", *(group["name"] for group in client.get("/apis")["groups"])}
+    for group in sorted(groups - {GROUP}):
+        for resource in lookup.resources(group):
+            if not {"list", "update"} <= {*resource.verbs}:
+                continue
+            names = [
+                each.name
+                for each in subjects
+                if each.judges_stored and any(_selects(kind, resource) for kind in each.kinds)
+            ]
+            follow = bool(about_made) and _is_workload(resource, selection, client, lookup)
+            if names or follow:
+                yield Target(resource, tuple(dict.fromkeys(names + about_made * follow)), follow)
+
+
+def _is_workload(resource: ApiResource, selection: Selection, client: Client, lookup: Lookup) -> bool:
+    if is_builtin_group(resource.group) or not (resource.preferred and resource.namespaced):
+        return (resource.group, resource.kind) in WORKLOADS
+    # A schema is a large download, and most custom kinds have no objects.
+    with contextlib.suppress(ApiError):
+        path = resource_path(resource.api_version, resource.plural, selection.namespace)
+        if not next(client.pages(path, {"limit": "1"}, metadata_only=True)).get("items"):
+            return False
+    kind = GroupVersionKind(group=resource.group, version=resource.version, kind=resource.kind)
+    return bool(declared_pod_specs(lookup.schema(kind)))
 
 
 def _selects(kind: Kind, resource: ApiResource) -> bool:
-    if kind.kind == ANY and resource.kind == "Event":  # countless, and gone within the hour
+    # Events are countless and gone within the hour, and reports about reports would never settle.
+    if kind.kind == ANY and (resource.kind == "Event" or resource.group == REPORTS_GROUP):
         return False
     return kind.covers(*resource[:3]) and (resource.preferred or kind.version != ANY)
 

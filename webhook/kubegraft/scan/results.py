@@ -1,14 +1,13 @@
-"""What the policies make of one live object."""
+"""What a scan finds, and what it could not see. All of it is names and paths, and never a value."""
 
+from collections.abc import Iterable
 from enum import StrEnum
+from typing import NamedTuple
 
 import msgspec
 
-from kubegraft.admission.decision import Decision
-from kubegraft.core.findings import Finding, Mode, Outcome
-from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.core.findings import Mode, Source
 from kubegraft.manifests.inputs import Identity
-from kubegraft.simulation.writes import Simulator
 
 
 class Verdict(StrEnum):
@@ -16,63 +15,76 @@ class Verdict(StrEnum):
     RESTART = "restart"  # only a new object would get the change
     REFUSED = "refused"
     FAILED = "failed"
+    UPCOMING = "upcoming"  # it has no Pods now, and its next one would be changed
     HELD = "held"  # not even a new object would get the change
     EXEMPT = "exempt"  # would be changed or refused, but for an Exemption
 
+    @property
+    def needs_attention(self) -> bool:
+        return self not in (Verdict.UPCOMING, Verdict.HELD, Verdict.EXEMPT)
 
-class ScanFinding(msgspec.Struct, omit_defaults=True):
+
+class ScanFinding(msgspec.Struct, frozen=True, omit_defaults=True):
     result: Verdict
+    source: Source
     policy: str
     mode: Mode
-    paths: list[str] = []
+    paths: tuple[str, ...] = ()
     message: str = ""
     exemption: str = ""
+    rules: tuple[str, ...] = ()
+    next: str = ""  # a kind, if the finding is about the next object that this workload would make
+
+    @property
+    def lines(self) -> list[tuple[str, str]]:
+        """The reasons, each with its rule if it has one."""
+        text = self.message or ", ".join(self.paths)
+        return [(rule_of(line, self.rules), line) for line in text.split("\n")]
+
+    def covers(self, other: "ScanFinding") -> bool:
+        """Whether `other` adds nothing to it."""
+        is_alike = (self.result, self.source, self.policy) == (other.result, other.source, other.policy)
+        return is_alike and self.exemption == other.exemption and {*self.rules} >= {*other.rules}
+
+
+def rule_of(line: str, rules: Iterable[str]) -> str:
+    """Each line of a ValidationPolicy's message starts with `rule: ` or `rule (check): `."""
+    return next((rule for rule in rules if line.startswith((f"{rule}: ", f"{rule} ("))), "")
+
+
+class Reference(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    api_version: str
+    kind: str
+    name: str
+    uid: str = ""
 
 
 class Item(msgspec.Struct, rename="camel", omit_defaults=True):
-    """One object's line in the report. It holds names and paths, and no value."""
+    """One object and its findings."""
 
     api_version: str
     kind: str
     namespace: str
     name: str
+    uid: str
     findings: list[ScanFinding]
+    workload: Reference | None = None  # the top one that this Pod, ReplicaSet or Job was made for
     fix: str = ""  # after --fix: "fixed", or why not
-
-    @property
-    def needs_attention(self) -> bool:
-        return any(each.result not in (Verdict.EXEMPT, Verdict.HELD) for each in self.findings)
 
     @property
     def identity(self) -> Identity:
         return Identity(self.api_version.rpartition("/")[0], self.kind, self.namespace, self.name)
 
-
-def item_for(obj: JsonObject, update: Decision, simulator: Simulator) -> Item:
-    """`update`, of the object with itself, shows what can change in place. A creation shows the rest."""
-    changes = [each for each in update.findings if each.outcome is Outcome.PATCHED]
-    in_place = {each.key: each.changed_paths for each in changes}
-    found = [(each, Verdict.CHANGE, each.changed_paths) for each in changes]
-    is_terminating = "deletionTimestamp" in obj["metadata"]
-    for each in [] if is_terminating else simulator.write(obj, stored=True).decision.findings:
-        if each.outcome is not Outcome.PATCHED:
-            found.append((each, _objection(each), each.changed_paths))
-        elif paths := [path for path in each.changed_paths if path not in in_place.get(each.key, ())]:
-            found.append((each, Verdict.RESTART, paths))
-    said = {each.key for each, _, _ in found}
-    found += [
-        (each, _objection(each), each.changed_paths) for each in update.findings if each.key not in said
-    ]
-    listed = [
-        ScanFinding(result, each.name, each.mode, paths, each.message, each.exemption)
-        for each, result, paths in found
-    ]
-    return Item(obj["apiVersion"], *Identity.of(obj)[1:], listed)
+    @property
+    def listed_under(self) -> Reference:
+        return self.workload or Reference(self.api_version, self.kind, self.name, self.uid)
 
 
-def _objection(finding: Finding) -> Verdict:
-    if finding.outcome is Outcome.EXEMPT:
-        return Verdict.EXEMPT
-    if finding.outcome is Outcome.HELD:
-        return Verdict.HELD
-    return Verdict.REFUSED if finding.outcome is Outcome.REFUSED else Verdict.FAILED
+class Gap(NamedTuple):
+    """A kind that could not be listed or, with no kind, a policy that was left out."""
+
+    message: str
+    policies: tuple[str, ...]
+    group: str = ""
+    kind: str = ""
+    is_expected: bool = False  # under --ignore-forbidden
