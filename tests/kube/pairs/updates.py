@@ -109,6 +109,8 @@ class UpdateSweep:
         self.counts.update(f"with the outcome {each}" for each in outcomes)
         if "give way" in refusal and verb == "ensure":
             return
+        if dig(stored, "spec", "clusterIP") == "None" and "may not be set to 'None'" in refusal:
+            return  # a Service that was made headless stays so
         # A later webhook may add the volume.
         if refusal and not ("volumeMounts" in str(steps) and "Not found" in refusal):
             how = "server" if self._is_server_side else "client"

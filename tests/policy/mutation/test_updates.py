@@ -101,6 +101,15 @@ def test_a_defaulted_port_goes_whole_when_the_owner_takes_its_name():
     )
 
 
+def test_an_allocated_address_is_not_taken_for_a_default():
+    def service(fields):
+        spec = f"spec: {{clusterIP: 127.0.0.9, clusterIPs: [127.0.0.9], {fields}}}"
+        return resource("v1", "Service", spec, managedFields=[{"fieldsV1": {"f:spec": {"f:type": {}}}}])
+
+    sent = service("type: ExternalName, externalName: a")
+    assert after(sent, "default: {spec: {clusterIP: None}}", old=service("type: ClusterIP")) == sent
+
+
 def test_during_a_deletion_only_what_the_request_changes_is_patched():
     steps = "ensure: {metadata: {finalizers: [a/b], labels: {a: b}}, spec: {externalIPs: {$delete: true}}}"
     stored = resource("v1", "Service", "spec: {type: ClusterIP}", finalizers=["a/b"], **DELETED)

@@ -11,6 +11,7 @@ import msgspec
 
 from kubegraft.core.fieldpaths import FieldPath, follow, overlap, with_value
 from kubegraft.core.jsonvalues import Json, dig, same
+from kubegraft.kube.constraints import IMMUTABLE
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.policy.expressions.computed import computed_in
 from kubegraft.policy.mutation.draft import Draft, Edit, Layout
@@ -52,6 +53,9 @@ def yielding_to_owner(edit: Edit, layout: Layout, changes: Sequence[tuple[FieldP
     def retract_and_edit(obj: Json, at: str, draft: Draft) -> Json:
         if draft.may_conflict and (stored := draft.old_object) is not None:
             sides = {side.path for found in watchlist.conflicts(obj, None) for side in found.sides}
+            # The API server may have allocated an immutable value, such as a `clusterIP`.
+            fixed = IMMUTABLE.get(f"{draft.request.kind.group}/{draft.request.kind.kind}", ())
+            sides = {path for path in sides if not any(overlap(path, each) for each in fixed)}
             stale = {
                 next((each for each in _item_and_field(path) if is_earlier_default(obj, each, stored)), ())
                 for path in sides
