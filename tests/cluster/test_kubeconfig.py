@@ -28,6 +28,12 @@ echo '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential"
   "status": {"token": "'"$1$WHO$(basename "$PWD")"'"}}'
 """
 EXEC = {"apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "Never", "command": "./plugin"}
+CLIENT = certificates.issue(None, x509.Name.from_rfc4514_string("CN=ann"), [], DAY)
+CLIENT_FILES = {"client-certificate": "client.crt", "client-key": "client.key"}
+CLIENT_DATA = {
+    "client-certificate-data": base64.b64encode(CLIENT.certificate).decode(),
+    "client-key-data": base64.b64encode(CLIENT.key).decode(),
+}
 
 
 class Echo(http.server.BaseHTTPRequestHandler):
@@ -36,7 +42,8 @@ class Echo(http.server.BaseHTTPRequestHandler):
         sent = [(name.lower(), value) for name, value in self.headers.items()]
         identity = sorted(each for each in sent if each[0].startswith(("authorization", "impersonate")))
         path = self.path.partition("?")[0]
-        body = json.dumps({"path": path, "identity": identity}).encode()
+        subject = (self.connection.getpeercert() or {}).get("subject")
+        body = json.dumps({"path": path, "identity": identity, "certificate": subject}).encode()
         busy = path.startswith("/busy") and len(self.server.seen) <= int(path.split("/")[2])
         self.send_response(429 if busy else 200)
         if busy and "silent" not in path:
@@ -67,11 +74,15 @@ def server(tmp_path, monkeypatch):
         (folder / "ca.crt").write_bytes(authority.certificate)
         (folder / "leaf.crt").write_bytes(leaf)
         (folder / "other.crt").write_bytes(certificates.make_authority("test", DAY).certificate)
+        (folder / "client.crt").write_bytes(CLIENT.certificate)
+        (folder / "client.key").write_bytes(CLIENT.key)
         (folder / "token").write_text(f"file-{name}\n")
         (folder / "plugin").write_text(PLUGIN)
         (folder / "plugin").chmod(0o755)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "serving.pem")
+    tls.verify_mode = ssl.CERT_OPTIONAL
+    tls.load_verify_locations(cadata=CLIENT.certificate.decode())
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("KUBECONFIG", "a/config")
     with serving(Echo, tls) as server:
@@ -121,6 +132,15 @@ def ours(path="/version", **connection):
         ({}, {"exec": EXEC, "token": "t"}, True),
         ({}, {"exec": EXEC | {"command": "false"}}, False),
         ({}, {"exec": EXEC | {"command": "./absent"}}, False),
+        ({}, CLIENT_FILES, True),
+        ({}, CLIENT_DATA, True),
+        ({}, CLIENT_DATA | {"token": "t", "as": "bob"}, True),
+        ({}, CLIENT_DATA | {"exec": EXEC}, True),
+        ({}, {"client-certificate": "client.crt", "client-key-data": CLIENT_DATA["client-key-data"]}, True),
+        ({}, CLIENT_FILES | CLIENT_DATA, False),
+        ({}, {"client-certificate": "client.crt"}, False),
+        ({}, CLIENT_FILES | {"client-certificate": "leaf.crt"}, False),
+        ({}, CLIENT_FILES | {"client-key": "absent.key"}, False),
         ({"tls-server-name": "api.localhost"}, None, True),
         ({"tls-server-name": "other.localhost"}, None, False),
         ({"certificate-authority": "leaf.crt"}, None, True),

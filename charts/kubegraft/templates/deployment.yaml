@@ -1,6 +1,6 @@
 {{- range .Values.extraArgs }}
-{{- with regexFind "^--(secure-port|service|own-namespace|webhook-configuration)(=|$)" . }}
-{{- fail (printf "extraArgs: with %s the Pods would be ready but out of the API server's reach; remove it (the port is ports.https)" (trimSuffix "=" .)) }}
+{{- with regexFind "^--(secure-port|read-only-port|dry-run|service|own-namespace|webhook-configuration)(=|$)" . }}
+{{- fail (printf "extraArgs: with %s the Pods would be out of the API server's reach; remove it (the ports are ports.https and ports.metrics)" (trimSuffix "=" .)) }}
 {{- end }}
 {{- end }}
 {{- if eq (int .Values.ports.https) (int .Values.ports.metrics) }}
@@ -11,6 +11,9 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "kubegraft.metadata" . | nindent 2 }}
+  annotations:
+    # An upgrade that changes this is tried in one Pod first.
+    kubegraft.io/settings: {{ list .Chart.Version (omit .Values "policies" "replicaCount" "autoscaling" "webhook" "installCheck") | toJson | sha256sum | trunc 16 | quote }}
 spec:
   {{- if not .Values.autoscaling.enabled }}
   replicas: {{ .Values.replicaCount }}
@@ -81,16 +84,22 @@ spec:
             {{- if ne .mode "AlwaysAllow" }}
             - --authorization-mode={{ .mode }}
             - --authorization-enforcement={{ .enforcement }}
-            {{- range concat (.exemptUsers | default list) $.Values.controlPlane.users }}
+            {{- range .exemptUsers }}
             - {{ include "kubegraft.argument" (print "--exempt-user=" .) }}
             {{- end }}
             {{- if $.Values.scan.schedule }}
             - --exempt-user=system:serviceaccount:{{ $.Release.Namespace }}:{{ include "kubegraft.scanName" $ }}
             {{- end }}
-            {{- range concat (.exemptGroups | default list) $.Values.controlPlane.groups }}
+            {{- range .exemptGroups }}
             - {{ include "kubegraft.argument" (print "--exempt-group=" .) }}
             {{- end }}
             {{- end }}
+            {{- end }}
+            {{- range .Values.controlPlane.users }}
+            - {{ include "kubegraft.argument" (print "--control-plane-user=" .) }}
+            {{- end }}
+            {{- range .Values.controlPlane.groups }}
+            - {{ include "kubegraft.argument" (print "--control-plane-group=" .) }}
             {{- end }}
             {{- if $abac }}
             - --authorization-policy-file=/etc/kubegraft/abac.jsonl

@@ -6,6 +6,7 @@ import pytest
 
 from kubegraft.policy.access.review import AccessEvaluator
 from kubegraft.policy.lookup import StaticLookup
+from tests.harness.objects import manifest
 from tests.harness.reviews import request
 from tests.policy.access.samples import (
     DEPLOYMENT,
@@ -33,6 +34,30 @@ CONDITIONS = [
 # For each kind: an object, a change to its spec, and the scopes that only it has.
 KINDS = {
     "Pod": (POD, "spec: {nodeName: node-1}", [], ["{path: object.spec.nodeName, operator: Exists}"]),
+    "Pod/resize": (
+        edited(POD, "spec: {containers: [{name: app, resources: {limits: {cpu: '1'}}}]}"),
+        "spec: {containers: [{name: app, resources: {limits: {cpu: '2'}}}]}",
+        [],
+        [
+            "{path: 'containers[*].resources.limits.cpu', operator: In, values: ['2']}",
+            "{path: 'object.spec.containers[0].resources.limits.cpu', operator: In, values: ['1']}",
+        ],
+    ),
+    "Pod/ephemeralcontainers": (
+        POD,
+        "spec: {ephemeralContainers: [{name: debug, image: shell}]}",
+        [],
+        [
+            "{path: 'containers[*].image', operator: In, values: [shell]}",
+            "{path: object.spec.ephemeralContainers, operator: DoesNotExist}",
+        ],
+    ),
+    "CertificateSigningRequest": (
+        manifest("certificates.k8s.io/v1", "CertificateSigningRequest", "web"),
+        "spec: {signerName: acme.test/web}",
+        [],
+        [],
+    ),
     "Deployment": (
         DEPLOYMENT,
         "spec: {replicas: 3}",
@@ -50,6 +75,7 @@ KINDS = {
 
 def specs(kind):
     *_, selectors, conditions = KINDS[kind]
+    kind = kind.partition("/")[0]
     scopes = [([each], []) for each in SELECTORS + selectors]
     scopes += [([], [each]) for each in CONDITIONS + conditions]
 
@@ -67,8 +93,11 @@ def writes(kind, old, new):
     """Every request that turns one into the other."""
     yield request(new, old=old)
     if old.get("spec") == new.get("spec"):
-        for name in ("status", "finalize") if kind == "Namespace" else ("status",):
+        own = {"Namespace": ["finalize"], "CertificateSigningRequest": ["approval"]}
+        for name in ("status", *own.get(kind, ())):
             yield request(new, old=old, subresource=name)
+    elif old["metadata"] == new["metadata"] and "/" in kind:
+        yield request(new, old=old, subresource=kind.partition("/")[2])
     elif old["metadata"] == new["metadata"] and kind == "Deployment":
         yield scale(old, new["spec"]["replicas"])
     elif old["metadata"] == new["metadata"] and "nodeName" in new.get("spec", ()):

@@ -10,7 +10,12 @@ from kubegraft.authz.abac_lines import Line
 from kubegraft.authz.actions import Action, access_review_action, admission_action
 from kubegraft.core.findings import Finding, Mode, Outcome, Source
 from kubegraft.core.jsonvalues import JsonObject
-from kubegraft.kube.identities import CONTROL_PLANE_GROUPS, CONTROL_PLANE_USERS, is_control_plane
+from kubegraft.kube.identities import (
+    CONTROL_PLANE_GROUPS,
+    CONTROL_PLANE_USERS,
+    ControlPlaneUser,
+    is_control_plane,
+)
 from kubegraft.kube.request import Request, UserInfo
 
 EXEMPT_USERS = CONTROL_PLANE_USERS | {"system:apiserver", "system:kube-proxy"}
@@ -46,11 +51,25 @@ class Authorizer(msgspec.Struct, frozen=True, kw_only=True):
     enforcement: Mode = Mode.ENFORCE
     exempt_users: frozenset[str] = frozenset()  # beside the built-in ones
     exempt_groups: frozenset[str] = frozenset()
+    control_plane_users: frozenset[str] = frozenset()  # beside the built-in ones
+    control_plane_groups: frozenset[str] = frozenset()
     own_namespace: str = ""
 
     @property
     def can_refuse(self) -> bool:
         return self.mode is not None and self.mode != AuthorizationMode.ALWAYS_ALLOW
+
+    def identified(self, request: Request) -> Request:
+        """The request, with its user marked if the settings count them as the control plane."""
+        if not self._adds_to_control_plane(request.user_info):
+            return request
+        user = ControlPlaneUser(**msgspec.structs.asdict(request.user_info))
+        return msgspec.structs.replace(request, user_info=user)
+
+    def _adds_to_control_plane(self, user: UserInfo) -> bool:
+        return user.username in self.control_plane_users or not self.control_plane_groups.isdisjoint(
+            user.groups
+        )
 
     def answer(self, action: Action) -> Answer:
         """What the mode itself says, before exemptions and enforcement."""
@@ -94,6 +113,7 @@ class Authorizer(msgspec.Struct, frozen=True, kw_only=True):
         return (
             user.username in EXEMPT_USERS
             or is_control_plane(user)
+            or self._adds_to_control_plane(user)
             or user.username in self.exempt_users
             or not EXEMPT_GROUPS.isdisjoint(user.groups)
             or not self.exempt_groups.isdisjoint(user.groups)

@@ -28,9 +28,14 @@ CONTROL_PLANE_PREFIX = "eks:"
 CONTROL_PLANE_GROUPS = frozenset({NODES, "system:serviceaccounts:kube-system"})
 
 
+class ControlPlaneUser(UserInfo):
+    """One whom the settings count as the control plane, such as a second scheduler."""
+
+
 def is_control_plane(user: UserInfo) -> bool:
     return (
-        user.username in CONTROL_PLANE_USERS
+        isinstance(user, ControlPlaneUser)
+        or user.username in CONTROL_PLANE_USERS
         or user.username.startswith(CONTROL_PLANE_PREFIX)
         or not CONTROL_PLANE_GROUPS.isdisjoint(user.groups)
     )

@@ -21,6 +21,8 @@ class AuthorizationFlags:
     enforcement: Mode
     exempt_users: tuple[str, ...]
     exempt_groups: tuple[str, ...]
+    control_plane_users: tuple[str, ...]
+    control_plane_groups: tuple[str, ...]
     allow_privileged: bool
     portal_nets: tuple[Network, ...]
 
@@ -44,6 +46,8 @@ class AuthorizationFlags:
             enforcement=self.enforcement,
             exempt_users=frozenset((*self.exempt_users, own_user)) - {""},
             exempt_groups=frozenset(self.exempt_groups) - {""},
+            control_plane_users=frozenset(self.control_plane_users) - {""},
+            control_plane_groups=frozenset(self.control_plane_groups) - {""},
             own_namespace=own_namespace,
         )
 
@@ -107,6 +111,22 @@ authorization_flags = flag_set(
         multiple=True,
         metavar="GROUP",
         help="A group whose members the mode never refuses at admission. Repeatable.",
+    ),
+    flag(
+        "--control-plane-user",
+        "control_plane_users",
+        type=_Name(),
+        multiple=True,
+        metavar="USER",
+        help="A user who counts as the control plane, such as a second scheduler. Repeatable.",
+    ),
+    flag(
+        "--control-plane-group",
+        "control_plane_groups",
+        type=_Name(),
+        multiple=True,
+        metavar="GROUP",
+        help="A group whose members count as the control plane. Repeatable.",
     ),
     switch(
         "--allow-privileged",
