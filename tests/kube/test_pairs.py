@@ -51,6 +51,7 @@ def adjustments(unconstrained, result):
     }
 
 
+@pytest.mark.slow
 def test_the_api_server_confirms_each_constraint(control_plane):
     sweep, wrong = Sweep(control_plane), []
     cases = [(case, object_of(kind, case)) for kind, of_kind in CASES.items() for case in of_kind]
