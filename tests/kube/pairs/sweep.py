@@ -156,6 +156,12 @@ class Sweep:
             self._note(f"left out in silence: {sorted(ended)}", example)
         if "resizePolicy" in example.partition("\n")[0] and "only a sidecar keeps running" in ended:
             return  # 1.34 accepts it, though a plain init container is never resized
+        if (
+            "a limit fits the pods" in ended
+            and "initContainers" in example
+            and not self.refusal(plain.object)
+        ):
+            return  # it accepts a limit that an init container could never reach
         if self.refusal(plain.object):
             self.counts["results that needed a constraint"] += 1
             self.confirmed.update(ended)

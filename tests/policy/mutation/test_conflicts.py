@@ -71,6 +71,12 @@ def test_an_item_that_where_passes_over_gives_way():
     assert ports == [[{"containerPort": 80, "hostPort": 80}], [{"containerPort": 80}]]
 
 
+def test_an_init_container_gets_no_limit_above_the_pods():
+    obj = pod("{resources: {limits: {memory: 256Mi}}, initContainers: [{name: a, image: a}]}")
+    small = "{each: containers, default: {resources: {requests: {memory: 1Mi}, limits: {memory: 1Gi}}}}"
+    assert after(obj, small)["spec"]["initContainers"][0]["resources"] == {"requests": {"memory": "1Mi"}}
+
+
 def test_host_ports_go_with_the_host_network():
     obj = pod(
         "{hostNetwork: true, containers: [{name: a, image: a, ports: [{containerPort: 80, hostPort: 80}]}]}"

@@ -64,8 +64,9 @@ def _huge_pages_need_cpu_or_memory(resources: JsonObject) -> Iterator[Conflict]:
 
 @rule("PodSpec", *_AMOUNTS, needs="resources")
 def _a_limit_fits_the_pods(spec: JsonObject) -> Iterator[Conflict]:
+    """The API server does not check an init container's, but the Pod's limit binds it all the same."""
     for name, most in _amounts(spec.get("resources"), "limits").items():
-        for path, limits in maps(spec, "containers.*.resources.limits"):
+        for path, limits in maps(spec, f"{_CONTAINERS}.resources.limits"):
             if _exceeds(limits.get(name), most):
                 yield Side((*path, name), most), Side(("resources", "limits", name), limits[name])
 
