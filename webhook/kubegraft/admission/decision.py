@@ -5,7 +5,7 @@ from functools import partial
 
 import msgspec
 
-from kubegraft.admission import wording
+from kubegraft.admission import patched_by, wording
 from kubegraft.authz.authorizer import Authorizer
 from kubegraft.authz.guards import Guards
 from kubegraft.core import internal_errors
@@ -55,7 +55,12 @@ class Decision(msgspec.Struct, kw_only=True):
 
 
 def decide(
-    request: Request, snapshot: Snapshot, lookup: Lookup, stages: Collection[Stage] = ALL_STAGES
+    request: Request,
+    snapshot: Snapshot,
+    lookup: Lookup,
+    stages: Collection[Stage] = ALL_STAGES,
+    *,
+    annotate: bool = False,
 ) -> Decision:
     """Runs the stages in the API server's order: the checks see the patched object."""
     received = request.object
@@ -66,8 +71,11 @@ def decide(
     if Stage.MUTATE in stages and not is_policy_object:
         mutation = snapshot.policies.mutate(request, lookup)
         findings += mutation.findings
-        if mutation.object is not received:
-            request = msgspec.structs.replace(request, object=mutation.object)
+        patched = mutation.object
+        if annotate and patched:
+            patched = patched_by.annotated(request, patched, mutation.findings, snapshot.policies)
+        if patched is not received:
+            request = msgspec.structs.replace(request, object=patched)
     if Stage.AUTHORIZE in stages:
         findings += _fail_closed(
             Source.AUTHORIZATION_MODE, lambda: filter(None, [snapshot.authorizer.review(request)])
@@ -78,8 +86,9 @@ def decide(
         )
     if Stage.VALIDATE in stages and (not is_policy_object or writes_an_exemption(request)):
         policies = snapshot.policies.about_exemptions if is_policy_object else snapshot.policies
+        checked = patched_by.hidden(request)
         for source, evaluate in policies.evaluators[Stage.VALIDATE].items():
-            findings += _fail_closed(source, lambda: evaluate(request, lookup).findings)  # noqa: B023
+            findings += _fail_closed(source, lambda: evaluate(checked, lookup).findings)  # noqa: B023
 
     decision = Decision(object=received, findings=findings)
     reports = decision.reports

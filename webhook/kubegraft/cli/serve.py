@@ -52,6 +52,9 @@ def _origin(entry: str) -> re.Pattern[str]:
     multiple=True,
     help="CustomResourceDefinitions, for the schemas of custom kinds. Repeatable.",
 )
+@switch(
+    "--annotate", default=False, help="Name the policies that change an object in kubegraft.io/patched-by."
+)
 @flag("--address", default="127.0.0.1", metavar="IP", help="Listen on this address.")
 @flag(
     "--secure-port",
@@ -85,6 +88,18 @@ def _origin(entry: str) -> re.Pattern[str]:
 @authorization_flags
 @flag("--api-prefix", default="/api", metavar="PATH", callback=_api_prefix, help="The path of the API.")
 @switch("--enable-logs-support", default=True, help="Keep recent decisions for /api/v1/decisions.")
+@flag(
+    "--decisions-socket",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Give the decisions to whoever can open this Unix socket.",
+)
+@flag(
+    "--decisions-port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="PORT",
+    help="Give them to whoever can reach this port on 127.0.0.1; 0 turns it off.",
+)
 @flag("--event-ttl", type=Duration(), default="48h", help="How long to keep a decision.")
 @flag(
     "--cors-allowed-origins",

@@ -89,6 +89,8 @@ class Client:
         self._transport = Transport(connection)
         self._retries = retries
         self.server = self._transport.server
+        #: The one that kubectl would use without `-n`.
+        self.namespace = self._transport.context.namespace or "default"
 
     @property
     def destination(self) -> str:

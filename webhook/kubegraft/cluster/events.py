@@ -16,6 +16,7 @@ from kubegraft.cluster.options import Installation
 from kubegraft.cluster.stored_policies import StoredPolicies
 from kubegraft.core.findings import Finding, Mode, Outcome, StoredFinding
 from kubegraft.kube.request import Request
+from kubegraft.kube.workload_names import workload_of
 from kubegraft.policy.models import API_VERSION
 
 # The only namespace that takes the Events of a cluster-scoped object.
@@ -147,9 +148,9 @@ def _target(request: Request) -> str:
         f"{request.resource.resource}/{request.sub_resource}" if request.sub_resource else request.kind.kind
     )
     namespace = "" if request.kind.kind == "Namespace" else request.namespace
-    where = (
-        "/".join(filter(None, [namespace, request.name]))
-        if request.name
-        else f"in {namespace or 'the cluster'}"
-    )
+    name = request.name
+    if workload := workload_of(request):
+        owner, _, name = workload.partition("/")
+        kind = f"{kind} of {owner}"
+    where = "/".join(filter(None, [namespace, name])) if name else f"in {namespace or 'the cluster'}"
     return f"{request.operation} {kind} {where}"

@@ -42,6 +42,7 @@ class Context:
     name: str = ""
     cluster: JsonObject = field(default_factory=dict)
     user: JsonObject = field(default_factory=dict)
+    namespace: str = ""
 
     def as_kubeconfig(self) -> JsonObject:
         return {
@@ -85,7 +86,7 @@ def chosen_context(connection: ClusterConfig) -> Context:
         cluster["server"] = f"{'https' if secure else 'http'}://{cluster['server']}"
     if user.keys() & {"token", "tokenFile", "username", "client-certificate", "client-certificate-data"}:
         user.pop("exec", None)
-    return Context(source, name, cluster, user)
+    return Context(source, name, cluster, user, str(names.get("namespace", "")))
 
 
 def _files(connection: ClusterConfig) -> tuple[str, list[Path]]:

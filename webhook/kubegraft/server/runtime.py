@@ -22,7 +22,7 @@ from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.policy.registry import KINDS, NO_POLICY
-from kubegraft.server import metrics, tls
+from kubegraft.server import decisions_socket, metrics, tls
 from kubegraft.server.decisions import Decisions
 from kubegraft.server.files import WatchedFiles
 from kubegraft.server.restart_state import RestartState
@@ -62,6 +62,7 @@ class Runtime:
 
     def start(self) -> None:
         self._files.start()
+        decisions_socket.start(self.decisions, self.settings.decisions_socket, self.settings.decisions_port)
         if self.settings.connection:
             from kubegraft.cluster.manager import Manager  # a server with no cluster is spared the client
 

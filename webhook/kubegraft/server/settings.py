@@ -32,6 +32,7 @@ class Settings:
 
     policies: tuple[Path, ...]
     crds: tuple[Path, ...]
+    annotate: bool
     authorizer: Authorizer
     guards: Guards
     authorization_policy_file: Path | None
@@ -39,6 +40,8 @@ class Settings:
     api_prefix: str
     event_ttl: timedelta
     enable_logs_support: bool
+    decisions_socket: Path | None
+    decisions_port: int
     cors_allowed_origins: tuple[re.Pattern[str], ...]
 
     connection: ClusterConfig | None
