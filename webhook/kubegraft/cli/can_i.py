@@ -1,4 +1,6 @@
-"""`kubegraft can-i`: the authorization mode's answer to one question, and the line that decides."""
+"""`kubegraft can-i`: whether a user may do one thing, and what decides that."""
+
+from typing import NamedTuple
 
 import click
 
@@ -6,10 +8,17 @@ from kubegraft.authz.abac import Attributes, Resource
 from kubegraft.authz.actions import Action
 from kubegraft.authz.authorizer import Authorizer
 from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
+from kubegraft.cli.flags.cluster import connection_flags
+from kubegraft.cli.flags.from_cluster import cluster_settings, from_cluster_flag, own_namespace_flag
+from kubegraft.cli.flags.inputs import policies_flag
 from kubegraft.cli.output import note
-from kubegraft.core.findings import Mode
+from kubegraft.cluster.kubeconfig import has_current_context
+from kubegraft.cluster.options import ClusterConfig
+from kubegraft.core.findings import Mode, Source
 from kubegraft.core.suggestions import closest
 from kubegraft.kube.identities import impersonated_user
+from kubegraft.kube.request import UserInfo
+from kubegraft.kube.type_names import find_resource
 from kubegraft.patch.resources import ApiResource, builtin_resources
 
 _WRITE_VERBS = ("create", "update", "patch", "delete", "deletecollection")
@@ -29,6 +38,10 @@ _PATH_VERBS = ("get", "head", "options", "post", "put", "patch", "delete", "*")
 @click.option("-A", "--all-namespaces", is_flag=True, help="Ask at the cluster scope.")
 @click.option("--subresource", default="", help="Such as exec or scale. ABAC grants them with the resource.")
 @click.option("-q", "--quiet", is_flag=True, help="Print nothing; answer by the exit status.")
+@from_cluster_flag
+@policies_flag
+@own_namespace_flag
+@connection_flags
 @authorization_flags
 def can_i(
     verb: str,
@@ -39,32 +52,100 @@ def can_i(
     all_namespaces: bool,
     subresource: str,
     quiet: bool,
+    from_cluster: bool,
+    policy_paths: tuple[str, ...],
+    own_namespace: str,
+    connection: ClusterConfig | None,
     authorization: AuthorizationFlags,
 ) -> None:
-    """Ask the authorization mode whether a user may do something. Exits with 0 for yes and 1 for no.
+    """Ask whether a user may do something. Exits with 0 for yes and 1 for no.
 
     RESOURCE is written as for kubectl: pods, deploy, widgets.example.com, namespaces/shop, or a path such
-    as /version. No cluster is asked, so RBAC and AccessPolicies play no part.
+    as /version. With --from-cluster, or with no mode and a cluster at hand, the answer is the cluster's:
+    its mode, RBAC and the AccessPolicies all count. Otherwise only the mode does.
 
     \b
     Examples:
+      kubegraft can-i delete pod/web -n shop --as ann
       export KUBEGRAFT_AUTHORIZATION_MODE=ABAC
       export KUBEGRAFT_AUTHORIZATION_POLICY_FILE=abac.jsonl
       kubegraft can-i create deployments -n shop --as ann --as-group dev
       kubegraft can-i get /api/v1/decisions --as ann
     """
-    authorizer = authorization.authorizer()
     is_path = resource.startswith("/")
     if verb not in (verbs := _PATH_VERBS if is_path else _RESOURCE_VERBS):
         note("warning", f'"{verb}" is not a known verb here; those are {", ".join(verbs)}', err=True)
-    target: Attributes = (
-        resource if is_path else _resource(verb, resource, "" if all_namespaces else namespace)
-    )
-    action = Action(impersonated_user(user, groups), verb, target, subresource)
-    allowed = authorizer.answer(action).allowed or (_is_write(action) and authorizer.exempts(action))
+    caller, namespace = impersonated_user(user, groups), "" if all_namespaces else namespace
+    if from_cluster or (not authorization.mode and (connection or has_current_context())):
+        question = _Question(caller, verb, resource, namespace, subresource)
+        allowed, reasons = _ask_cluster(question, connection, own_namespace, authorization, policy_paths)
+    elif policy_paths:
+        raise click.UsageError("--policies goes with --from-cluster")
+    else:
+        target: Attributes = resource if is_path else _resource(verb, resource, namespace, _builtin(resource))
+        allowed, reasons = _ask_mode(authorization.authorizer(), Action(caller, verb, target, subresource))
     if not quiet:
-        click.echo("\n".join(["yes" if allowed else "no", *_reasons(authorizer, action)]))
+        click.echo("\n".join(["yes" if allowed else "no", *reasons]))
     click.get_current_context().exit(0 if allowed else 1)
+
+
+class _Question(NamedTuple):
+    user: UserInfo
+    verb: str
+    resource: str
+    namespace: str | None
+    subresource: str
+
+
+def _ask_cluster(
+    question: _Question,
+    connection: ClusterConfig | None,
+    own_namespace: str,
+    flags: AuthorizationFlags,
+    policy_paths: tuple[str, ...],
+) -> tuple[bool, list[str]]:
+    """In the API server's order: its authorizers, and then, for a write, admission."""
+    from kubegraft import manifests
+    from kubegraft.cluster import installed
+    from kubegraft.cluster.lookup import ClusterLookup
+    from kubegraft.cluster.permissions import is_authorized
+    from kubegraft.policy.loading import compile_policies
+    from kubegraft.simulation.access import objections
+
+    user, verb, text, namespace, subresource = question
+    with installed.connected(connection) as client:
+        settings, lookup = cluster_settings(client, own_namespace, flags), ClusterLookup(client)
+        authorizer = settings.authorizer
+        if text.startswith("/"):
+            return _ask_mode(authorizer, Action(user, verb, text))
+        type_name, _, name = text.partition("/")
+        known = find_resource(type_name, installed.served_resources(client, lookup))
+        if namespace is None and (not known or known.namespaced):
+            namespace = client.namespace
+        target = _resource(verb, text, namespace, known)
+        action = Action(user, verb, target, subresource)
+        allowed, reasons = True, list[str]()
+        if _is_write(action) and authorizer.can_refuse:
+            allowed, reasons = _ask_mode(authorizer, action)
+            allowed = allowed or authorizer.enforcement != Mode.ENFORCE
+        if not is_authorized(client, action, name):
+            reason = f'The API server says that User "{user.username}" cannot {action}.'
+            return False, [reason] + reasons * (not allowed)
+        if known and _is_write(action) and target.namespace not in settings.skipped_namespaces:
+            documents = installed.policy_documents(client, manifests.read_paths(policy_paths))
+            kinds = (Source.ACCESS_POLICY, Source.EXEMPTION)
+            policies = compile_policies([it for it in documents if it.value.get("kind") in kinds], lookup)
+            live = installed.live_object(lookup, known, target.namespace, name)
+            found = list(objections(policies, lookup, action, known, name, live))
+            if refusals := [each.sentence for each in found if each.is_certain]:
+                return False, refusals + reasons * (not allowed)
+            reasons += [each.sentence for each in found]
+        return allowed, reasons
+
+
+def _ask_mode(authorizer: Authorizer, action: Action) -> tuple[bool, list[str]]:
+    allowed = authorizer.answer(action).allowed or (_is_write(action) and authorizer.exempts(action))
+    return allowed, _reasons(authorizer, action)
 
 
 def _reasons(authorizer: Authorizer, action: Action) -> list[str]:
@@ -87,11 +168,10 @@ def _is_write(action: Action) -> bool:
     return action.verb in _WRITE_VERBS and isinstance(action.target, Resource)
 
 
-def _resource(verb: str, text: str, namespace: str | None) -> Resource:
+def _resource(verb: str, text: str, namespace: str | None, known: ApiResource | None) -> Resource:
     """With the namespace that the real request would have in its URL."""
     type_name, _, object_name = text.partition("/")
     name, _, group = type_name.lower().partition(".")
-    known = _find(name, group)
     if known is None:
         if not group and name != "*":
             plurals = {resource.plural for resource in builtin_resources()}
@@ -109,12 +189,6 @@ def _resource(verb: str, text: str, namespace: str | None) -> Resource:
     return Resource(namespace or "", known.group, known.plural)
 
 
-def _find(name: str, group: str) -> ApiResource | None:
+def _builtin(text: str) -> ApiResource | None:
     """Without a group, the core group wins, as it does for `kubectl get events`."""
-    found = [
-        resource
-        for resource in builtin_resources()
-        if name in (resource.plural, resource.singular, *resource.short_names)
-        and group in ("", resource.group, f"{resource.version}.{resource.group}")
-    ]
-    return min(found, key=lambda resource: resource.group, default=None)
+    return find_resource(text.partition("/")[0], sorted(builtin_resources(), key=lambda each: each.group))

@@ -13,7 +13,15 @@ from kubegraft.core.jsonvalues import JsonObject
 if TYPE_CHECKING:
     from kubegraft.simulation.diffs import Line
 
-_COLOURS = {"error": "red", "refused": "red", "warning": "yellow", "+": "green", "-": "red", "~": "yellow"}
+_COLOURS = {
+    "error": "red",
+    "refused": "red",
+    "violated": "red",
+    "warning": "yellow",
+    "+": "green",
+    "-": "red",
+    "~": "yellow",
+}
 _COMMENT_COLUMN = 52
 # With those that XML forbids.
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

@@ -9,6 +9,13 @@ from kubegraft import manifests
 from kubegraft.admission import wording
 from kubegraft.admission.decision import Snapshot
 from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_flags
+from kubegraft.cli.flags.cluster import connection_flags
+from kubegraft.cli.flags.from_cluster import (
+    ClusterSettings,
+    cluster_settings,
+    from_cluster_flag,
+    own_namespace_flag,
+)
 from kubegraft.cli.flags.inputs import (
     FILE_OR_FOLDER,
     SKIPPED_NAMESPACES,
@@ -20,17 +27,19 @@ from kubegraft.cli.flags.inputs import (
     read_stdin_once,
 )
 from kubegraft.cli.output import counted, heading, note, print_diff, print_objects
-from kubegraft.core.findings import Mode, Outcome
+from kubegraft.cluster.options import ClusterConfig
+from kubegraft.core.findings import Mode, Outcome, Source
 from kubegraft.kube.identities import impersonated_user
 from kubegraft.manifests import Document
 from kubegraft.manifests.inputs import Identity, crds_at_hand, read_crds, read_objects
-from kubegraft.policy.loading import compile_policies, objects_among
+from kubegraft.policy.loading import compile_policies, is_meant_as_policy, objects_among
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policy.matching.kinds import is_builtin_group
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.policy.registry import KINDS
 from kubegraft.simulation import diffs
 from kubegraft.simulation.explaining import empty_lookups, reasons
+from kubegraft.simulation.missing_input import MissingInput
 from kubegraft.simulation.requests import DEFAULT_USER, resource_of
 from kubegraft.simulation.stages import Simulation
 from kubegraft.simulation.writes import Simulator, Write, is_namespace, require_decodable
@@ -42,10 +51,8 @@ from kubegraft.simulation.writes import Simulator, Write, is_namespace, require_
 @click.option(
     "-n",
     "--namespace",
-    default="default",
-    show_default=True,
     metavar="NAME",
-    help="For objects that name none.",
+    help="For objects that name none.  [default: default, or the context's]",
 )
 @identity_flags
 @click.option(
@@ -66,12 +73,15 @@ from kubegraft.simulation.writes import Simulator, Write, is_namespace, require_
 )
 @click.option("--explain", is_flag=True, help="Say why each of the other policies did nothing.")
 @click.option("--enforce", is_flag=True, help="Treat policies in Warn and Audit mode as enforced.")
+@from_cluster_flag
+@own_namespace_flag
+@connection_flags
 @authorization_flags
 def preview(
     filenames: tuple[str, ...],
     recursive: bool,
     policy_paths: tuple[str, ...],
-    namespace: str,
+    namespace: str | None,
     user: str | None,
     groups: tuple[str, ...],
     live_paths: tuple[str, ...],
@@ -79,18 +89,22 @@ def preview(
     output: str,
     explain: bool,
     enforce: bool,
+    from_cluster: bool,
+    own_namespace: str,
+    connection: ClusterConfig | None,
     authorization: AuthorizationFlags,
 ) -> None:
     """Show what the policies would do to manifests.
 
-    The diff names the policy behind each change, and goes on to the Pod that a workload would make. No
-    cluster is asked: Namespaces, CRDs and what policies look up come from the input. Exits with 1 if
-    anything would be refused.
+    The diff names the policy behind each change, and goes on to the Pod that a workload would make.
+    Namespaces, CRDs and what policies look up come from the input, or with --from-cluster from the cluster.
+    Exits with 1 if anything would be refused, and with 2 if a policy needs something that was not given.
 
     \b
     Examples:
       helm template shop ./chart | kubegraft preview -f - --policies policies/
       kubegraft preview -f web.yaml --policies policies/ --explain
+      kubegraft preview -f web.yaml -n shop --from-cluster
       kubectl get deploy/web ns/shop -n shop -o yaml |
         kubegraft preview -f web.yaml -n shop --live - --policies policies/
     """
@@ -98,31 +112,57 @@ def preview(
     documents = read_objects(filenames, recursive=recursive)
     live = manifests.checked_objects(manifests.read_paths(live_paths))
     beside = manifests.read_paths(policy_paths)
-    existing = [each.value for each in (*objects_among(beside), *live, *read_crds(crd_paths))] + crds_at_hand(
-        documents, ()
-    )
+    crds = [each.value for each in read_crds(crd_paths)] + crds_at_hand(documents, ())
+    given = [*objects_among(beside), *live]
+    namespace = namespace or ("" if from_cluster else "default")
+    lookup: Lookup
+    if from_cluster:
+        # The kubernetes client is slow to import, and most previews need none.
+        from kubegraft.cluster import installed
 
-    lookup = StaticLookup(existing, assume_namespaces=True, namespace=namespace or "default")
+        client = click.get_current_context().with_resource(installed.connected(connection))
+        lookup, namespace = installed.LookupWithCrds(client, crds), namespace or client.namespace
+        settings = cluster_settings(client, own_namespace, authorization)
+        if policy_paths and not any(map(is_meant_as_policy, beside)):
+            raise no_policy_in(policy_paths)
+        beside = installed.policy_documents(client, beside)
+    elif connection:
+        raise click.UsageError("a cluster is asked only with --from-cluster")
+    else:
+        lookup = StaticLookup(
+            [each.value for each in given] + crds, assume_namespaces=True, namespace=namespace
+        )
+        settings = ClusterSettings(authorization.authorizer(), authorization.guards())
     require_decodable(live, lookup)
-    policies = _policies(beside, policy_paths, lookup, enforce)
-    snapshot = Snapshot(policies, authorization.authorizer(), authorization.guards())
+    policies = _policies(beside, policy_paths, lookup, enforce, may_be_none=from_cluster)
+    snapshot = Snapshot(policies, settings.authorizer, settings.guards)
     caller = impersonated_user(user or DEFAULT_USER, groups)
-    simulator = Simulator(snapshot, lookup, caller, namespace or "default")
-    printer = _Printer(simulator, with_diffs=output == "diff", explain=explain)
+    simulator = Simulator(snapshot, lookup, caller, namespace, settings.skipped_namespaces)
+    known = {Identity.of(each.value).name for each in (*given, *documents) if is_namespace(each.value)}
+    if from_cluster:
+        simulator.assume(given)
+    printer = _Printer(simulator, with_diffs=output == "diff", explain=explain, from_cluster=from_cluster)
+    missing = MissingInput(
+        simulator, lambda name: name in known or (from_cluster and bool(lookup.namespace(name)))
+    )
     admitted = []
     for write in simulator.apply(documents, live):
         printer.add(write)
+        missing.add(write)
         if output != "diff" and (not write.simulation or write.simulation.decision.allowed):
             admitted.append(write.simulation.object if write.simulation else write.live or {})
-    printer.finish({Identity.of(obj).name for obj in existing if is_namespace(obj)})
+    missing.raise_problems()
+    printer.finish()
     if admitted:
         print_objects(admitted, output, as_list=len(documents) > 1)
     click.get_current_context().exit(1 if printer.has_refusals else 0)
 
 
-def _policies(documents: list[Document], paths: tuple[str, ...], lookup: Lookup, enforce: bool) -> PolicySet:
+def _policies(
+    documents: list[Document], paths: tuple[str, ...], lookup: Lookup, enforce: bool, *, may_be_none: bool
+) -> PolicySet:
     policies = compile_policies(map(_enforced, documents) if enforce else documents, lookup)
-    if documents and not policies:  # the wrong folder
+    if paths and not may_be_none and all(each.source is Source.EXEMPTION for each in policies):
         raise no_policy_in(paths)
     if not policies:
         note("note", "there is no policy, so only the guards and the authorization mode apply", err=True)
@@ -139,8 +179,9 @@ def _enforced(document: Document) -> Document:
 class _Printer:
     """Without `with_diffs`, standard output is for the objects, so all of this goes to standard error."""
 
-    def __init__(self, simulator: Simulator, *, with_diffs: bool, explain: bool) -> None:
+    def __init__(self, simulator: Simulator, *, with_diffs: bool, explain: bool, from_cluster: bool) -> None:
         self._simulator = simulator
+        self._from_cluster = from_cluster
         self._with_diffs = with_diffs
         self._explain = explain
         self._verdicts: Counter[str] = Counter()
@@ -161,12 +202,13 @@ class _Printer:
         is_changed = any(each.decision.patch for each in write.simulations)
         self._verdicts["refused" if write.refusal else "changed" if is_changed else "unchanged"] += 1
 
-    def finish(self, given_namespaces: set[str]) -> None:
-        if assumed := sorted(self._simulator.lookup.namespaces_read - given_namespaces):
-            names = ", ".join(assumed[:3]) + (", ..." if assumed[3:] else "")
-            note("note", f"no labels are known for namespace {names}; add it with -f or --live", err=True)
+    def finish(self) -> None:
         for line in empty_lookups(self._simulator):
-            note("note", f"{line}; if the cluster has one, add it with --live", err=True)
+            note(
+                "note",
+                line if self._from_cluster else f"{line}; if the cluster has one, add it with --live",
+                err=True,
+            )
         for caveat in self._caveats:
             note("note", caveat, err=True)
         if self._with_diffs:

@@ -89,6 +89,15 @@ def chosen_context(connection: ClusterConfig) -> Context:
     return Context(source, name, cluster, user, str(names.get("namespace", "")))
 
 
+def has_current_context() -> bool:
+    """Whether kubectl, with no flags, would have a cluster to ask."""
+    try:
+        _, files = _files(ClusterConfig())
+    except InputError:
+        return False
+    return any(_read(path)[0] for path in files)
+
+
 def _files(connection: ClusterConfig) -> tuple[str, list[Path]]:
     """Only the variable holds a list, and its missing files are passed over."""
     if connection.kubeconfig or not os.environ.get("KUBECONFIG"):

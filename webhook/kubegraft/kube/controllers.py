@@ -11,7 +11,7 @@ from kubegraft.kube.request import Request, UserInfo
 from kubegraft.kube.workloads import controller_of, pod_specs_of
 from kubegraft.patch import Schema, merge_patch, schema_for
 
-_UNKNOWN = "xxxxx"  # stands for a hash, a uid or a node's name
+UNKNOWN = "xxxxx"  # stands for a hash, a uid or a node's name
 _CUSTOM_CONTROLLER = "controller"  # whose real name is unknown
 
 _DAEMON_TOLERATIONS = [
@@ -53,7 +53,7 @@ def created_by_custom(workload: JsonObject, schema: Schema | None) -> Iterator[C
 
 def _name(workload: JsonObject) -> str:
     metadata = workload.get("metadata") or {}
-    return metadata.get("name") or f"{metadata.get('generateName', '')}{_UNKNOWN}"
+    return metadata.get("name") or f"{metadata.get('generateName', '')}{UNKNOWN}"
 
 
 def _pod(workload: JsonObject, template: JsonObject) -> JsonObject:
@@ -73,9 +73,9 @@ def is_from_controller(request: Request) -> bool:
 
 
 def _replica_set(pod: JsonObject, name: str, spec: JsonObject) -> JsonObject:
-    labels = {"pod-template-hash": _UNKNOWN}
+    labels = {"pod-template-hash": UNKNOWN}
     own = {key: spec[key] for key in ("replicas", "selector", "template") if key in spec}
-    metadata = {"name": f"{name}-{_UNKNOWN}", "generateName": None, "annotations": None, "labels": labels}
+    metadata = {"name": f"{name}-{UNKNOWN}", "generateName": None, "annotations": None, "labels": labels}
     return {
         "apiVersion": "apps/v1",
         "kind": "ReplicaSet",
@@ -87,7 +87,7 @@ def _replica_set(pod: JsonObject, name: str, spec: JsonObject) -> JsonObject:
 
 
 def _job(job: JsonObject, name: str, _spec: JsonObject) -> JsonObject:
-    naming = {"name": f"{name}-{_UNKNOWN}", "generateName": None}
+    naming = {"name": f"{name}-{UNKNOWN}", "generateName": None}
     return _with(job, {"apiVersion": "batch/v1", "kind": "Job", "metadata": naming})
 
 
@@ -96,14 +96,14 @@ def _replica(pod: JsonObject, _name: str, _spec: JsonObject) -> JsonObject:
 
 
 def _job_pod(pod: JsonObject, name: str, _spec: JsonObject) -> JsonObject:
-    labels = {"job-name": name, "controller-uid": _UNKNOWN}
+    labels = {"job-name": name, "controller-uid": UNKNOWN}
     labels |= {f"batch.kubernetes.io/{key}": value for key, value in labels.items()}
     return _with(pod, {"metadata": {"labels": labels}})
 
 
 def _daemon_pod(pod: JsonObject, _name: str, _spec: JsonObject) -> JsonObject:
-    labels = {"controller-revision-hash": _UNKNOWN, "pod-template-generation": "1"}
-    terms = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [_UNKNOWN]}]}]
+    labels = {"controller-revision-hash": UNKNOWN, "pod-template-generation": "1"}
+    terms = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [UNKNOWN]}]}]
     required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
     own = pod["spec"].get("tolerations", [])
     tolerations = own + [toleration for toleration in _DAEMON_TOLERATIONS if toleration not in own]
@@ -115,7 +115,7 @@ def _stateful_pod(pod: JsonObject, name: str, spec: JsonObject) -> JsonObject:
     first = f"{name}-0"
     labels = {
         "apps.kubernetes.io/pod-index": "0",
-        "controller-revision-hash": f"{name}-{_UNKNOWN}",
+        "controller-revision-hash": f"{name}-{UNKNOWN}",
         "statefulset.kubernetes.io/pod-name": first,
     }
     claims = [dig(claim, "metadata", "name") for claim in spec.get("volumeClaimTemplates", ())]

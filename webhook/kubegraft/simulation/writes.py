@@ -7,9 +7,10 @@ later requests see a new Namespace's labels and a Pod's owner, and look-ups find
 
 import contextlib
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from kubegraft.admission.decision import Snapshot
+from kubegraft.authz.guards import Guards
 from kubegraft.core import deadline
 from kubegraft.core.errors import InputError, Problem
 from kubegraft.core.jsonvalues import JsonObject, same
@@ -20,6 +21,7 @@ from kubegraft.manifests import Document
 from kubegraft.manifests.inputs import Identity
 from kubegraft.patch import PatchError, apply
 from kubegraft.policy.lookup import Lookup, LookupFailed, Overlay, as_stored, with_name_label
+from kubegraft.policy.policy_set import PolicySet
 from kubegraft.policy.stores import Query, Store
 from kubegraft.simulation.requests import request_for
 from kubegraft.simulation.stages import Simulation, simulate_request
@@ -85,9 +87,16 @@ class _Overlay(Overlay):
 class Simulator:
     """Plays the API server and the workload controllers. `namespace` is for objects that name none."""
 
-    def __init__(self, snapshot: Snapshot, lookup: Lookup, user: UserInfo, namespace: str) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        lookup: Lookup,
+        user: UserInfo,
+        namespace: str,
+        skipped_namespaces: Collection[str] = (),
+    ) -> None:
         self.snapshot, self.lookup = snapshot, _Overlay(lookup)
-        self._user, self._namespace = user, namespace
+        self._user, self._namespace, self._skipped = user, namespace, skipped_namespaces
 
     def apply(self, documents: Sequence[Document], live: Sequence[Document] = ()) -> Iterator[Write]:
         """Namespaces go first, so that the other objects see the labels that policies give them."""
@@ -96,10 +105,20 @@ class Simulator:
         for document in documents:
             yield early.get(document) or self._apply(document, by_identity)
 
+    def assume(self, documents: Iterable[Document]) -> None:
+        """Lays objects over the Lookup, as if they were stored."""
+        for document in documents:
+            request = request_for(document.value, self.lookup, user=self._user, namespace=self._namespace)
+            self.lookup.admit(request, request.object or {})
+            self.lookup.add(request.object or {})
+
     def write(self, obj: JsonObject, old: JsonObject | None = None, *, stored: bool = False) -> Simulation:
         """One CREATE or, given `old`, one UPDATE. `simulate_request` explains `stored`."""
         sent = request_for(obj, self.lookup, user=self._user, namespace=self._namespace, old=old)
-        simulation = simulate_request(sent, self.snapshot, self.lookup, stored=stored)
+        snapshot = self.snapshot
+        if sent.namespace in self._skipped:  # only the authorization mode is asked there
+            snapshot = Snapshot(PolicySet(), snapshot.authorizer, Guards(allow_privileged=True))
+        simulation = simulate_request(sent, snapshot, self.lookup, stored=stored)
         return dataclasses.replace(simulation, written=obj)
 
     def created_after(self, simulation: Simulation) -> Iterator[Simulation]:
@@ -110,7 +129,7 @@ class Simulator:
         schema = self.lookup.schema(simulation.request.kind)
         for creation in [builtin] if builtin else created_by_custom(workload, schema):
             self.lookup.admit(simulation.request, workload)
-            controller = Simulator(self.snapshot, self.lookup, creation.user, self._namespace)
+            controller = Simulator(self.snapshot, self.lookup, creation.user, self._namespace, self._skipped)
             try:
                 made = controller.write(creation.object)
             except Undecodable:
