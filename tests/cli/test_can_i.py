@@ -19,6 +19,7 @@ ABAC = "--authorization-mode=ABAC --authorization-policy-file=abac.jsonl"
 @pytest.fixture(autouse=True)
 def policy_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
     (tmp_path / "abac.jsonl").write_text("\n".join(LINES))
 
 

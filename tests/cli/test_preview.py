@@ -157,8 +157,45 @@ def test_objects_see_the_labels_that_policies_give_their_namespace_whatever_the_
     assert (parsed(result.stdout)[0]["spec"]["hostname"], result.stderr) == ("a", "")
 
 
-def test_it_says_when_the_answer_rests_on_a_namespace_that_it_was_not_given():
-    assert "no labels are known for namespace shop" in preview([IN_PROD], [pod()], "-n shop").stderr
+LABEL = "steps: [{ensure: {metadata: {labels: {a: X}}}}]"
+NO_HOST = "rules: [{forbid: {spec: {hostNetwork: true}}}]"
+PROD = "namespaceSelector: {matchLabels: {env: prod}}"
+BY_NAME = PROD.replace("env", "kubernetes.io/metadata.name")
+COPYING = "match: {kinds: [Pod]}, " + LABEL.replace("X", "{$from: namespace.metadata.X, $else: x}")
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec", "is_needed"),
+    [
+        ("ValidationPolicy", f"match: {{kinds: [Pod], {PROD}}}, {NO_HOST}", True),
+        ("AccessPolicy", f"mode: Audit, match: {{kinds: [Pod], {PROD}}}, message: No.", True),
+        ("PatchPolicy", f"match: {{kinds: [Pod]}}, exclude: [{{{PROD}}}], {LABEL}", True),
+        ("PatchPolicy", COPYING.replace("X", "labels.team"), True),
+        ("PatchPolicy", COPYING.replace("X", "name"), False),
+        ("PatchPolicy", f"match: {{kinds: [Pod], {BY_NAME}}}, {LABEL}", False),
+        ("PatchPolicy", f"match: {{kinds: [Pod], namespaces: [bank], {PROD}}}, {LABEL}", False),
+        ("PatchPolicy", f"match: {{kinds: [Service], {PROD}}}, {LABEL}", False),
+    ],
+)
+def test_a_namespace_that_was_not_given_is_an_error_only_if_a_policy_needs_it(kind, spec, is_needed):
+    result = preview([policy_yaml("p", spec, kind)], [deployment()], "-n shop")
+    error = "Namespace shop was not given, and is needed by p; add its manifest with -f or --live"
+    assert (result.exit_code, error in result.stderr) == (2 * is_needed, is_needed), result.output
+
+
+@pytest.mark.parametrize("text", ["", "# none yet"])
+def test_policies_that_hold_none_are_an_error(text):
+    result = preview([text], [pod()])
+    assert (result.exit_code, "policies" in result.stderr) == (2, True)
+
+
+def test_a_custom_workload_needs_its_crd_under_a_policy_on_pods():
+    rollout = deployment() | {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}
+    result = preview([policy_yaml("p", f"match: {{kinds: [Pod]}}, {NO_HOST}", "ValidationPolicy")], [rollout])
+    assert (result.exit_code, "give that with --crd" in result.stderr) == (2, True)
+
+
+def test_live_gives_a_namespace_its_labels():
     write("live.yaml", SHOP | {"metadata": {"name": "shop", "labels": {"env": "prod"}}})
     result = preview([IN_PROD], [pod()], "-n shop --live live.yaml")
     assert ("hostname: a" in result.stdout, result.stderr) == (True, "")

@@ -118,12 +118,22 @@ def test_decisions_come_newest_first(api):
 def test_a_flood_of_routine_decisions_is_bounded_and_pushes_out_no_refusal(api):
     refused = review(pod(), user="guest")
     api.answer("/authorize", refused)
-    flood = [review(pod(), user="u" * 100_000) for _ in range(15)]
+    flood = [review(pod(), user="u" * 7000) for _ in range(150)]
     for each in flood:
         api.answer("/mutate", each)
     kept = {record["uid"] for record in decisions(api)}
     assert {refused["request"]["uid"], flood[-1]["request"]["uid"]} <= kept
     assert flood[0]["request"]["uid"] not in kept
+
+
+def test_an_oversized_decision_is_cut_down_and_pushes_out_no_other(api):
+    ordinary, huge = review(pod(), user="guest"), review(pod(), user="u" * (2 << 20))
+    for each in (ordinary, huge):
+        api.answer("/authorize", each)
+    newest, earlier, *_ = decisions(api)
+    assert (newest["uid"], earlier["uid"]) == (huge["request"]["uid"], ordinary["request"]["uid"])
+    assert (newest["truncated"], newest["findings"][0]["name"]) == (True, "ABAC")
+    assert len(json.dumps(newest)) < 8 << 10
 
 
 def test_decisions_expire(tokens):
