@@ -5,13 +5,15 @@ import contextlib
 import json
 import shlex
 import signal
+import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
 from tests.harness.control_plane import ControlPlane
+from tests.harness.processes import wait_until
 from tests.harness.tools import tool
-from tests.harness.webhook import Webhook
+from tests.harness.webhook import KUBEGRAFT, Webhook
 
 CRDS = Path(__file__).parents[1] / "charts" / "kubegraft" / "crds"
 POLICY = """\
@@ -29,23 +31,38 @@ spec:
         resources: {requests: {cpu: 100m}}
     - images: [{from: docker.io, to: mirror.example.com/hub}]
 """
+RULES = """\
+apiVersion: kubegraft.io/v1alpha1
+kind: ValidationPolicy
+metadata: {name: limits}
+spec:
+  match: {kinds: [Pod]}
+  rules:
+    - each: containers
+      require: {resources: {limits: {memory: {$optional: {$max: 2Gi}}}}}
+    - forbid: {spec: {hostNetwork: true}}
+"""
 ABAC_LINE = {
     "apiVersion": "abac.authorization.kubernetes.io/v1beta1",
     "kind": "Policy",
     "spec": {"user": "dev", "namespace": "default", "resource": "*", "apiGroup": "*"},
 }
-POD = """\
-apiVersion: v1
-kind: Pod
-metadata: {name: NAME}
+DEPLOYMENT = """\
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
 spec:
-  containers: [{name: web, image: "nginx:1.27"}]
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers: [{name: web, image: "nginx:1.27"}]
 """
-SUMMARY = """\
-image:       {.spec.containers[0].image}
-cpu request: {.spec.containers[0].resources.requests.cpu}
-tolerations: {.spec.tolerations[*].key}
-"""
+GREEDY = DEPLOYMENT.replace("web", "batch").replace(
+    '"nginx:1.27"}]',
+    """redis, resources: {limits: {memory: 8Gi}}}]
+      hostNetwork: true""",
+)
 
 
 def main():
@@ -59,7 +76,7 @@ def main():
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         stack.callback(print, "\nStopped everything, and removed its files.")
         print("Starting etcd, kube-apiserver and kubegraft on 127.0.0.1 ...")
-        plane = stack.enter_context(ControlPlane(controllers=keep))
+        plane = stack.enter_context(ControlPlane(controllers=True))
         plane.kubectl("apply", "--server-side", "-f", CRDS)
         users = ["--user=dev", "--user=guest"]
         plane.kubectl("create", "clusterrolebinding", "demo", "--clusterrole=cluster-admin", *users)
@@ -83,10 +100,14 @@ def interrupt_once(*_):
 def write_files(folder):
     """Returns the flags that name them."""
     (folder / "policies").mkdir(parents=True)
-    (folder / "policies" / "baseline.yaml").write_text(POLICY)
+    (folder / "policies" / "baseline.yaml").write_text(f"{POLICY}---\n{RULES}")
     (folder / "abac.jsonl").write_text(json.dumps(ABAC_LINE) + "\n")
-    for name in ("web", "web2"):
-        (folder / f"{name}.yaml").write_text(POD.replace("NAME", name))
+    for name, text in {
+        "web": DEPLOYMENT,
+        "batch": GREEDY,
+        "other": DEPLOYMENT.replace("web", "other"),
+    }.items():
+        (folder / f"{name}.yaml").write_text(text)
     return [
         f"--policies={folder / 'policies'}",
         "--authorization-mode=ABAC",
@@ -101,17 +122,22 @@ def show(plane, folder):
         print((result.stdout + result.stderr).replace(f"{folder}/", "").strip())
         return result
 
-    print(f"\n1. kubegraft has this policy:\n\n{textwrap.indent(POLICY, '    ')}")
-    print(
-        f"2. The user `dev` applies this Pod:\n\n{textwrap.indent(POD.replace('NAME', 'web'), '    ')}",
-        end="",
-    )
+    def indented(text):
+        return "\n\n" + textwrap.indent(text.rstrip(), "    ")
+
+    print("\n1. kubegraft has these policies:" + indented(f"{POLICY}---\n{RULES}"))
+    print("\n2. The user `dev` applies this Deployment:" + indented(DEPLOYMENT))
     if apply("web.yaml", "dev").returncode:
         sys.exit("That should have been admitted.")
-    stored = plane.kubectl("get", "pod", "web", f"--output=jsonpath={SUMMARY}").stdout
-    print(f"\nThe API server stored it patched:\n\n{textwrap.indent(stored, '    ')}")
-    print("3. RBAC lets `guest` create Pods too, but kubegraft's ABAC file names only `dev`:")
-    if apply("web2.yaml", "guest").returncode == 0:
+    pod = wait_until(lambda: plane.kubectl("get", "pods", "--output=name").stdout.strip(), "its Pod", 120)
+    print(f"\n3. Its Pod was mended on the way in:\n\n$ kubegraft explain {pod} --policies policies/")
+    explain = [KUBEGRAFT, "explain", pod, f"--policies={folder / 'policies'}"]
+    subprocess.run(explain, env=plane.environment, check=True)
+    print("\n4. Another Deployment asks for 8Gi and the host's network:")
+    if apply("batch.yaml", "dev").returncode == 0:
+        sys.exit("That should have been refused.")
+    print("\n5. RBAC lets `guest` write too, but kubegraft's ABAC file names only `dev`:")
+    if apply("other.yaml", "guest").returncode == 0:
         sys.exit("That should have been refused.")
 
 

@@ -26,14 +26,19 @@ def test_the_demo_patches_refuses_stays_up_on_request_and_cleans_up_on_ctrl_c(tm
             "pods",
             "-oname",
         ]
-        assert subprocess.check_output(pods, text=True) == "pod/web\n"
+        assert re.fullmatch(r"pod/web-\S+\n", subprocess.check_output(pods, text=True))
         started = psutil.Process(demo.popen.pid).children(recursive=True)
         assert {"etcd", "kube-apiserver"} <= {process.name() for process in started}
     finally:
         demo.stop(grace=60, how=signal.SIGINT)
 
     assert "mirror.example.com/hub/library/nginx:1.27" in demo.log
-    assert 'User "guest" cannot create resource "pods"' in demo.log
+    assert re.search(r"- +image: nginx:1.27 +# baseline", demo.log)
+    assert "not by a policy" not in demo.log
+    assert re.search(
+        r'ValidationPolicy "limits" refuses Deployment "batch":\n.*2Gi.*\n.*hostNetwork', demo.log
+    )
+    assert 'User "guest" cannot create resource "deployments"' in demo.log
     assert demo.popen.returncode == 0, demo.log
     assert [process for process in started if process.is_running()] == []
     assert list(scratch.iterdir()) == []

@@ -19,6 +19,9 @@ controlPlane:
   # The same, for groups.
   groups: []
 
+# Name the policies that change an object in its annotation kubegraft.io/patched-by.
+annotate: true
+
 # With false, a container that becomes privileged is refused.
 allowPrivileged: true
 

@@ -220,3 +220,12 @@ def test_it_may_read_every_workload_that_the_guards_see(full):
         "podtemplates",
         "pods/ephemeralcontainers",
     }
+
+
+def test_decisions_have_no_port_on_a_network_that_other_pods_share(default):
+    def ways_in(objects):
+        [container] = objects["Deployment/kubegraft"]["spec"]["template"]["spec"]["containers"]
+        return {each["name"].rpartition("_")[2] for each in container["env"] if "DECISIONS" in each["name"]}
+
+    assert ways_in(default) == {"SOCKET", "PORT"}
+    assert ways_in(render({"hostNetwork": True})) == {"SOCKET"}

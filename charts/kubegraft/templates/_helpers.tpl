@@ -64,7 +64,7 @@ labels:
 
 {{/* A digest of all that decides what a replica answers. A change to it replaces the Pods. */}}
 {{- define "kubegraft.revision" -}}
-{{- list (include "kubegraft.image" .) (pick .Values "authorization" "controlPlane" "allowPrivileged" "portalNet" "extraArgs") | toJson | sha256sum | trunc 16 }}
+{{- list (include "kubegraft.image" .) (pick .Values "authorization" "controlPlane" "annotate" "allowPrivileged" "portalNet" "extraArgs") | toJson | sha256sum | trunc 16 }}
 {{- end }}
 
 {{/* A user's text as a container argument, in which the kubelet would expand $(NAME). */}}

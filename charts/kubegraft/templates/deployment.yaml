@@ -69,6 +69,7 @@ spec:
             - --shutdown-delay-duration=5s
             {{- include "kubegraft.clusterFlags" . | nindent 12 }}
             - --service-account={{ include "kubegraft.name" . }}
+            - --annotate={{ ne (toString .Values.annotate) "false" }}
             - --tls-secret={{ include "kubegraft.tlsSecret" . }}
             {{- if include "kubegraft.issuesCertificate" . }}
             - --certificate-lifetime={{ .Values.tls.lifetime }}
@@ -112,6 +113,13 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: KUBEGRAFT_POD_UID
               valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+            # For `kubegraft decisions`, through `kubectl exec` and `kubectl port-forward`.
+            - {name: KUBEGRAFT_DECISIONS_SOCKET, value: /tmp/decisions.sock}
+            {{- /* On the host's network, other Pods share the loopback. */}}
+            {{- if not .Values.hostNetwork }}
+            - name: KUBEGRAFT_DECISIONS_PORT
+              value: {{ without (list 8444 8445 8446) (int .Values.ports.https) (int .Values.ports.metrics) | first | quote }}
+            {{- end }}
           ports:
             - {name: https, containerPort: {{ .Values.ports.https }}}
             - {name: metrics, containerPort: {{ .Values.ports.metrics }}}
