@@ -63,6 +63,7 @@ def decide(
     annotate: bool = False,
 ) -> Decision:
     """Runs the stages in the API server's order: the checks see the patched object."""
+    request = snapshot.authorizer.identified(request)
     received = request.object
     findings: list[Finding] = []
     # A policy that could refuse or rewrite policies could stop its own repair.

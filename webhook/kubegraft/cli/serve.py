@@ -123,7 +123,15 @@ def _origin(entry: str) -> re.Pattern[str]:
     default="info",
     help="debug adds a line for every review.",
 )
-def serve(authorization: AuthorizationFlags, installation: Installation, **flags: Any) -> None:
+@switch("--dry-run", default=False, help="Check the flags and the files, and exit.")
+@flag("--tls-secret-dir", type=click.Path(path_type=Path), hidden=True)
+def serve(
+    authorization: AuthorizationFlags,
+    installation: Installation,
+    dry_run: bool,
+    tls_secret_dir: Path | None,
+    **flags: Any,
+) -> None:
     """Run the admission webhook.
 
     \b
@@ -137,14 +145,17 @@ def serve(authorization: AuthorizationFlags, installation: Installation, **flags
     from kubegraft.server import process
     from kubegraft.server.settings import Settings
 
-    process.serve(
-        Settings(
-            authorizer=authorization.authorizer(
-                own_namespace=installation.namespace, own_user=installation.user
-            ),
-            guards=authorization.guards(),
-            authorization_policy_file=authorization.policy_file,
-            installation=installation,
-            **flags,
-        )
+    settings = Settings(
+        authorizer=authorization.authorizer(own_namespace=installation.namespace, own_user=installation.user),
+        guards=authorization.guards(),
+        authorization_policy_file=authorization.policy_file,
+        installation=installation,
+        **flags,
     )
+    if dry_run:
+        from kubegraft.server.dry_run import check
+
+        check(settings, tls_secret_dir)
+        click.echo("the settings are good")
+    else:
+        process.serve(settings)

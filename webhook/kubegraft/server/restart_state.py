@@ -22,6 +22,9 @@ class RestartState:
         self._file.write(data)
         self._file.truncate()
 
+    def close(self) -> None:
+        self._file.close()
+
     def _read(self) -> dict[str, Any]:
         descriptor = self._file.fileno()  # all processes share its offset, so a reader must not move it
         data = os.pread(descriptor, os.fstat(descriptor).st_size, 0)
