@@ -9,7 +9,7 @@ import requests
 from click.testing import CliRunner
 
 from kubegraft.cli.lint import lint
-from kubegraft.cluster.client import Client
+from kubegraft.cluster.client import MERGE_PATCH, Client
 from kubegraft.cluster.options import ClusterConfig, Installation
 from kubegraft.cluster.waiting import obstacles
 from kubegraft.policy.diagnostics import InvalidValue
@@ -17,6 +17,8 @@ from kubegraft.policy.matching.kinds import Kind, parse_kind
 from tests.cluster.objects import config_map, labelling, named, namespace, pod, refusing
 from tests.cluster.proxies import serving
 from tests.cluster.release import path_of
+from tests.harness.helm import CHART
+from tests.harness.objects import policy
 from tests.harness.processes import wait_until
 
 
@@ -98,6 +100,61 @@ def test_an_invalid_policy_can_be_softened_and_its_last_good_version_obeys(relea
     assert patch(mode="Audit").ok
     wait_until(lambda: release.create(config_map()).ok, "the milder mode")
     assert not patch(mode="Enforce").ok
+
+
+def test_an_invalid_policy_can_be_made_to_fail_open(release):
+    steps = [{"json": [{"op": "remove", "path": "/data/absent"}]}]
+    release.enforce(failing := policy("failing", "ConfigMap", steps=steps))
+    release.store_unchecked(policy("failing", "ConfigMap", steps=steps, exlude=[]))
+    release.wait_for(failing, "Invalid")
+    assert not release.create(config_map()).ok
+    release.write("PATCH", path_of(failing), {"spec": {"failurePolicy": "Ignore"}}, content_type=MERGE_PATCH)
+    wait_until(lambda: release.create(config_map()).ok, "the milder failurePolicy")
+
+
+@pytest.mark.slow
+def test_a_refused_status_holds_up_no_other_policy(release):
+    rule = {
+        "apiGroups": ["kubegraft.io"],
+        "apiVersions": ["*"],
+        "operations": ["UPDATE"],
+        "resources": ["*/status"],
+    }
+    specs = {
+        "ValidatingAdmissionPolicy": {
+            "matchConstraints": {"resourceRules": [rule]},
+            "validations": [{"expression": "object.metadata.name != 'stuck'"}],
+        },
+        "ValidatingAdmissionPolicyBinding": {"policyName": "sample", "validationActions": ["Deny"]},
+    }
+    guard = [named("admissionregistration.k8s.io/v1", kind, namespace="", spec=specs[kind]) for kind in specs]
+    release.plane.kubectl("create", "-f-", input=guard)
+    try:
+        release.apply(stuck := labelling("stuck", "ConfigMap"))
+        status = ("PATCH", f"{path_of(stuck)}/status?dryRun=All", {})
+        wait_until(lambda: not release.plane.api(*status, content_type=MERGE_PATCH).ok, "the refusal")
+        release.apply(stuck := labelling("stuck", "ConfigMap", "again"))
+        release.enforce(refusing("other", "Secret"))
+        assert release.labels_given_to(config_map()) == {"stuck": "again"}
+        assert not release.condition(stuck)
+    finally:
+        release.plane.kubectl("delete", "-f-", input=guard)
+    release.wait_for(stuck, "InForce")
+
+
+@pytest.mark.slow
+def test_a_missing_crd_holds_up_no_other_kind_and_no_new_replica(release):
+    crd = CHART / "crds" / "validationpolicies.yaml"
+    release.plane.kubectl("delete", "-f", crd)
+    try:
+        with release.replica():
+            release.enforce(labelling("patched", "ConfigMap"))
+    finally:
+        release.plane.kubectl("create", "-f", crd)
+        release.plane.kubectl("wait", "--for=condition=Established", "-f", crd)
+    release.enforce(
+        policy("late", "Pod", "ValidationPolicy", rules=[{"forbid": {"spec": {"hostPID": True}}}])
+    )
 
 
 @pytest.mark.parametrize(

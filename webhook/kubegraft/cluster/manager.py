@@ -137,7 +137,7 @@ class Manager:
         if self._key_pair:
             self._key_pair.switch_when(trusted=state.settled)
         self.synced = True
-        is_written = self._status.update(stored.values(), self._webhook_rules, state)
+        is_written = self._status.update(stored, self._webhook_rules, state)
         if state.failure:
             return HEARTBEAT / 2
         is_changing = self._key_pair and self._key_pair.is_changing

@@ -7,9 +7,10 @@ each other for ever.
 
 import logging
 import random
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from itertools import islice
 from time import monotonic
 from typing import NamedTuple
 
@@ -39,9 +40,10 @@ _LOOKUP_FAILED = "LookupFailed"
 
 # Most policies are in force sooner than this, and so need one write and not two.
 _PENDING_AFTER = 2.0
-# Seconds for one batch of statuses, so that renewing the Lease is never held up for long.
+# Seconds for one call to write statuses, so that renewing the Lease is never held up for long.
 _WRITING_TIME = 1.0
 _WRITERS = 4
+_BATCH = 64
 # Seconds until a status that the API server refused is tried again.
 _RETRY_AFTER = 5.0
 _MAX_MESSAGE = 4000
@@ -88,53 +90,73 @@ class StatusWriter:
     def __init__(self, client: Client, installation: Installation) -> None:
         self._client = client
         self._installation = installation
-        self._pending_since: dict[str, float] = {}
+        self._round: list[tuple[str, str]] = []  # the kinds and names that have yet to have their turn
+        self._pending_since: dict[str, float] = {}  # by digest
+        self._was_pending_since: dict[str, float] = {}  # in the round before
         self._unserved: dict[str, str] = {}  # by digest: this replica's words that a status has had
         self._written_over: set[str] = set()  # resourceVersions that the informer has yet to replace
         self._retry_at: dict[str, float] = {}  # by digest
 
     def update(
         self,
-        policies: Collection[Stored],
+        policies: Mapping[tuple[str, str], Stored],
         rules: Mapping[Policy, frozenset[WebhookRule]],
         state: WebhookState,
     ) -> bool:
-        """Returns whether there is nothing left to write."""
-        now = monotonic()
+        """Goes on with a round over all policies. Returns whether there is nothing left to write."""
+        is_whole_round = not self._round
+        if is_whole_round:
+            self._begin_round(policies)
+        due = self._due(policies, rules, state)
+        until = monotonic() + _WRITING_TIME
+
+        def write(work: tuple[Stored, Readiness]) -> bool:
+            if is_in_time := monotonic() < until:
+                self._write(*work)
+            return is_in_time
+
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            while batch := list(islice(due, _BATCH)):
+                if not all(list(pool.map(write, batch))):
+                    self._round += [(it.obj["kind"], it.obj["metadata"]["name"]) for it, _ in batch]
+                    return False
+        return is_whole_round and not self._pending_since
+
+    def _begin_round(self, policies: Mapping[tuple[str, str], Stored]) -> None:
+        self._round = list(policies)
+        random.shuffle(self._round)  # so that replicas share the work
+        now, stored = monotonic(), policies.values()
+        self._retry_at = {digest: at for digest, at in self._retry_at.items() if at > now}
+        self._written_over &= {it.obj["metadata"]["resourceVersion"] for it in stored}
+        self._unserved = {it.digest: self._unserved.get(it.digest, "") for it in stored if it.unserved}
+        self._was_pending_since, self._pending_since = self._pending_since, {}
+
+    def _due(
+        self,
+        policies: Mapping[tuple[str, str], Stored],
+        rules: Mapping[Policy, frozenset[WebhookRule]],
+        state: WebhookState,
+    ) -> Iterator[tuple[Stored, Readiness]]:
+        """Judges a policy only when its turn comes, so a round that takes many calls still judges it once."""
         is_sent = {each: state.sends(each) for each in set(rules.values())}
         rule_names = rules_by_policy(rules)
-        due, pending_since = [], {}
-        self._retry_at = {digest: at for digest, at in self._retry_at.items() if at > now}
-        self._written_over &= {stored.obj["metadata"]["resourceVersion"] for stored in policies}
-        for stored in policies:
-            is_outdated = stored.policy and stored.policy not in rules
-            if is_outdated or stored.obj["metadata"]["resourceVersion"] in self._written_over:
+        while self._round:
+            stored = policies.get(self._round.pop())
+            if not stored or (stored.policy and stored.policy not in rules):
                 continue
-            if stored.digest in self._retry_at:
+            digest = stored.digest
+            if stored.obj["metadata"]["resourceVersion"] in self._written_over or digest in self._retry_at:
                 continue
             needed = rules[stored.policy] if stored.policy else frozenset()
             readiness = self._next_readiness(
                 stored, state, is_sent.get(needed, False), _refusal(needed, state), rule_names
             )
             if readiness and readiness.reason == _PENDING and not ready_condition(stored.obj):
-                pending_since[stored.digest] = self._pending_since.get(stored.digest, now)
-                if now - pending_since[stored.digest] < _PENDING_AFTER:
+                self._pending_since[digest] = self._was_pending_since.get(digest, monotonic())
+                if monotonic() - self._pending_since[digest] < _PENDING_AFTER:
                     continue
             if readiness:
-                due.append((stored, readiness))
-        self._pending_since = pending_since
-        self._unserved = {it.digest: self._unserved.get(it.digest, "") for it in policies if it.unserved}
-        random.shuffle(due)  # so that replicas share the work
-        until = monotonic() + _WRITING_TIME
-
-        def write(share: list[tuple[Stored, Readiness]]) -> bool:
-            while share and monotonic() < until:
-                self._write(*share.pop())
-            return not share
-
-        with ThreadPoolExecutor(_WRITERS) as pool:
-            done = list(pool.map(write, [due[first::_WRITERS] for first in range(min(_WRITERS, len(due)))]))
-        return all(done) and not pending_since
+                yield stored, readiness
 
     def _next_readiness(
         self, stored: Stored, state: WebhookState, is_sent: bool, refusal: str, rule_names: RuleNames

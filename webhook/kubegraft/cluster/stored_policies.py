@@ -53,6 +53,10 @@ class Stored(NamedTuple):
         return not (self.problems or self.waiting)
 
     @property
+    def has_lookups(self) -> bool:
+        return bool(self.waiting or (self.policy and self.policy.queries))
+
+    @property
     def path(self) -> str:
         return resource_path(API_VERSION, KINDS[self.obj["kind"]].plural, name=self.obj["metadata"]["name"])
 
@@ -97,7 +101,11 @@ class StoredPolicies:
         for obj in [obj for informer in self.informers for obj in informer.objects.copy().values()]:
             key = obj["kind"], obj["metadata"]["name"]
             earlier = before.get(key)
-            if earlier and _version(earlier.obj) == _version(obj) and revision == self._discovery_revision:
+            is_current = revision == self._discovery_revision
+            if earlier and earlier.obj is obj and is_current and not earlier.has_lookups:
+                after[key] = earlier
+                continue
+            if earlier and _version(earlier.obj) == _version(obj) and is_current:
                 after[key] = earlier._replace(obj=obj)
             else:
                 after[key] = self._load(obj, earlier)
