@@ -18,6 +18,7 @@ _PACKAGES = {
     "kube-controller-manager": ("kubernetes-server", KUBERNETES_VERSION),
     "kube-scheduler": ("kubernetes-server", KUBERNETES_VERSION),
     "kubectl": ("kubernetes-client", KUBERNETES_VERSION),
+    "kyverno": ("kyverno-cli", "1.17.1"),
     "opa": ("opa", "1"),
 }
 

@@ -1,15 +1,16 @@
-"""Converts Kyverno and Gatekeeper documents to PatchPolicies, with a reason for each rule left out."""
+"""Converts Kyverno and Gatekeeper documents to policies, with a reason for each rule left out."""
 
 import itertools
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections import Counter
+from collections.abc import Container, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from kubegraft.convert.gatekeeper import mutators
 from kubegraft.convert.kyverno import policies
 from kubegraft.convert.kyverno.matching import Matcher
 from kubegraft.convert.rules import Converted, LeftOut
-from kubegraft.convert.verifying import patch_policy
+from kubegraft.convert.verifying import manifest
 from kubegraft.core.errors import Problem
 from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.manifests import Document
@@ -22,6 +23,8 @@ class Imported(NamedTuple):
     policy: JsonObject
     #: Names the rule or mutator that the policy was converted from.
     comment: str
+    #: Tells apart the rules that it was converted from.
+    rules: Sequence[Hashable]
 
 
 class Conversion(NamedTuple):
@@ -31,32 +34,47 @@ class Conversion(NamedTuple):
 
 def convert(documents: Sequence[Document], crds: Sequence[JsonObject] = ()) -> Conversion:
     """Passes over documents that are neither Kyverno's nor Gatekeeper's."""
-    imported: dict[str, Imported] = {}
-    left_out = []
-    for result in _results(documents, crds):
-        if isinstance(result, LeftOut):
-            line = result.document.line(result.path)
-            left_out.append(Problem(result.reason, result.document.source, line, result.title))
-        else:
-            name = _free_name(result.names, imported)
-            imported[name] = Imported(patch_policy(name, result.spec), result.comment)
-    return Conversion(list(imported.values()), left_out)
-
-
-def _results(documents: Sequence[Document], crds: Sequence[JsonObject]) -> Iterator[Converted | LeftOut]:
     lookup = StaticLookup(crds, assume_namespaces=True)
     custom_kinds = [(dig(crd, "spec", "group"), dig(crd, "spec", "names", "kind")) for crd in crds]
     converter = policies.Converter(lookup, Matcher(lookup, custom_kinds), documents)
+    converted: dict[tuple[str, str], Converted] = {}
+    left_out = []
+
+    def take(results: Iterable[Converted | LeftOut]) -> None:
+        for result in results:
+            if isinstance(result, LeftOut):
+                line = result.document.line(result.path)
+                left_out.append(Problem(result.reason, result.document.source, line, result.title))
+            else:
+                converted[result.kind, _free_name(result, converted)] = result
+
     for document in documents:
         if policies.is_policy(document):
-            yield from converter.convert(document)
+            take(converter.convert(document))
         elif mutators.is_mutator(document):
-            yield from mutators.convert_mutator(document, lookup)
+            take(mutators.convert_mutator(document, lookup))
+    take(converter.exemptions(dict(converted)))
+    imported = [
+        Imported(manifest(kind, name, each.spec), each.comment, list(each.origins) or [each.comment])
+        for (kind, name), each in converted.items()
+    ]
+    return Conversion(imported, left_out)
 
 
-def _free_name(wishes: Sequence[str], taken: Container[str]) -> str:
+def rules_converted(imported: Sequence[Imported]) -> int:
+    return len({rule for each in imported if each.policy["kind"] != "Exemption" for rule in each.rules})
+
+
+def by_reason(left_out: Sequence[Problem]) -> list[tuple[str, int]]:
+    """The reasons, commonest first, without the expression that each one starts by quoting."""
+    reasons = (re.sub(r"^(?:(?:context )?`.*?`: )+", "", each.message, flags=re.DOTALL) for each in left_out)
+    return Counter(reason.partition("; ")[0] for reason in reasons).most_common()
+
+
+def _free_name(policy: Converted, taken: Container[tuple[str, str]]) -> str:
     names = [
-        re.sub(r"[^a-z0-9]+", "-", wish.lower())[:_LONGEST_NAME].strip("-") or "imported" for wish in wishes
+        re.sub(r"[^a-z0-9]+", "-", wish.lower())[:_LONGEST_NAME].strip("-") or "imported"
+        for wish in policy.names
     ]
     numbered = (f"{names[-1]}-{number}" for number in itertools.count(2))
-    return next(name for name in itertools.chain(names, numbered) if name not in taken)
+    return next(name for name in itertools.chain(names, numbered) if (policy.kind, name) not in taken)

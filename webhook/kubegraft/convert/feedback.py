@@ -10,21 +10,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kubegraft.convert.declining import Declined
+from kubegraft.convert.locations import Copy, Location, paths_in, spelt
 from kubegraft.convert.logic import (
     ALWAYS,
     NEVER,
     Check,
     Formula,
-    Location,
     checks_in,
     conjuncts,
     reads_item,
     rewritten,
-    spelt,
     truth,
 )
 from kubegraft.convert.shapes import absolute
-from kubegraft.convert.steps import Choice, Copy, Step, leaves
+from kubegraft.convert.steps import Choice, Step, leaves
 from kubegraft.core.fieldpaths import EVERY, overlap
 from kubegraft.core.jsonvalues import Json
 from kubegraft.patch import pointer
@@ -91,8 +90,8 @@ def check_single_pass(
 
 
 def _check_condition(condition: Formula, each: Location, later: Sequence[Step]) -> None:
-    for check in checks_in(condition):
-        path = absolute(check.path, each)
+    for check, read in ((one, read) for one in checks_in(condition) for read in paths_in(one)):
+        path = absolute(read, each)
         writes = (write for step in later if check not in conjuncts(step.where) for write in _writes(step))
         if any(overlap(path, write.path) and _may_satisfy(check, path, write) for write in writes):
             raise Declined(
@@ -102,6 +101,8 @@ def _check_condition(condition: Formula, each: Location, later: Sequence[Step]) 
 
 
 def _may_satisfy(check: Check, path: Location, write: Write) -> bool:
+    if check.is_computed:
+        return True
     if write.value is None:
         return check.accepts(None)
     if check.operator == "DoesNotExist" or (check.inverted and EVERY in path):
@@ -112,8 +113,9 @@ def _may_satisfy(check: Check, path: Location, write: Write) -> bool:
 def _check_copies(step: Step, onwards: Sequence[Step]) -> None:
     for write in _writes(step):
         if isinstance(write.value, Copy) and not write.rewrites_itself:
-            source = absolute(write.value.path, step.each)
-            if any(overlap(source, other.path) for each in onwards for other in _writes(each)):
+            changed = [other.path for each in onwards for other in _writes(each)]
+            sources = (absolute(path, step.each) for path in paths_in(write.value))
+            if source := next((each for each in sources if any(overlap(each, p) for p in changed)), None):
                 raise Declined(
                     f"it copies `{spelt(source)}`, which is then changed; "
                     "PatchPolicies run again until they settle, so it would copy the new value"

@@ -10,7 +10,8 @@ from kubegraft import manifests
 from kubegraft.convert.conversion import Imported
 
 _LONGEST_INLINE = 88
-_INLINE_MAPS = frozenset({"where", "json", "$replace"})
+_INLINE_MAPS = frozenset({"where", "json", "$replace", "policies", "podSecurity", "matchExpressions"})
+_PATTERNS = ("require", "forbid")
 
 
 def as_yaml(imported: Iterable[Imported]) -> str:
@@ -33,16 +34,21 @@ def _document(imported: Imported) -> str:
     return laid_out
 
 
-def _inline_short_parts(node: yaml.Node, field: str) -> None:
+def _inline_short_parts(node: yaml.Node, field: str, depth: int = 0) -> None:
+    """`depth` counts the maps around it, from the start of the pattern that it is in."""
+    depth += bool(depth) or field in _PATTERNS
+    if depth and isinstance(node, yaml.CollectionNode) and _width(node) + 4 * depth <= _LONGEST_INLINE - 12:
+        node.flow_style = True
+        return
     if isinstance(node, yaml.SequenceNode):
         node.flow_style = all(isinstance(item, yaml.ScalarNode) for item in node.value) and _is_short(node)
         for item in node.value:
-            _inline_short_parts(item, field)
+            _inline_short_parts(item, field, depth)
     elif isinstance(node, yaml.MappingNode):
         is_directive = len(node.value) == 1 and node.value[0][0].value in ("$from", "$delete")
         node.flow_style = (is_directive or field in _INLINE_MAPS) and _is_short(node)
         for key, member in node.value:
-            _inline_short_parts(member, key.value)
+            _inline_short_parts(member, key.value, depth)
 
 
 def _is_short(node: yaml.Node) -> bool:

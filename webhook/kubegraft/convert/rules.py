@@ -1,10 +1,11 @@
 """A converted rule, and the specs of the policies that say it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from kubegraft.convert.declining import Declined
+from kubegraft.convert.locations import Location
 from kubegraft.convert.logic import (
     ALWAYS,
     Check,
@@ -18,7 +19,7 @@ from kubegraft.convert.logic import (
     truth,
 )
 from kubegraft.convert.steps import Step
-from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.manifests import Document
 from kubegraft.policy.models import CriteriaModel
 
@@ -43,19 +44,9 @@ class Rule:
     steps: Sequence[Step]
 
     def specs(self) -> list[JsonObject]:
-        """One spec for each side of an `or`. They have the same steps, so it is harmless if several match."""
         steps = [written for step in self.steps for written in step.written()]
-        excludes = [
-            _written(entry.fields, checks)
-            for entry in self.excludes
-            for checks in alternatives(entry.condition)
-        ]
-        specs = [
-            {"match": match, **({"exclude": exclude} if (exclude := excludes + more) else {}), "steps": steps}
-            for criteria in self.matches
-            for match, more in _selections(criteria)
-        ]
-        if not steps or not specs or {} in excludes:
+        specs = [selection | {"steps": steps} for selection in selections(self.matches, self.excludes)]
+        if not steps or not specs:
             raise Declined("it never changes an object that is being created or updated")
         return specs
 
@@ -67,6 +58,11 @@ class Converted(NamedTuple):
     names: Sequence[str]
     spec: JsonObject
     comment: str
+    kind: str = "PatchPolicy"
+    #: The rules that it came from, each as its policy's name and its own, with the names that it has now.
+    origins: Mapping[tuple[str, str], Sequence[str]] = {}
+    #: The Pod Security checks that need an Exemption.
+    skipped_checks: Sequence[str] = ()
 
 
 class LeftOut(NamedTuple):
@@ -77,9 +73,32 @@ class LeftOut(NamedTuple):
     reason: str
 
 
-def _selections(criteria: Criteria) -> Iterator[tuple[JsonObject, list[JsonObject]]]:
+def selections(
+    matches: Sequence[Criteria], excludes: Sequence[Criteria], operations: Sequence[str] = WRITES
+) -> list[JsonObject]:
+    """A `match` with its `exclude` for each side of an `or`. It is harmless if several select a request."""
+    entries = [
+        _written(entry.fields, checks) for entry in excludes for checks in alternatives(entry.condition)
+    ]
+    return [
+        {"match": match, **({"exclude": exclude} if (exclude := entries + more) else {})}
+        for criteria in matches
+        for match, more in _selections(criteria, operations)
+        if {} not in entries
+    ]
+
+
+def given(formula: Formula, path: Location, value: Json) -> Formula:
+    """For a request that has this value there."""
+    return rewritten(
+        formula,
+        lambda check: truth(check.accepts(value)) if check.path == path and not check.is_computed else check,
+    )
+
+
+def _selections(criteria: Criteria, possible: Sequence[str]) -> Iterator[tuple[JsonObject, list[JsonObject]]]:
     """Each is a `match`, with the entries of `exclude` that say the rest of the condition."""
-    operations, condition = _split_operations(criteria)
+    operations, condition = _split_operations(criteria, possible)
     if not operations:
         return
     fields = criteria.fields | {"operations": None if operations == WRITES else operations}
@@ -102,15 +121,10 @@ def _as_exclusions(formula: Formula) -> list[list[Check]] | None:
     return alternatives(negation(formula))
 
 
-def _split_operations(criteria: Criteria) -> tuple[list[str], Formula]:
-    def given(operation: str) -> Formula:
-        return rewritten(
-            criteria.condition,
-            lambda check: truth(check.accepts(operation)) if check.path == OPERATION else check,
-        )
-
-    wanted = criteria.fields.get("operations") or WRITES
-    conditions = {each: given(each) for each in WRITES if each in wanted and alternatives(given(each))}
+def _split_operations(criteria: Criteria, possible: Sequence[str]) -> tuple[list[str], Formula]:
+    wanted = [each for each in possible if each in (criteria.fields.get("operations") or possible)]
+    conditions = {each: given(criteria.condition, OPERATION, each) for each in wanted}
+    conditions = {each: condition for each, condition in conditions.items() if alternatives(condition)}
     distinct = set(conditions.values())
     return list(conditions), distinct.pop() if len(distinct) == 1 else criteria.condition
 

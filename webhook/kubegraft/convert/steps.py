@@ -4,27 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.logic import ALWAYS, ITEM, OBJECT, Formula, Location, all_of, alternatives, spelt
+from kubegraft.convert.locations import ITEM, OBJECT, Copy, Location, path_text
+from kubegraft.convert.logic import ALWAYS, Formula, all_of, alternatives
 from kubegraft.core.fieldpaths import Segment
 from kubegraft.core.jsonvalues import Json, JsonObject
 
 DELETE = {"$delete": True}
-
-
-@dataclass(frozen=True)
-class Copy:
-    """A `$from`."""
-
-    path: Location
-    otherwise: Json = None
-    pattern: str | None = None
-    replacement: str = ""
-
-    def written(self) -> JsonObject:
-        directive: JsonObject = {"$from": spelt(self.path)}
-        if self.pattern is not None:
-            directive["$replace"] = {"pattern": self.pattern, "with": self.replacement}
-        return directive if self.otherwise is None else directive | {"$else": _written(self.otherwise)}
 
 
 @dataclass(frozen=True)
@@ -67,7 +52,7 @@ class Step:
     def written(self) -> Iterator[JsonObject]:
         """One step for each way in which its conditions can hold."""
         for checks in alternatives(self.where):
-            step: JsonObject = {"each": spelt(self.each)} if self.each else {}
+            step: JsonObject = {"each": path_text(self.each)} if self.each else {}
             if checks:
                 step["where"] = [check.written() for check in checks]
             yield step | {self.verb: _written(self.argument, None if self.verb == "json" else DELETE)}

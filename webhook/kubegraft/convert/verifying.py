@@ -1,7 +1,6 @@
 """Checks a converted policy as the server would."""
 
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.rules import Rule
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.manifests import Document
@@ -10,15 +9,12 @@ from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.models import API_VERSION
 
 
-def patch_policy(name: str, spec: JsonObject) -> JsonObject:
-    return {"apiVersion": API_VERSION, "kind": "PatchPolicy", "metadata": {"name": name}, "spec": spec}
+def manifest(kind: str, name: str, spec: JsonObject) -> JsonObject:
+    return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
-def loadable_specs(rule: Rule, lookup: Lookup) -> list[JsonObject]:
-    specs = rule.specs()
-    for spec in specs:
-        try:
-            compile_policy(Document(patch_policy("imported", spec), ""), lookup)
-        except InputError as error:
-            raise Declined.for_problems(error, "as a PatchPolicy it would not load: ") from None
-    return specs
+def check_loads(kind: str, spec: JsonObject, lookup: Lookup) -> None:
+    try:
+        compile_policy(Document(manifest(kind, "imported", spec), ""), lookup)
+    except InputError as error:
+        raise Declined.for_problems(error, f"the {kind} would not load: ") from None

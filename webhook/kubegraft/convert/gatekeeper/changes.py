@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.gatekeeper.models import AssignImageParameters, AssignParameters, ModifySetParameters
-from kubegraft.convert.logic import ITEM, OBJECT, Check, Location, checks_in
+from kubegraft.convert.locations import ITEM, OBJECT, Copy, Location
+from kubegraft.convert.logic import Check, checks_in
 from kubegraft.convert.shapes import absolute
-from kubegraft.convert.steps import Copy, Step, nested
+from kubegraft.convert.steps import Step, nested
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.constraints import REPLACED_WHOLE
 from kubegraft.patch import pointer

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.gatekeeper.models import PathTest
-from kubegraft.convert.logic import Location
+from kubegraft.convert.locations import Location
 from kubegraft.core.fieldpaths import EVERY
 
 _WORD = r"""[\w-]+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""

@@ -9,7 +9,7 @@ from kubegraft.convert.gatekeeper.walking import Walk
 from kubegraft.convert.logic import all_of
 from kubegraft.convert.rules import Converted, LeftOut, Rule
 from kubegraft.convert.shapes import Shapes
-from kubegraft.convert.verifying import loadable_specs
+from kubegraft.convert.verifying import check_loads
 from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.manifests import Document
 from kubegraft.policy.lookup import Lookup
@@ -25,7 +25,9 @@ def is_mutator(document: Document) -> bool:
 def convert_mutator(document: Document, lookup: Lookup) -> Iterator[Converted | LeftOut]:
     kind, name = str(document.value.get("kind")), str(dig(document.value, "metadata", "name") or "")
     try:
-        specs = loadable_specs(_rule(kind, document.value.get("spec"), lookup), lookup)
+        specs = _rule(kind, document.value.get("spec"), lookup).specs()
+        for spec in specs:
+            check_loads("PatchPolicy", spec, lookup)
     except Declined as reason:
         yield LeftOut(document, ("spec",), f"{kind} {name}", str(reason))
         return

@@ -10,7 +10,8 @@ from dataclasses import replace
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.gatekeeper.changes import Assign, Change
 from kubegraft.convert.gatekeeper.locations import Node, Selector, as_path
-from kubegraft.convert.logic import ALWAYS, ITEM, OBJECT, Check, Formula, all_of, negation, spelt
+from kubegraft.convert.locations import ITEM, OBJECT, spelt
+from kubegraft.convert.logic import ALWAYS, Check, Formula, all_of, negation
 from kubegraft.convert.shapes import Shapes
 from kubegraft.convert.steps import Step, nested
 from kubegraft.core.jsonvalues import Json

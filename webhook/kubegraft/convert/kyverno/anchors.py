@@ -1,32 +1,57 @@
-"""Anchors, and the patterns that a conditional one holds."""
+"""Kyverno's patterns, with their anchors: a `validate` rule's own, and those in a patch's conditions.
+
+A value passes a pattern, fails it, or is skipped because a conditional or global anchor does not hold.
+"""
 
 import re
+from typing import NamedTuple
 
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.kyverno import comparing
-from kubegraft.convert.kyverno.terms import Constant, Field
+from kubegraft.convert.kyverno.conditions import RANGE, in_range, is_ordered
+from kubegraft.convert.kyverno.terms import Constant, Field, Term
 from kubegraft.convert.kyverno.variables import Variables
+from kubegraft.convert.locations import ENTRIES, ITEM, Element, Location
 from kubegraft.convert.logic import (
     ALWAYS,
-    ITEM,
+    NEVER,
     Check,
     Formula,
-    Location,
     all_of,
     any_of,
-    for_some_item,
     has_wildcard,
+    like,
     negation,
+    some,
 )
-from kubegraft.convert.shapes import Shapes
+from kubegraft.convert.simplifying import simplified
 from kubegraft.convert.steps import leaves
-from kubegraft.core.jsonvalues import Json
+from kubegraft.convert.where import as_conditions
+from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.kube import durations, quantities
 
 CONDITIONAL, GLOBAL, IF_ABSENT, EQUALITY, NEGATION, EXISTENCE = "", "<", "+", "=", "X", "^"
 
 _ANCHOR = re.compile(r"\s*([+<=X^]?)\((.+)\)\s*")
 _RELATION = re.compile(r"(>=|<=|>|<|!)?\s*(.*)", re.DOTALL)
-_RANGE = re.compile(r"([-+]?\d+(?:\.\d+)?[A-Za-z]*)(!?)-([-+]?\d+(?:\.\d+)?[A-Za-z]*)")
+_BOOLEANS = {"true": True, "false": False}
+_ZEROS: dict[str | None, list[Json]] = {
+    "string": [""],
+    "boolean": [False],
+    "integer": [0],
+    None: ["", False, 0],
+}
+_ORDERINGS = {">": "Gt", ">=": "Ge", "<": "Lt", "<=": "Le"}
+
+
+class Verdict(NamedTuple):
+    fails: Formula
+    #: Meaningless if it fails.
+    skips: Formula = NEVER
+
+    @property
+    def passes(self) -> Formula:
+        return negation(any_of(self.fails, self.skips))
 
 
 def split_anchor(key: str) -> tuple[str | None, str]:
@@ -40,60 +65,146 @@ def anchors_in(value: Json) -> set[str]:
 
 
 def fits(owner: Location, name: str, pattern: Json, variables: Variables) -> Formula:
-    """The field is there, and its value fits the pattern."""
-    if has_wildcard(name):
-        raise Declined(f"a path cannot have a wildcard in the key `{name}`")
-    path = (*owner, variables.key(name))
-    if path == (*ITEM, "name") and pattern in ("*", "?*"):
+    """For a `where`: the field is there, and its value passes the pattern."""
+    if (*owner, name) == (*ITEM, "name") and pattern in ("*", "?*"):
         return ALWAYS
+    variables.take_needs()
+    passes = _member(owner, f"({name})", pattern, variables).passes
+    return as_conditions(simplified(all_of(variables.take_needs(), passes)), variables.shapes)
+
+
+def verdict(path: Location, pattern: Json, variables: Variables) -> Verdict:
+    shapes = variables.shapes
+    if not isinstance(pattern, dict | list):
+        return Verdict(negation(_scalar(path, pattern, variables)))
+    absent = negation(shapes.exists(path))
     if isinstance(pattern, dict):
-        members = [_member_fits(path, key, member, variables) for key, member in pattern.items()]
-        is_implied = any(split_anchor(key)[0] is None for key in pattern)
-        return all_of(ALWAYS if is_implied else Check(path, "Exists"), *members)
-    term = variables.term(pattern) if not isinstance(pattern, list) else None
-    if not isinstance(term, Constant) or isinstance(term.value, dict | list | None):
-        raise Declined(f"the anchor on `{name}` holds a list, a null or a variable, which a condition cannot")
-    if not isinstance(term.value, str):
-        return comparing.equals(Field(path), term.value, variables.shapes, wildcards=False)
-    options = [option.split("&") for option in term.value.split("|")]
-    return any_of(*(all_of(*(_text_fits(path, t.strip(), variables.shapes) for t in ts)) for ts in options))
+        fails, skips = _map(path, pattern, variables)
+        return Verdict(any_of(absent, fails), skips)
+    if not pattern or isinstance(pattern[0], list):
+        raise Declined("its pattern has an empty list, or a list in a list")
+    item = Element(path)  # Kyverno holds every item against the first of the pattern
+    fails, skips = verdict((item,), pattern[0], variables)
+    all_skip = all_of(some(item, ALWAYS), negation(some(item, negation(skips))))
+    return Verdict(any_of(absent, some(item, fails)), NEVER if skips == NEVER else all_skip)
 
 
-def _member_fits(owner: Location, key: str, pattern: Json, variables: Variables) -> Formula:
+def _map(path: Location, pattern: JsonObject, variables: Variables) -> Verdict:
+    """Anchors come first, and skip the map only if all of them do. Then the first other field decides."""
+    members = {key: _member(path, key, member, variables) for key, member in pattern.items()}
+    anchored = [members.pop(key) for key in pattern if split_anchor(key)[0] not in (None, GLOBAL, IF_ABSENT)]
+    early = [key for key in sorted(members) if split_anchor(key)[0] == GLOBAL or anchors_in(pattern[key])]
+    order = [*reversed(early), *(key for key in sorted(members) if key not in early)]
+    fails: Formula = NEVER
+    for key in reversed(order if any(each.skips != NEVER for each in members.values()) else list(members)):
+        fails = any_of(members[key].fails, all_of(negation(members[key].skips), fails))
+    skipped = all_of(*(each.skips for each in anchored)) if anchored else NEVER
+    return Verdict(
+        any_of(*(each.fails for each in anchored), all_of(negation(skipped), fails)),
+        any_of(skipped, *(each.skips for each in members.values())),
+    )
+
+
+def _member(owner: Location, key: str, pattern: Json, variables: Variables) -> Verdict:
     sign, name = split_anchor(key)
+    name = variables.key(name)
+    if has_wildcard(name):
+        return _wildcard_member(owner, sign, name, pattern, variables)
     path = (*owner, name)
-    if sign is None:
-        return fits(owner, name, pattern, variables)
-    if sign == NEGATION and not has_wildcard(name):
-        return Check(path, "DoesNotExist")
-    if sign == EQUALITY:
-        return any_of(Check(path, "DoesNotExist"), fits(owner, name, pattern, variables))
+    exists = variables.shapes.exists(path, by_schema=sign is not None)
+    if sign == NEGATION:
+        return Verdict(Check(path, "Exists"))
+    if sign is None and pattern == "*":
+        return Verdict(negation(exists))
     if sign == EXISTENCE and isinstance(pattern, list) and all(isinstance(item, dict) for item in pattern):
-        inner = variables.outside_loop(path)
-        items = (
-            all_of(*(_member_fits(ITEM, k, member, inner) for k, member in item.items())) for item in pattern
+        found = (some(Element(path), verdict((Element(path),), item, variables).passes) for item in pattern)
+        return Verdict(all_of(exists, negation(all_of(*found))))
+    inner = verdict(path, pattern, variables)
+    if sign is None:
+        return inner
+    if sign == EQUALITY:
+        return Verdict(all_of(exists, inner.fails), all_of(exists, inner.skips))
+    if sign == CONDITIONAL:
+        return Verdict(NEVER, negation(all_of(exists, inner.passes)))
+    if sign == GLOBAL:
+        return Verdict(NEVER, all_of(exists, negation(inner.passes)))
+    raise Declined(f"the anchor `{key}` has no meaning here")
+
+
+def _wildcard_member(
+    owner: Location, sign: str | None, glob: str, pattern: Json, variables: Variables
+) -> Verdict:
+    """Kyverno tests one of the keys that match, picked by chance. Here all of them are tested."""
+    if owner[-2:] not in (("metadata", "labels"), ("metadata", "annotations")) or sign not in (
+        None,
+        "=",
+        "X",
+    ):
+        raise Declined(f"the wildcard in the key `{glob}` is converted only for plain labels and annotations")
+    entry = Element((*owner, ENTRIES))
+    is_named = like((entry, "key"), [glob])
+    if sign == NEGATION:
+        return Verdict(some(entry, is_named))
+    fails = verdict((entry, "value"), pattern, variables).fails
+    missing = negation(some(entry, is_named)) if sign is None else NEVER
+    return Verdict(any_of(missing, some(entry, all_of(is_named, fails))))
+
+
+def _scalar(path: Location, pattern: Json, variables: Variables) -> Formula:
+    shapes, field = variables.shapes, Field(path)
+    own = shapes.type_at(path)
+    if own == "array":  # every item has to fit
+        misfit = some(Element(path), negation(_scalar((Element(path),), pattern, variables)))
+        return all_of(shapes.exists(path), negation(misfit))
+    is_text = isinstance(pattern, str) and not re.match(r"[<>\d]|true|false", pattern)
+    if is_text and own is None and comparing.is_list(field, shapes):
+        raise Declined(f"it is not known whether `{path[-1]}` is a list; pass --crd")
+    if pattern is None:
+        return any_of(
+            negation(shapes.exists(path)), comparing.satisfies(field, "In", _ZEROS.get(own, []), shapes)
         )
-        return any_of(Check(path, "DoesNotExist"), all_of(*(for_some_item(path, item) for item in items)))
-    raise Declined(f"the anchor `{key}` is not converted inside another anchor")
+    if not isinstance(pattern, str):
+        if own == "string" and isinstance(pattern, bool):
+            raise Declined(f"it compares a field of type string with `{pattern}`, which never equals it")
+        return _equal(field, pattern, variables)
+    options = [option.split("&") for option in variables.masked(pattern).split("|")]
+    return any_of(
+        *(all_of(*(_text(field, text.strip(" "), variables) for text in texts)) for texts in options)
+    )
 
 
-def _text_fits(path: Location, text: str, shapes: Shapes) -> Formula:
-    field, exists = Field(path), Check(path, "Exists")
-    if text == "*":
-        return exists
-    if bounds := _RANGE.fullmatch(text):
-        low, outside, high = bounds.groups()
-        below, above = (">=", "<=") if not outside else ("<", ">")
-        sides = _ordered(field, below, low, shapes), _ordered(field, above, high, shapes)
-        return any_of(*sides) if outside else all_of(*sides)
-    relation, operand = next(_RELATION.finditer(text)).groups()
-    if relation not in (None, "!"):
-        return _ordered(field, relation, operand, shapes)
-    is_boolean = shapes.type_at(path) == "boolean" and operand in ("true", "false")
-    equal = comparing.equals(field, operand == "true" if is_boolean else operand, shapes, wildcards=True)
-    return all_of(comparing.is_defined(field), negation(equal)) if relation else equal
+def _text(field: Field, text: str, variables: Variables) -> Formula:
+    shapes = variables.shapes
+    relation, written = next(_RELATION.finditer(text)).groups()
+    operand = variables.unmasked(written, typed=True)
+    exists = shapes.exists(field.path)
+    if not isinstance(operand, Constant):
+        related = comparing.related(field, _ORDERINGS.get(relation, "Like"), operand, shapes)
+        return all_of(exists, negation(related)) if relation == "!" else related
+    value, bounds = operand.value, RANGE.fullmatch(text)
+
+    def holds(term: Term) -> Formula:
+        if bounds:
+            return in_range(term, bounds, shapes)
+        if relation in _ORDERINGS:
+            return is_ordered(term, _ORDERINGS[relation], value, shapes)
+        equal = _equal(term, value, variables)
+        return all_of(comparing.is_there(term, shapes), negation(equal)) if relation else equal
+
+    if not bounds and quantities.parse(value) is None and durations.parse(value) is None:
+        return exists if text == "*" and shapes.type_at(field.path) != "object" else holds(field)
+    # To Kyverno, an absent number is 0.
+    return any_of(holds(field), all_of(negation(exists), holds(Constant(0))))
 
 
-def _ordered(field: Field, relation: str, bound: str, shapes: Shapes) -> Formula:
-    is_whole = re.fullmatch("-?[0-9]{1,18}", bound)
-    return comparing.is_ordered(field, relation, int(bound) if is_whole else bound, shapes)
+def _equal(term: Term, value: Json, variables: Variables) -> Formula:
+    shapes = variables.shapes
+    if isinstance(term, Field) and shapes.type_at(term.path) == "boolean" and str(value).lower() in _BOOLEANS:
+        wanted = _BOOLEANS[str(value).lower()]
+        # Kubernetes stores some `false` by leaving it out, and Kyverno's pattern could then never pass.
+        if shapes.at(term.path).omits(wanted):
+            return Check(term.path, "NotIn", (True,))
+        return Check(term.path, "In", (wanted,))
+    if value == "?*" and comparing.type_of(term, shapes) in ("quantity", "integer"):
+        return comparing.is_there(term, shapes)
+    return comparing.satisfies(term, "Like", [value], shapes)

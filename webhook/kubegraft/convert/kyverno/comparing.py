@@ -1,90 +1,181 @@
-"""Turns tests of a JMESPath term, such as equality or truth, into conditions on the request."""
+"""Turns tests of a JMESPath term, such as equality or truth, into formulas about the request."""
 
-from collections.abc import Callable
-from typing import TypeAlias
+import itertools
+import re
+from collections.abc import Callable, Sequence
 
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.kyverno import images
 from kubegraft.convert.kyverno.terms import (
+    Branch,
+    Cased,
     Constant,
     Fallback,
     Field,
+    Guarded,
     Images,
-    Items,
-    Keys,
     Length,
+    Listed,
+    Parsed,
+    Replaced,
+    Split,
     Term,
     Text,
     Truth,
 )
+from kubegraft.convert.locations import (
+    COUNT,
+    ENTRIES,
+    OBJECT,
+    Copy,
+    Element,
+    Join,
+    Location,
+    rerooted,
+)
 from kubegraft.convert.logic import (
     ALWAYS,
     NEVER,
-    OBJECT,
+    ORDERINGS,
     Check,
     Formula,
-    Location,
     all_of,
     any_of,
-    checks_in,
-    for_some_item,
+    as_pattern,
     like,
     matching,
     negation,
+    quoted,
     rewritten,
+    some,
     truth,
 )
-from kubegraft.convert.shapes import Shapes
+from kubegraft.convert.shapes import Shapes, absolute
+from kubegraft.convert.simplifying import implies, simplified
+from kubegraft.core import jsonvalues
 from kubegraft.core.fieldpaths import EVERY
-from kubegraft.core.jsonvalues import Json, same
-from kubegraft.kube import quantities
+from kubegraft.core.jsonvalues import Json
 from kubegraft.policy.values import as_text
 
-#: Makes a formula that fails if there is nothing at the path. Of a list, it asks whether any item passes.
-Test: TypeAlias = Callable[[Location], Formula]
-
-_ALWAYS_THERE = frozenset(
-    {
-        ("request", "operation"),
-        ("request", "userInfo", "username"),
-        ("request", "kind", "kind"),
-        ("object", "kind"),
-        ("item",),
-        ("item", "name"),
-        ("item", "image"),
-    }
-)
+MIRRORED = {"Gt": "Lt", "Lt": "Gt", "Ge": "Le", "Le": "Ge"}
+_NULL = Constant(None)
+_PLURAL = re.compile(r".*[^sul]s|.*[a-z]{2}ls")
+#: A value that a field of this type could equal, or a wildcard.
+_SPELLINGS = {"integer": r"^-?\d+$|[*?]", "quantity": r"^[-+.]?\d|[*?]", "boolean": "^(true|false)$|[*?]"}
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
 
 def type_of(term: Term, shapes: Shapes) -> str | None:
     match term:
-        case Field(path) | Images(path) if EVERY in path:
-            return "array"
+        case Constant(value):
+            return _TYPES.get(type(value))
         case Field(path):
             return shapes.type_at(path)
         case Fallback(first, Constant(list())):
             return type_of(first, shapes) or "array"
-        case Fallback(first):
+        case Fallback(first) | Guarded(_, first):
             return type_of(first, shapes)
-        case Keys() | Items():
+        case Listed() | Split(_, _, None) | Parsed():
             return "array"
-        case Text() | Images():
-            return "string"
-    return None
+    return "boolean" if isinstance(term, Truth) else "integer" if isinstance(term, Length) else "string"
 
 
 def is_list(term: Term, shapes: Shapes) -> bool:
-    return type_of(term, shapes) == "array"
+    """Where there is no schema, a field with a plural name is taken for a list."""
+    if (known := type_of(term, shapes)) is not None:
+        return known == "array"
+    if isinstance(term, Fallback):
+        return is_list(term.first, shapes)
+    return (
+        isinstance(term, Field)
+        and "metadata" not in term.path
+        and bool(_PLURAL.fullmatch(str(term.path[-1])))
+    )
 
 
-def is_defined(term: Term) -> Formula:
-    """Kyverno gives up on a rule whose variable is missing."""
+def cases(term: Term, shapes: Shapes) -> list[tuple[Formula, Term]]:
+    """The terms without `||` that it may come to, each with the condition under which it does."""
     match term:
-        case Field(path) | Keys(path):
-            start = path[: path.index(EVERY)] if EVERY in path else path
-            return ALWAYS if start in _ALWAYS_THERE or start[-1] == "containers" else Check(start, "Exists")
-        case Length(subject) | Text([subject]) | Fallback(subject, Constant(None)):
-            return is_defined(subject)
+        case Fallback(first, otherwise, only_from_null):
+            counts = (is_there if only_from_null else is_truthy)(first, shapes)
+            options = [(counts, first), (negation(counts), otherwise)]
+        case Guarded(condition, inner):
+            options = [(condition, inner), (negation(condition), _NULL)]
+        case Text(parts):
+            choices = itertools.product(*(cases(part, shapes) for part in parts))
+            return [(all_of(*(c for c, _ in choice)), _text([t for _, t in choice])) for choice in choices]
+        case _:
+            return [(ALWAYS, term)]
+    found = ((all_of(when, inner), each) for when, option in options for inner, each in cases(option, shapes))
+    return [(when, each) for when, each in found if when != NEVER]
+
+
+def branches(term: Term, shapes: Shapes, *, surely_list: bool = False) -> list[Branch]:
+    """The items of a list. Any other value is its own only item, and null has none."""
+    match term:
+        case Listed(found):
+            return list(found)
+        case Constant(value):
+            items = value if isinstance(value, list) else [] if value is None else [value]
+            return [Branch((), ALWAYS, Constant(item)) for item in items]
+        case Field(path) if surely_list or is_list(term, shapes):
+            return [Branch((Element(path),), ALWAYS, Field((Element(path),)))]
+        case Guarded(condition, inner):
+            return _under(condition, branches(inner, shapes, surely_list=surely_list))
+        case Fallback(first, otherwise, only_from_null) if surely_list or is_list(term, shapes):
+            counts = (is_there if only_from_null else is_truthy)(first, shapes)
+            is_scalar = isinstance(otherwise, Constant) and not surely_list
+            rest = branches(otherwise, shapes, surely_list=not is_scalar)
+            return branches(first, shapes, surely_list=True) + _under(negation(counts), rest)
+        case Split(_, _, None) | Parsed():
+            raise Declined("a list that is made from a text can only be the `value` of a condition")
+    return [Branch((), is_there(term, shapes), term)]
+
+
+def for_each_choice(branch: Branch, body: Formula) -> Formula:
+    """Whether the body holds for some choice of the branch's elements."""
+    formula = all_of(branch.condition, body)
+    for element in reversed(branch.elements):
+        formula = some(element, formula)
+    return formula
+
+
+def for_some(term: Term, test: Callable[[Term], Formula], shapes: Shapes) -> Formula:
+    return any_of(*(for_each_choice(each, test(each.value)) for each in branches(term, shapes)))
+
+
+def marked(branch: Branch, mark: str) -> Branch:
+    """With elements that differ from those of any other loop over the same lists."""
+    for place in range(len(branch.elements)):
+        branch = rerooted(branch, element := branch.elements[place], (Element(element.items, mark),))
+    return branch
+
+
+def gathered(term: Term, shapes: Shapes) -> Location | None:
+    """A path with `[*]` that finds just the items of this list, if there is one."""
+    match branches(term, shapes):
+        case [Branch((first, *_) as elements, condition, Field(path))] if path[0] == elements[-1]:
+            whole = absolute(path, ())[len(absolute((first,), ())) :]
+            is_there = all_of(Check(path, "Exists"), *(Check(each.items, "Exists") for each in elements))
+            if ENTRIES not in whole + first.items and implies(is_there, simplified(condition)):
+                return (*first.items, EVERY, *whole)
+    return None
+
+
+def is_there(term: Term, shapes: Shapes) -> Formula:
+    match term:
+        case Constant(value):
+            return truth(value is not None)
+        case Field(path) | Parsed(path):
+            return shapes.exists(path)
+        case Guarded(condition, inner):
+            return all_of(condition, is_there(inner, shapes))
+        case Fallback(first, otherwise, only_from_null):
+            return any_of(
+                (is_there if only_from_null else is_truthy)(first, shapes), is_there(otherwise, shapes)
+            )
+        case Split(subject, separator, int(index)):
+            return satisfies(subject, "Matches", [f"(.*{quoted(separator)}){{{index}}}.*"], shapes)
     return ALWAYS
 
 
@@ -92,135 +183,218 @@ def is_truthy(term: Term, shapes: Shapes) -> Formula:
     """In JMESPath, a value is true unless it is absent, false or empty."""
     match term:
         case Constant(value):
-            return truth(_is_truthy(value))
+            return truth(bool(value) or type(value) in (int, float))
         case Truth(formula):
             return formula
         case Fallback(first, otherwise, only_from_null=False):
             return any_of(is_truthy(first, shapes), is_truthy(otherwise, shapes))
-        case Items(lists, condition):
-            return any_of(*(for_some_item(path, condition) for path in lists))
+        case Fallback() | Guarded():
+            return any_of(*(all_of(when, is_truthy(each, shapes)) for when, each in cases(term, shapes)))
+        case Listed():
+            return for_some(term, lambda _: ALWAYS, shapes)
         case Field(path):
             return _has_content(path, shapes)
-    raise Declined("a condition cannot test a computed value")
+        case Length():
+            return ALWAYS
+    return negation(satisfies(term, "In", [""], shapes)) if not is_list(term, shapes) else ALWAYS
 
 
-def satisfies(term: Term, test: Test, shapes: Shapes) -> Formula:
+def satisfies(term: Term, operator: str, values: Sequence[Json], shapes: Shapes) -> Formula:
+    """The operator is In, Like (with wildcards), Matches or an ordering. Null satisfies none."""
+
+    def at(path: Location) -> Formula:
+        if operator == "Like":
+            return like(path, values)
+        return matching(path, *values) if operator == "Matches" else Check(path, operator, tuple(values))
+
+    def passes(value: Json) -> bool:
+        return rewritten(at(OBJECT), lambda check: truth(check.accepts(value))) == ALWAYS
+
+    is_exact = operator in ("In", "Like")
+    globs = [str(as_text(value)) for value in values] if is_exact else []
     match term:
+        case _ if not values:
+            return NEVER
         case Constant(value):
-            return truth(_passes(test, value))
+            return truth(not isinstance(value, list | dict) and passes(value))
         case Field(path):
-            return test(path)
-        case Text([subject]) if not is_list(subject, shapes):
-            return satisfies(subject, test, shapes)
+            own = shapes.type_at(path)
+            if is_exact and own in _SPELLINGS:
+                values = [
+                    v for v, text in zip(values, globs, strict=True) if re.search(_SPELLINGS[own], text)
+                ]
+            return at(path) if values and own not in ("array", "object") else NEVER
+        case Listed():
+            return NEVER
+        case Text([subject]) if type_of(subject, shapes) not in ("array", "object"):
+            return satisfies(subject, operator, values, shapes)
         case Truth(formula):
-            outcomes = ((True, formula), (False, negation(formula)))
-            return any_of(*(when for value, when in outcomes if _passes(test, value)))
-        case Keys(path):
-            return any_of(*(Check((*path, key), "Exists") for key in _exact_values(test)))
-        case Images(path, part):
-            return any_of(*(images.part_is(path, part, value) for value in _exact_values(test)))
-        case Fallback():
-            return _either_satisfies(term, test, shapes)
-    raise Declined("a condition cannot test a computed value")
+            return any_of(formula if passes(True) else NEVER, negation(formula) if passes(False) else NEVER)
+        case Length(subject) if operator != "Matches":
+            return any_of(*(_has_length(subject, operator, value, shapes) for value in values))
+        case Images(path, part) if is_exact:
+            return any_of(*(images.part_is(path, part, glob) for glob in globs))
+        case Cased(subject, is_upper) if is_exact:
+            possible = (glob for glob in globs if glob == (glob.upper() if is_upper else glob.lower()))
+            return satisfies(subject, "Matches", [f"(?i){as_pattern(glob)}" for glob in possible], shapes)
+        case Split(subject, separator, int(index)) if is_exact and len(separator) == 1:
+            mark, other = quoted(separator), f"[^{quoted(separator)}]"
+            start = f"{other}*{mark}" * index
+            found = [
+                f"{start}{as_pattern(glob, other)}({mark}.*)?" for glob in globs if separator not in glob
+            ]
+            return satisfies(subject, "Matches", found, shapes)
+    if (options := cases(term, shapes)) == [(ALWAYS, term)]:
+        raise Declined("a condition cannot test a computed value")
+    return any_of(*(all_of(when, satisfies(each, operator, values, shapes)) for when, each in options))
 
 
-def equals(term: Term, value: Json, shapes: Shapes, *, wildcards: bool) -> Formula:
-    if isinstance(term, Length) and type(value) is int:
-        return all_of(is_ordered(term, ">=", value, shapes), is_ordered(term, "<=", value, shapes))
-    if isinstance(term, Fallback) and same(_default(term), value) and not _is_truthy(value):
-        return negation(is_truthy(term.first, shapes))
-    if isinstance(term, Field) and value is None and EVERY not in term.path:
-        return Check(term.path, "DoesNotExist")
+def same(first: Term, second: Term, shapes: Shapes) -> Formula:
+    """JMESPath's `==`, to which null equals null."""
+    neither = all_of(negation(is_there(first, shapes)), negation(is_there(second, shapes)))
+    return any_of(neither, related(first, "In", second, shapes))
+
+
+def related(first: Term, operator: str, second: Term, shapes: Shapes) -> Formula:
+    """The operator is In or Like, for equality, or an ordering. Null is related to nothing."""
+    match first, second:
+        case Fallback(one, Constant("") as empty, False), Fallback(other, default, False) if (
+            default == empty and operator not in ORDERINGS
+        ):
+            neither = negation(any_of(is_truthy(one, shapes), is_truthy(other, shapes)))
+            return any_of(neither, related(one, operator, other, shapes))
+    pairs = itertools.product(cases(first, shapes), cases(second, shapes))
+    return any_of(*(all_of(a, b, _related(one, operator, other, shapes)) for (a, one), (b, other) in pairs))
+
+
+def operand(term: Term, shapes: Shapes) -> Json:
+    """The computed value for a term without `||`."""
+    match term:
+        case Field(path) | Text([Field(path)]):
+            return Copy(path)
+        case Replaced(Field(path), pattern, replacement):
+            return Copy(path, None, pattern, replacement)
+        case Constant(value) if as_text(value) is not None:
+            return as_text(value)
+        case Text(parts):
+            return Join((), parts=tuple(operand(part, shapes) for part in parts))
+    raise Declined("a condition cannot compare a field with this computed value")
+
+
+def _related(first: Term, operator: str, second: Term, shapes: Shapes) -> Formula:
+    if _NULL in (first, second):
+        return NEVER
+    if isinstance(second, Constant):
+        return _with_constant(first, operator, second.value, shapes)
+    if isinstance(first, Length) and isinstance(second, Length):
+        return _lengths(first.subject, operator, second.subject, shapes)
+    if _depth(second) > _depth(first):  # a computed value cannot read an item that only the pattern names
+        return _related(second, MIRRORED.get(operator, "In"), first, shapes)
+    if not isinstance(first, Field) or isinstance(second, Listed):
+        raise Declined("a condition cannot compare two computed values")
+    value = operand(second, shapes)
+    if operator == "Like" and isinstance(value, Join) and re.search("[*?]", "".join(_texts(value))):
+        parts = tuple(as_pattern(part) if isinstance(part, str) else part for part in value.parts)
+        return Check(first.path, "Matches", (Join((), parts=parts),))
+    return Check(first.path, operator if operator in ORDERINGS else "In", (value,))
+
+
+def _with_constant(term: Term, operator: str, value: Json, shapes: Shapes) -> Formula:
     own = type_of(term, shapes)
-    if as_text(value) is None or own in ("array", "object"):
-        raise Declined("a condition cannot compare whole lists or maps")
-    if own == "quantity" and quantities.parse(value) is not None:
-        return all_of(is_ordered(term, ">=", value, shapes), is_ordered(term, "<=", value, shapes))
-    if own and (own == "boolean") != isinstance(value, bool):
-        raise Declined(f"it compares a field of type {own} with `{as_text(value)}`, which never equals it")
-    return satisfies(
-        term, lambda path: like(path, [value]) if wildcards else Check(path, "In", (value,)), shapes
-    )
+    if isinstance(term, Constant) and operator == "In":
+        return truth(jsonvalues.same(term.value, value))
+    if value in ([], {}) and operator not in ORDERINGS:
+        is_alike = own in (None, _TYPES[type(value)])
+        return all_of(truth(is_alike), is_there(term, shapes), negation(is_truthy(term, shapes)))
+    if isinstance(value, list | dict):
+        if own in (None, "array", "object"):
+            raise Declined("a condition cannot compare whole lists or maps")
+        return NEVER
+    is_mixed = own in ("boolean", "string", "integer") and (own == "boolean") != isinstance(value, bool)
+    if is_mixed or (own == "string" and operator not in ORDERINGS and not isinstance(value, str)):
+        return NEVER
+    return satisfies(term, operator, [value], shapes)
 
 
-def is_ordered(term: Term, relation: str, bound: Json, shapes: Shapes) -> Formula:
-    """The relation is one of >, >=, < and <=."""
-    if isinstance(bound, bool) or quantities.parse(bound) is None:
-        raise Declined(f"`{bound}` is neither a number nor a quantity")
-    is_greater, or_equal = relation[0] == ">", relation.endswith("=")
-    if isinstance(term, Length) and type(bound) is int:
-        enough = _has_at_least(term.subject, bound + (is_greater != or_equal), shapes)
-        return enough if is_greater else all_of(is_defined(term), negation(enough))
-    if is_list(term, shapes):
-        raise Declined("it compares a list with a number")
-
-    def test(path: Location) -> Formula:
-        own, opposite = ("Gt", "Lt") if is_greater else ("Lt", "Gt")
-        if not or_equal:
-            return Check(path, own, (bound,))
-        if type(bound) is int and type_of(term, shapes) == "integer":
-            return Check(path, own, (bound - 1 if is_greater else bound + 1,))
-        return all_of(Check(path, "Exists"), negation(Check(path, opposite, (bound,))))
-
-    return satisfies(term, test, shapes)
+def _depth(term: Term) -> tuple[int, int]:
+    """The greater, the better it is as the tested side of a comparison."""
+    if not isinstance(term, Field):
+        return (-1 if isinstance(term, Constant) else 0), 0
+    root = term.path[0]
+    rank = 4 - bool(root.mark) if isinstance(root, Element) else {"item": 3, "object": 2}.get(str(root), 1)
+    return rank, len(absolute((root,), ()))
 
 
-def _either_satisfies(term: Fallback, test: Test, shapes: Shapes) -> Formula:
-    first, otherwise = satisfies(term.first, test, shapes), satisfies(term.otherwise, test, shapes)
-    if otherwise == NEVER and (term.only_from_null or not any(_passes(test, each) for each in ("", False))):
-        return first
-    counts = is_defined(term.first) if term.only_from_null else is_truthy(term.first, shapes)
-    if otherwise == ALWAYS:
-        return any_of(negation(counts), first)
-    return any_of(all_of(counts, first), all_of(negation(counts), otherwise))
+def _texts(join: Join) -> list[str]:
+    return [part for part in join.parts if isinstance(part, str)]
+
+
+def _text(parts: list[Term]) -> Term:
+    texts = ["null" if part == _NULL else as_text(part.value) for part in parts if isinstance(part, Constant)]
+    if len(texts) < len(parts) or None in texts:
+        return Text(tuple(parts))
+    return Constant("".join(map(str, texts)))
+
+
+def _under(condition: Formula, found: list[Branch]) -> list[Branch]:
+    return [Branch(each.elements, all_of(condition, each.condition), each.value) for each in found]
 
 
 def _has_content(path: Location, shapes: Shapes) -> Formula:
-    if path in _ALWAYS_THERE:
-        return ALWAYS
-    if EVERY in path:
-        return Check((*path[:-1], 0) if path.index(EVERY) == len(path) - 1 else path, "Exists")
     schema = shapes.at(path).schema
-    members: Formula = Check((*path, EVERY), "Exists")
-    if schema.required:
-        members = Check(path, "Exists")
-    elif schema.fields:
-        members = any_of(*(Check((*path, name), "Exists") for name in schema.fields))
+    if path[0] == "request" and shapes.exists(path) == ALWAYS and path[-1] != "namespace":
+        return ALWAYS
     by_type = {
         "string": matching(path, ".+"),
         "boolean": Check(path, "In", (True,)),
-        "array": Check((*path, 0), "Exists"),
-        "object": members,
-        None: all_of(any_of(matching(path, ".+"), members), Check(path, "NotIn", (False,))),
+        "array": some(Element(path), ALWAYS),
+        "object": Check(path, "Exists") if schema.required else some(Element((*path, ENTRIES)), ALWAYS),
+        None: all_of(
+            any_of(matching(path, ".+"), some(Element(path), ALWAYS)), Check(path, "NotIn", (False,))
+        ),
     }
     return by_type.get(schema.type, Check(path, "Exists"))
 
 
-def _has_at_least(term: Term, count: int, shapes: Shapes) -> Formula:
-    if isinstance(term, Fallback) and _default(term) in ("", [], {}):
-        term = term.first
-    if count <= 1:
-        return ALWAYS if count < 1 else is_truthy(term, shapes)
-    if isinstance(term, Field) and EVERY not in term.path[:-1] and is_list(term, shapes):
-        return Check((*(part for part in term.path if part is not EVERY), count - 1), "Exists")
-    raise Declined("a condition can count only the items of one list")
+def _has_length(term: Term, operator: str, bound: Json, shapes: Shapes) -> Formula:
+    if not re.fullmatch("-?[0-9]{1,9}", text := str(as_text(bound))):
+        raise Declined(f"it compares a length with `{text}`")
+    if operator not in ORDERINGS:
+        return all_of(*(_has_length(term, side, bound, shapes) for side in ("Ge", "Le")))
+    is_longer = _is_longer(term, int(text) - (operator in ("Ge", "Lt")), shapes)
+    return is_longer if operator.startswith("G") else negation(is_longer)
 
 
-def _default(term: Fallback) -> Json:
-    """The constant after `||`. If there is none, the term itself, which equals no JSON value."""
-    return term.otherwise.value if isinstance(term.otherwise, Constant) and not term.only_from_null else term
+def _is_longer(term: Term, count: int, shapes: Shapes) -> Formula:
+    match term:
+        case _ if count <= 0:
+            return ALWAYS if count < 0 else is_truthy(term, shapes)
+        case Constant(value):
+            return truth(isinstance(value, str | list | dict) and len(value) > count)
+        case Fallback(first, otherwise) if _is_longer(otherwise, count, shapes) == NEVER:
+            return _is_longer(first, count, shapes)
+        case _ if type_of(term, shapes) == "string":
+            return satisfies(term, "Matches", [f".{{{count + 1},}}"], shapes)
+        case Field(path) if shapes.type_at(path) or is_list(term, shapes):
+            return Check((*path, COUNT), "Gt", (count,))
+    match branches(term, shapes, surely_list=True):
+        case [Branch([entry], _, Field((_, "key")))] if simplified(is_truthy(term, shapes)) == some(
+            entry, ALWAYS
+        ):
+            return Check((*entry.items[:-1], COUNT), "Gt", (count,))
+    if isinstance(term, Field) or not (found := gathered(term, shapes)):
+        raise Declined("a pattern can count a whole list, and not the items that pass a filter")
+    return Check((*(found[:-1] if found.index(EVERY) == len(found) - 1 else found), COUNT), "Gt", (count,))
 
 
-def _is_truthy(value: Json) -> bool:
-    return bool(value) or type(value) in (int, float)
-
-
-def _passes(test: Test, value: Json) -> bool:
-    return rewritten(test(OBJECT), lambda check: truth(check.accepts(value))) == ALWAYS
-
-
-def _exact_values(test: Test) -> list[str]:
-    checks = list(checks_in(test(OBJECT)))
-    if any(check.operator != "In" for check in checks):
-        raise Declined("keys and the parts of an image can be compared only with exact texts")
-    return [str(as_text(value)) for check in checks for value in check.values]
+def _lengths(first: Term, operator: str, second: Term, shapes: Shapes) -> Formula:
+    """Of two filters on one list, the stricter gives fewer items if it drops one that the other keeps."""
+    ones, others = (branches(each, shapes, surely_list=True) for each in (first, second))
+    ones, others = ([each for each in side if each.elements] for side in (ones, others))
+    if [each.elements for each in ones] == [each.elements for each in others]:
+        for wide, narrow, relation in (ones, others, operator), (others, ones, MIRRORED.get(operator, "In")):
+            pairs = list(zip(wide, narrow, strict=True))
+            if all(simplified(all_of(b.condition, negation(a.condition))) == NEVER for a, b in pairs):
+                more = any_of(*(for_each_choice(a, negation(b.condition)) for a, b in pairs))
+                return {"Gt": more, "Ge": ALWAYS, "Lt": NEVER}.get(relation, negation(more))
+    raise Declined("it compares the lengths of two unrelated lists")

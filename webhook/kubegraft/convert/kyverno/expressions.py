@@ -1,59 +1,104 @@
-"""Reads JMESPath expressions as terms."""
+"""Reads JMESPath expressions as terms.
 
-from collections.abc import Mapping
+Kyverno's JMESPath has two kinds of error. A missing key is one only if it is the whole result: every operator
+and function takes it for null. A function that is given null is always one, unless `[]` or a filter follows.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import jmespath
 from jmespath.exceptions import JMESPathError
 
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.kyverno import comparing, functions
+from kubegraft.convert.kyverno import comparing, functions, lookups
+from kubegraft.convert.kyverno.comparing import branches, is_there, is_truthy
 from kubegraft.convert.kyverno.terms import (
+    Branch,
     Constant,
     Fallback,
     Field,
+    Guarded,
     Images,
-    Items,
+    Listed,
+    Needing,
+    Split,
     Term,
     Text,
     Truth,
     Unavailable,
 )
-from kubegraft.convert.logic import ITEM, OBJECT, all_of, negation
-from kubegraft.convert.shapes import Shapes
+from kubegraft.convert.locations import OBJECT, Element, Key, Location
+from kubegraft.convert.logic import ALWAYS, Check, Formula, all_of, any_of, negation
+from kubegraft.convert.shapes import Shapes, absolute
 from kubegraft.core.fieldpaths import EVERY
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
 
 Node: TypeAlias = Mapping[str, Any]
 
 _TOP = Term()  # where the names of variables are looked up
-_RELATIVE = ("@",)
 _CONSTRUCTS = {
     "current": "`@`",
-    "filter_projection": "filter",
     "index": "index from the end, or into a computed list",
     "multi_select_dict": "way to build a map",
-    "multi_select_list": "way to build a list",
     "slice": "slice",
 }
-_ORDERINGS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+_ORDERINGS = {"gt": "Gt", "gte": "Ge", "lt": "Lt", "lte": "Le"}
+_VARIABLE_AS_JSON = re.compile(f"`{functions.MASK.pattern}`")
+_UNQUOTED = re.compile(r"`([A-Za-z][\w./-]*)`")
 
 
 class Reader:
-    def __init__(self, names: Mapping[str, Term], shapes: Shapes, unmask: functions.Unmask) -> None:
+    def __init__(
+        self, names: Mapping[str, Term], shapes: Shapes, unmask: functions.Unmask, needs: list[Formula]
+    ) -> None:
+        """Adds to `needs` what must hold for Kyverno to evaluate an expression without an error."""
         self._names = names
         self._shapes = shapes
         self._unmask = unmask
+        self._needs = needs
 
     def read(self, expression: str, start: Term = _TOP) -> Term:
+        if any(word not in ("true", "false", "null") for word in _UNQUOTED.findall(expression)):
+            raise Declined("a text between backticks needs quotes")
         try:
-            tree = jmespath.compile(expression).parsed
+            tree = jmespath.compile(_VARIABLE_AS_JSON.sub(r"'\1'", expression)).parsed
         except JMESPathError:
             raise Declined("it is not a JMESPath expression") from None
-        return self._term(tree, start)
+        term = self._term(tree, start)
+        if isinstance(term, Field) and tree["type"] != "pipe":
+            self._needs.append(self._has_keys(term.path))
+        elif isinstance(term, Guarded) and term.is_missing:
+            self._needs.append(term.condition)
+        return term
+
+    def _has_keys(self, path: Location) -> Formula:
+        """An index past the end is null, and no missing key."""
+        index = max((place for place, part in enumerate(path) if isinstance(part, int)), default=0)
+        if not index:
+            return self._shapes.exists(path)
+        is_null = Check(path[: index + 1], "DoesNotExist")
+        return all_of(self._has_keys(path[:index]), any_of(is_null, self._shapes.exists(path)))
+
+    @contextmanager
+    def _collecting(self) -> Iterator[list[Formula]]:
+        outer, self._needs = self._needs, []
+        try:
+            yield self._needs
+        finally:
+            self._needs = outer
+
+    def _only_if(self, condition: Formula, node: Node, current: Term) -> Term:
+        """For a part that Kyverno evaluates only under that condition."""
+        with self._collecting() as needs:
+            term = self._term(node, current)
+        self._needs.append(any_of(negation(condition), all_of(*needs)))
+        return term
 
     def _term(self, node: Node, current: Term) -> Term:
-        children = node["children"]
+        children, shapes = node["children"], self._shapes
         match node["type"]:
             case "literal":
                 value = node["value"]
@@ -62,110 +107,184 @@ class Reader:
                 return current
             case "field":
                 return self._member(current, self._unmask(node["value"]))
-            case "index" if node["value"] >= 0 and isinstance(current, Field) and EVERY not in current.path:
+            case "index" if node["value"] >= 0 and isinstance(current, Field):
                 return Field((*current.path, node["value"]))
+            case "index" if node["value"] >= 0 and isinstance(current, Split) and current.index is None:
+                return Split(current.subject, current.separator, node["value"])
             case "subexpression" | "index_expression" | "pipe":
-                for child in children:
-                    current = self._term(child, current)
+                current = self._term(children[0], current)
+                for child in children[1:]:
+                    current = (
+                        self._term(child, current) if node["type"] == "pipe" else self._after(current, child)
+                    )
                 return current
+            case "multi_select_list":
+                return Listed(tuple(Branch((), ALWAYS, self._term(child, current)) for child in children))
+            case "flatten":
+                return self._flattened(self._list(children[0], current))
             case "projection":
-                return self._projected(self._items(children[0], current), children[1])
+                return self._projected(self._list(children[0], current, forgiving=False), children[1])
+            case "filter_projection":
+                return self._projected(
+                    self._filtered(self._list(children[0], current), children[2]), children[1]
+                )
             case "value_projection":
-                return self._of_every_image(self._term(children[0], current), children[1])
-            case "filter_projection" if children[1]["type"] == "identity":
-                return self._filtered(self._term(children[0], current), children[2])
+                return self._projected(self._values(self._term(children[0], current)), children[1])
             case "function_expression":
-                return functions.call(node["value"], [self._term(c, current) for c in children], self._shapes)
-            case "or_expression" | "and_expression" | "not_expression" | "comparator":
-                return self._operation(node, [self._term(child, current) for child in children])
-        raise Declined(f"a PatchPolicy's path has no {_CONSTRUCTS.get(node['type'], 'such construct')}")
+                arguments = [self._term(child, current) for child in children]
+                self._needs.append(functions.needs_of(node["value"], arguments, shapes))
+                return functions.call(node["value"], arguments, shapes)
+            case "or_expression" | "and_expression":
+                return self._either(node, self._term(children[0], current), current)
+            case "not_expression":
+                return Truth(negation(is_truthy(self._term(children[0], current), shapes)))
+            case "comparator":
+                return Truth(
+                    self._compared(node["value"], *(self._term(child, current) for child in children))
+                )
+        raise Declined(f"a path has no {_CONSTRUCTS.get(node['type'], 'such construct')}")
 
-    def _operation(self, node: Node, operands: list[Term]) -> Term:
-        shapes, first, last = self._shapes, operands[0], operands[-1]
-        if node["type"] == "or_expression":
-            if isinstance(first, Fallback) and not first.only_from_null:
-                return Fallback(first.first, Fallback(first.otherwise, last))
-            return Fallback(first, last)
-        if node["type"] == "not_expression":
-            return Truth(negation(comparing.is_truthy(first, shapes)))
-        if node["type"] == "and_expression" and isinstance(first, Truth) and isinstance(last, Truth):
-            return Truth(all_of(first.formula, last.formula))
-        if node["type"] == "and_expression" or not isinstance(last, Constant):
-            raise Declined("a condition compares a field only with a constant")
-        if node["value"] in _ORDERINGS:
-            return Truth(comparing.is_ordered(first, _ORDERINGS[node["value"]], last.value, shapes))
-        equal = comparing.equals(first, last.value, shapes, wildcards=False)
-        return Truth(equal if node["value"] == "eq" else negation(equal))
+    def _after(self, owner: Term, node: Node) -> Term:
+        """What follows a dot is not evaluated if a key before it is missing."""
+        if node["type"] in ("field", "index") or not isinstance(owner, Field):
+            return self._term(node, owner)
+        exists = self._shapes.exists(owner.path)
+        term = self._only_if(exists, node, owner)
+        return term if exists == ALWAYS else Guarded(exists, term, is_missing=True)
+
+    def _either(self, node: Node, first: Term, current: Term) -> Term:
+        counts, is_or = is_truthy(first, self._shapes), node["type"] == "or_expression"
+        last = self._only_if(negation(counts) if is_or else counts, node["children"][1], current)
+        if isinstance(first, Truth) and isinstance(last, Truth):
+            return Truth((any_of if is_or else all_of)(first.formula, last.formula))
+        if not is_or:
+            return Fallback(Guarded(counts, last), Guarded(negation(counts), first), only_from_null=True)
+        if isinstance(first, Fallback) and not first.only_from_null:
+            return Fallback(first.first, Fallback(first.otherwise, last))
+        return first if counts == ALWAYS else Fallback(first, last)
+
+    def _compared(self, relation: str, first: Term, second: Term) -> Formula:
+        if relation in _ORDERINGS:
+            return comparing.related(first, _ORDERINGS[relation], second, self._shapes)
+        if relation == "ne" and lookups.leaves_out_own_object(first, second):
+            return ALWAYS
+        equal = comparing.same(first, second, self._shapes)
+        return equal if relation == "eq" else negation(equal)
 
     def _member(self, owner: Term, name: Term) -> Term:
-        if isinstance(owner, Images):
-            return self._within_images(owner, name)
+        match owner, name:
+            case Images() as images, _:
+                return self._within_images(images, name)
+            case Field(path), Text([Field(key)]):
+                return Field((*path, Key(key)))
+            case Guarded(condition, inner, is_missing), _:
+                return Guarded(condition, self._member(inner, name), is_missing)
+            case Fallback(first, Constant(dict(empty))), _ if not empty:
+                return self._member(first, name)
         if not isinstance(name, Constant):
-            raise Declined("a key in a path cannot come from a variable")
+            raise Declined("a key in a path can come from one field, and not from a computed value")
         key = name.value
         if owner is _TOP:
             # `|| ""` names a field that is never there.
             term = self._names.get(key, Unavailable(f"`{key}` has no counterpart")) if key else Constant(None)
             if isinstance(term, Unavailable):
                 raise Declined(term.reason)
+            if isinstance(term, Needing):
+                self._needs.append(term.condition)
+                return term.term
             return term
         if owner == Field(("request",)) and key in ("object", "oldObject"):
             return Field((key,))
-        if isinstance(owner, Field) and EVERY not in owner.path:
-            return Field((*owner.path, key))
+        if isinstance(owner, Field):
+            return Field((*owner.path, key)) if key not in ("", "null") else Constant(None)
         if isinstance(owner, Constant) and isinstance(owner.value, dict):
-            return Constant(owner.value.get(key))
+            found = owner.value.get(key)
+            return found if isinstance(found, Term) else Constant(found)
         raise Declined(f"a path cannot reach `{key}` in a computed value")
 
-    def _items(self, node: Node, current: Term) -> Term:
-        """What `[*]` or `[]` goes through."""
-        flattens = node["type"] == "flatten"
-        if flattens:
-            [node] = node["children"]
-        *steps, last = node["children"] if node["type"] == "subexpression" else [node]
-        if flattens and last["type"] == "multi_select_list":
-            owner = self._term({"type": "pipe", "children": steps}, current)
-            lists = [self._term(child, owner) for child in last["children"]]
-            paths = [each.path for each in lists if isinstance(each, Field) and EVERY not in each.path]
-            if len(paths) == len(lists):
-                return Items(tuple(paths))
-        found = self._term(node, current)
-        if isinstance(found, Field) and (flattens or EVERY not in found.path):
-            is_flat = EVERY in found.path and self._shapes.type_at(found.path) not in ("array", None)
-            return found if is_flat else Field((*found.path, EVERY))
-        return found
+    def _list(self, node: Node, current: Term, *, forgiving: bool = True) -> Guarded:
+        """What a projection goes through. It is null unless this is a list."""
+        with self._collecting() as needs:
+            term = self._term(node, current)
+        if not forgiving:
+            self._needs += needs
+        options = comparing.cases(term, self._shapes)
+        lists = [
+            (when, each) for when, each in options if comparing.type_of(each, self._shapes) in ("array", None)
+        ]
+        is_list = any_of(*(all_of(when, is_there(each, self._shapes)) for when, each in lists))
+        if isinstance(term, Fallback) and comparing.type_of(term.otherwise, self._shapes) == "array":
+            is_list = is_there(term, self._shapes)
+        found = branches(term, self._shapes, surely_list=True) if lists else []
+        kept = (each for each in found if each.elements or each.value != Constant(""))
+        return Guarded(all_of(*needs, is_list) if forgiving else is_list, Listed(tuple(kept)))
 
-    def _projected(self, items: Term, node: Node) -> Term:
-        member = self._term(node, Field(_RELATIVE))
-        if isinstance(items, Items) and member == Field(_RELATIVE):
-            return items
-        if isinstance(items, Field) and EVERY in items.path and isinstance(member, Field):
-            return Field(items.path + member.path[1:])
-        raise Declined("`[*]` goes only through a list that is in the request")
+    def _flattened(self, outer: Guarded) -> Guarded:
+        found = []
+        for branch in branches(outer.term, self._shapes):
+            value = branch.value
+            is_item = isinstance(value, Field) and len(value.path) == 1
+            if comparing.type_of(value, self._shapes) in (("array",) if is_item else ("array", None)):
+                found += [
+                    Branch(
+                        branch.elements + each.elements, all_of(branch.condition, each.condition), each.value
+                    )
+                    for each in branches(value, self._shapes, surely_list=True)
+                ]
+            else:
+                found.append(branch)
+        return Guarded(outer.condition, Listed(tuple(found)))
 
-    def _filtered(self, found: Term, node: Node) -> Term:
-        if isinstance(found, Field) and EVERY not in found.path[:-1]:
-            found = Items((found.path[:-1] if found.path[-1] is EVERY else found.path,))
-        if not isinstance(found, Items):
-            raise Declined("only a list that is in the request can be filtered")
-        shapes = self._shapes.within(found.lists[0])
-        test = Reader({}, shapes, functions.only_constants(self._unmask))._term(node, Field(ITEM))
-        return Items(found.lists, all_of(found.condition, comparing.is_truthy(test, shapes)))
+    def _each(self, items: Guarded, node: Node) -> Iterator[tuple[Branch, Term]]:
+        """Each branch with the node's value for its item. An error for any item is one for the whole."""
+        for branch in branches(items.term, self._shapes):
+            with self._collecting() as needs:
+                term = self._term(node, branch.value)
+            self._needs.append(negation(comparing.for_each_choice(branch, negation(all_of(*needs)))))
+            yield branch, term
+
+    def _projected(self, items: Guarded, node: Node) -> Term:
+        found = []
+        for branch, term in self._each(items, node):
+            condition = all_of(branch.condition, is_there(term, self._shapes))
+            found.append(Branch(branch.elements, condition, term.term if isinstance(term, Guarded) else term))
+        listed = Listed(tuple(found))
+        return listed if items.condition == ALWAYS else Guarded(items.condition, listed)
+
+    def _filtered(self, items: Guarded, node: Node) -> Guarded:
+        if node["type"] == "function_expression" and node["value"] == "label_match":
+            [branch] = branches(items.term, self._shapes)[:1] or [Branch((), ALWAYS, _TOP)]
+            arguments = [self._term(child, branch.value) for child in node["children"]]
+            return Guarded(items.condition, lookups.selecting(branch, arguments, self._shapes))
+        found = (
+            Branch(branch.elements, all_of(branch.condition, is_truthy(test, self._shapes)), branch.value)
+            for branch, test in self._each(items, node)
+        )
+        return Guarded(items.condition, Listed(tuple(found)))
+
+    def _values(self, owner: Term) -> Guarded:
+        """What `.*` goes through."""
+        if not isinstance(owner, Images):
+            return Guarded(is_there(owner, self._shapes), functions.call("values", [owner], self._shapes))
+        if not owner.path or owner.path[-1] not in CONTAINER_LISTS:
+            raise Declined("`*` is converted only after `images` and a list of containers")
+        container = Element(owner.path)
+        listed = Listed((Branch((container,), ALWAYS, Images((container, "image"))),))
+        return Guarded(is_truthy(listed, self._shapes), listed)
 
     def _within_images(self, images: Images, name: Term) -> Term:
         key = name.value if isinstance(name, Constant) else None
+        match name:
+            case Text([Field((root, "name"))]) if absolute((root,), self._shapes.each) == (
+                *images.path,
+                EVERY,
+            ):
+                return Images((root, "image"))
         if not images.path and key in CONTAINER_LISTS:
             lists = [(*OBJECT, *spec, key) for spec in POD_SPECS]
             found = [path for path in lists if self._shapes.type_at(path) == "array"]
             if len(found) == 1:
                 return Images(found[0])
-        elif images.path and images.path == self._shapes.each and name == Text((Field((*ITEM, "name")),)):
-            return Images((*ITEM, "image"))
         elif images.path[-1:] == ("image",) and not images.part and key:
             return Images(images.path, key)
         raise Declined("`images` is converted only for the loop's own container, or for all of one list")
-
-    def _of_every_image(self, found: Term, node: Node) -> Term:
-        if not isinstance(found, Images) or not found.path or found.path[-1] not in CONTAINER_LISTS:
-            raise Declined("`*` is converted only after `images` and a list of containers")
-        return self._term(node, Images((*found.path, EVERY, "image")))

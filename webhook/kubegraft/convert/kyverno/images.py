@@ -4,8 +4,19 @@ import itertools
 from collections.abc import Callable, Collection, Mapping
 
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.logic import ALWAYS, Check, Formula, Location, all_of, any_of, negation, quoted
-from kubegraft.convert.steps import Choice, Copy
+from kubegraft.convert.locations import Copy, Location
+from kubegraft.convert.logic import (
+    ALWAYS,
+    NEVER,
+    Check,
+    Formula,
+    all_of,
+    any_of,
+    as_pattern,
+    has_wildcard,
+    negation,
+)
+from kubegraft.convert.steps import Choice
 from kubegraft.core.fieldpaths import EVERY
 from kubegraft.kube.images import DOCKER_HUB
 
@@ -13,18 +24,25 @@ _HOST = "[^/]*[.:A-Z][^/]*|localhost"
 _PARTS = ("registry", "path", "name", "tag", "digest")
 
 
-def part_is(image: Location, part: str, value: str) -> Formula:
+def part_is(image: Location, part: str, glob: str) -> Formula:
     def matches(pattern: str) -> Check:
         return Check(image, "Matches", (pattern,))
 
+    def covers(text: str) -> bool:
+        return matches(as_pattern(glob)).accepts(text)
+
     if part == "tag":
-        untagged = [matches("([^@]*/)?[^:@/]+")] if value == "latest" else []
-        return any_of(matches(f"[^@]*:{quoted(value)}(@.*)?"), *untagged)
-    if part == "registry" and value == DOCKER_HUB and EVERY not in image:
-        return any_of(matches(f"{quoted(value)}/.*"), negation(matches(f"({_HOST})/.*")))
-    if part == "registry" and value != DOCKER_HUB and ("." in value or ":" in value or value == "localhost"):
-        return matches(f"{quoted(value)}/.*")
-    raise Declined(f"a condition cannot say that an image's `{part}` is `{value}`")
+        untagged = [matches("([^@]*/)?[^:@/]+")] if covers("latest") else []
+        tagged = matches(f"[^@]*:{as_pattern(glob, '[^@/]')}(@.*)?")
+        return any_of(tagged, *untagged, matches("([^@]*/)?[^:@/]+@.*") if covers("") else NEVER)
+    if part == "name":
+        return matches(f"([^@]*/)?{as_pattern(glob, '[^:@/]')}(:[^@/]*)?(@.*)?")
+    if part == "registry" and ("." in glob or ":" in glob or glob == "localhost"):
+        hostless = negation(matches(f"({_HOST})/.*")) if covers(DOCKER_HUB) else NEVER
+        return any_of(matches(f"{as_pattern(glob, '[^/]')}/.*"), hostless)
+    if part == "registry" and not has_wildcard(glob):
+        return NEVER
+    raise Declined(f"a condition cannot say that an image's `{part}` is `{glob}`")
 
 
 def rebuilt(image: Location, used: Collection[str], spell: Callable[[Mapping[str, str]], str]) -> Choice:

@@ -9,9 +9,10 @@ from kubegraft.convert.declining import Declined
 from kubegraft.convert.kyverno.functions import MASK
 from kubegraft.convert.kyverno.terms import Constant, Index
 from kubegraft.convert.kyverno.variables import Variables
-from kubegraft.convert.logic import ITEM, OBJECT, Check, Location, spelt
+from kubegraft.convert.locations import ITEM, OBJECT, Copy, Location, spelt
+from kubegraft.convert.logic import Check
 from kubegraft.convert.shapes import Shapes
-from kubegraft.convert.steps import Choice, Copy, Step, combined, nested
+from kubegraft.convert.steps import Choice, Step, combined, nested
 from kubegraft.core.errors import InputError
 from kubegraft.core.fieldpaths import EVERY
 from kubegraft.core.jsonvalues import Json, JsonObject

@@ -7,16 +7,9 @@ from collections.abc import Sequence
 
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.kyverno import models
-from kubegraft.convert.logic import (
-    ALWAYS,
-    MAX_ALTERNATIVES,
-    OBJECT,
-    Formula,
-    Location,
-    all_of,
-    has_wildcard,
-    like,
-)
+from kubegraft.convert.kyverno.custom_kinds import groups_of
+from kubegraft.convert.locations import OBJECT, Location
+from kubegraft.convert.logic import ALWAYS, MAX_ALTERNATIVES, Formula, all_of, has_wildcard, like
 from kubegraft.convert.rules import Criteria
 from kubegraft.convert.shapes import is_builtin_kind, is_namespaced, kind_text
 from kubegraft.core.jsonvalues import Json, JsonObject
@@ -101,6 +94,8 @@ class Matcher:
         custom = [
             kind_text(group, version, kind, self._lookup) for group, k in self._custom_kinds if k == kind
         ]
+        if not custom and not is_builtin_kind(kind):
+            custom = [kind_text(group, version, kind, self._lookup) for group in groups_of(kind)]
         if not custom and not is_builtin_kind(kind):
             raise Declined(f"`{text}` is not a built-in kind; write its group and version, or pass --crd")
         return [*([kind] if is_builtin_kind(kind) else []), *custom]

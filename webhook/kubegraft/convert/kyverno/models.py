@@ -9,6 +9,7 @@ from kubegraft.kube.request import Operation
 from kubegraft.policy.models import Model
 
 FailurePolicy: TypeAlias = Literal["Fail", "Ignore"]
+Action: TypeAlias = Literal["Audit", "Enforce", "audit", "enforce"]
 
 
 class Resources(Model):
@@ -42,9 +43,9 @@ class Filters(Filter):
 
 
 class Condition(Model):
-    key: Any
+    key: Any = None
     operator: str
-    value: Any
+    value: Any = None
     message: Any = None
 
 
@@ -57,6 +58,77 @@ class Variable(Model):
     value: Any = None  # a constant, or text with variables
     jmes_path: str = ""
     default: Any = None  # stands in for a null
+
+
+class ConfigMap(Model):
+    name: str
+    namespace: str = "default"
+
+
+class ApiCall(Model):
+    url_path: str
+    method: Literal["GET"] = "GET"
+    jmes_path: str = ""
+    default: Any = None
+
+
+class Deny(Model):
+    conditions: Any = None  # like preconditions
+
+
+class Checks(Model):
+    pattern: Any = None
+    any_pattern: list[Any] | None = None
+    deny: Deny | None = None
+
+
+class CheckLoop(Checks):
+    list_: str = Field(alias="list")
+    element_scope: bool | None = None
+    context: list[dict[str, Any]] = []
+    preconditions: Any = None
+    foreach: list["CheckLoop"] = []
+
+
+class Control(Model):
+    """A Pod Security control that is left out."""
+
+    control_name: str
+    images: list[str] = []
+
+
+class PodSecurity(Model):
+    level: Literal["baseline", "restricted"]
+    version: str = "latest"
+    exclude: list[Control] = []
+
+
+class Override(Model):
+    action: Action
+    namespaces: list[str] = []
+    namespace_selector: dict[str, Any] | None = None
+
+
+class Validate(Checks):
+    message: str = ""
+    foreach: list[CheckLoop] = []
+    pod_security: PodSecurity | None = None
+    failure_action: Action | None = None
+    failure_action_overrides: list[Override] = []
+    allow_existing_violations: bool = True
+
+
+class Excepted(Model):
+    policy_name: str
+    rule_names: list[str]
+
+
+class ExceptionSpec(Model):
+    exceptions: list[Excepted]
+    match: Filters
+    conditions: Any = None
+    pod_security: list[Control] = []
+    background: Any = None
 
 
 class Patches(Model):
@@ -84,7 +156,8 @@ class Rule(Model):
     exclude: Filters | None = None
     context: list[dict[str, Any]] = []
     preconditions: Any = None  # Conditions, or a list of those that must all hold
-    mutate: Mutate
+    mutate: Mutate | None = None
+    validate_: Validate | None = Field(None, alias="validate")
     skip_background_requests: Any = None
     report_properties: Any = None
 
@@ -101,12 +174,12 @@ class Spec(Model):
     failure_policy: FailurePolicy = "Fail"
     webhook_configuration: WebhookConfiguration | None = None
     background: Any = None
-    emit_warning: Any = None
+    emit_warning: bool = False
     generate_existing: Any = None
     generate_existing_on_policy_update: Any = None
     mutate_existing_on_policy_update: Any = None
     schema_validation: Any = None
     use_server_side_apply: Any = None
-    validation_failure_action: Any = None
-    validation_failure_action_overrides: Any = None
+    validation_failure_action: Action = "Audit"
+    validation_failure_action_overrides: list[Override] = []
     webhook_timeout_seconds: Any = None

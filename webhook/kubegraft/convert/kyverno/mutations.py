@@ -3,14 +3,18 @@
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.feedback import guarded
 from kubegraft.convert.kyverno import models
+from kubegraft.convert.kyverno.comparing import branches
+from kubegraft.convert.kyverno.conditions import preconditions
 from kubegraft.convert.kyverno.json_patches import json_steps
-from kubegraft.convert.kyverno.preconditions import preconditions
 from kubegraft.convert.kyverno.strategic import Loop, strategic_steps, strategic_steps_in_loop
-from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Items, Term
+from kubegraft.convert.kyverno.terms import Field
 from kubegraft.convert.kyverno.variables import Variables
-from kubegraft.convert.logic import ALWAYS, ITEM, OBJECT, Formula, all_of
+from kubegraft.convert.locations import ITEM, OBJECT, Location, rerooted
+from kubegraft.convert.logic import ALWAYS, Check, Formula, all_of, conjuncts
 from kubegraft.convert.shapes import absolute
+from kubegraft.convert.simplifying import implies, simplified
 from kubegraft.convert.steps import Step
+from kubegraft.convert.where import as_conditions
 from kubegraft.core.fieldpaths import EVERY
 
 
@@ -34,19 +38,19 @@ def _check_one_patch(patches: models.Mutate | models.Loop) -> None:
 
 def _loop_steps(loop: models.Loop, outer: Variables) -> list[Step]:
     _check_one_patch(loop)
-    items = _items(outer.expression(loop.list_), loop.list_)
-    lists = tuple(absolute(path, outer.shapes.each) for path in items.lists)
-    if any(path[:1] != (ITEM if outer.shapes.each else OBJECT) for path in items.lists):
+    written, filters = _lists(loop.list_, outer)
+    lists = tuple(absolute(path, outer.shapes.each) for path in written)
+    if any(path[:1] != (ITEM if outer.shapes.each else OBJECT) for path in written):
         raise Declined(f"`{loop.list_}` is not a list in the object, or in the outer loop's element")
     variables = outer.in_loop(lists[0]).with_context(loop.context)
-    condition = all_of(items.condition, preconditions(loop.preconditions, variables))
+    condition = all_of(as_conditions(filters, variables.shapes), preconditions(loop.preconditions, variables))
     if loop.patch_strategic_merge is not None:
         if outer.shapes.each or any(EVERY in path for path in lists):
             raise Declined(
                 "a patchStrategicMerge is converted only in a loop over a list that is in no other"
             )
-        return strategic_steps_in_loop(loop.patch_strategic_merge, Loop(Items(lists, condition), variables))
-    if len(lists) > 1 or items.condition != ALWAYS or EVERY in items.lists[0]:
+        return strategic_steps_in_loop(loop.patch_strategic_merge, Loop(lists, condition, variables))
+    if len(lists) > 1 or filters != ALWAYS or EVERY in written[0]:
         raise Declined(
             f"`{loop.list_}` joins or filters lists, so `elementIndex` is not an index into the object"
         )
@@ -62,12 +66,16 @@ def _loop_steps(loop: models.Loop, outer: Variables) -> list[Step]:
     return guarded(steps, condition, lists[0])
 
 
-def _items(term: Term, source: str) -> Items:
-    match term:
-        case Items():
-            return term
-        case Field(path):
-            return Items((path[:-1] if path[-1] is EVERY else path,))
-        case Fallback(first, Constant([] | None)):
-            return _items(first, source)
-    raise Declined(f"`each` goes through a list in the object, and `{source}` is computed")
+def _lists(source: str, variables: Variables) -> tuple[list[Location], Formula]:
+    """The lists that a loop goes through, and its filter on `item`."""
+    lists, filters = [], set()
+    for branch in branches(variables.expression(source), variables.shapes, surely_list=True):
+        if not branch.elements or branch.value != Field((branch.elements[-1],)):
+            raise Declined(f"`each` goes through a list in the object, and `{source}` is computed")
+        lists.append(absolute(branch.elements[-1].items, ()))
+        is_there = all_of(*(Check(each.items, "Exists") for each in branch.elements))
+        own = (part for part in conjuncts(simplified(branch.condition)) if not implies(is_there, part))
+        filters.add(rerooted(all_of(*own), branch.elements[-1], ITEM))
+    if len(filters) != 1:
+        raise Declined(f"`each` goes through a list in the object, and `{source}` is computed")
+    return lists, filters.pop()

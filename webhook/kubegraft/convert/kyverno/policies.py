@@ -1,18 +1,18 @@
 """ClusterPolicy and Policy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kubegraft.convert.declining import Declined, understood
 from kubegraft.convert.kyverno import models
+from kubegraft.convert.kyverno.exceptions import PolicyException, reference_to_checks
 from kubegraft.convert.kyverno.matching import Matcher
 from kubegraft.convert.kyverno.rules import PolicyContext, convert_rule
 from kubegraft.convert.rules import Converted, LeftOut
-from kubegraft.convert.steps import Step
-from kubegraft.convert.verifying import loadable_specs
-from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.convert.steps import Step, leaves
+from kubegraft.core.fieldpaths import follow
+from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.manifests import Document
-from kubegraft.policy.expressions.regex import Globs
 from kubegraft.policy.lookup import Lookup
 
 _KINDS = ("ClusterPolicy", "Policy")
@@ -20,10 +20,15 @@ _AUTOGEN = "pod-policies.kyverno.io/autogen-controllers"
 
 
 class _Part(NamedTuple):
-    """One PatchPolicy, and the names of the rules that it came from."""
+    """One of our policies."""
 
-    rules: list[str]
+    kind: str
     spec: JsonObject
+    #: The rules that it came from, each with the names that it has now.
+    rules: dict[str, list[str]]
+    #: Parts are joined only if they agree in this, since some Exemptions are for a whole policy.
+    exempt_by: object = None
+    skipped_checks: Sequence[str] = ()
 
 
 def is_policy(document: Document) -> bool:
@@ -40,10 +45,9 @@ class Converter:
         self._lookup = lookup
         self._matcher = matcher
         self._exceptions = [
-            (dig(document.value, "metadata", "name"), entry)
+            PolicyException(document, matcher, lookup)
             for document in documents
             if _is_kyvernos(document) and document.value.get("kind") == "PolicyException"
-            for entry in _listed(dig(document.value, "spec", "exceptions"))
         ]
 
     def convert(self, document: Document) -> Iterator[Converted | LeftOut]:
@@ -55,37 +59,68 @@ class Converter:
         except Declined as error:
             yield LeftOut(document, ("spec",), f"{kind} {name}", str(error))
             return
-        context = PolicyContext(
-            self._lookup, self._matcher, namespace, dig(metadata, "annotations", _AUTOGEN) != "none"
-        )
+        has_autogen = dig(metadata, "annotations", _AUTOGEN) != "none" and _allows_autogen(spec)
+        context = PolicyContext(self._lookup, self._matcher, spec, namespace, has_autogen)
         parts: list[_Part] = []
         left_out: list[LeftOut] = []
         later: list[Step] = []
-        # Backwards, since whether a rule is exact depends on what follows it.
+        # Backwards, since whether a mutation is exact depends on what follows it.
         for number, written in reversed(list(enumerate(spec.rules))):
-            rule_name = str(written.get("name"))
+            rule = str(written.get("name"))
             try:
-                self._check_no_exception(name, rule_name)
-                rule, steps = convert_rule(written, context, later)
-                parts[:0] = [_Part([rule_name], each) for each in loadable_specs(rule, self._lookup)]
-                later[:0] = steps
+                exceptions = self._exceptions_for(name, rule)
+                ours, specs, steps, skipped = convert_rule(written, context, later)
             except (Declined, RecursionError) as error:
                 reason = error if isinstance(error, Declined) else "its expressions are nested too deeply"
-                title = f"{kind} {name}, rule {rule_name}"
+                title = f"{kind} {name}, rule {rule}"
                 left_out.insert(0, LeftOut(document, ("spec", "rules", number), title, str(reason)))
+                continue
+            is_alone = dig(written, "validate", "podSecurity") and (skipped or exceptions)
+            exempt_by = rule if is_alone else exceptions if steps else None
+            names = [[each["name"] for each in spec.get("rules", ())] for spec in specs]
+            parts[:0] = [
+                _Part(ours, s, {rule: n}, exempt_by, skipped) for s, n in zip(specs, names, strict=True)
+            ]
+            later[:0] = steps
         yield from left_out
-        yield from _named(_joined(parts), kind, name, spec)
+        yield from _named(_joined(parts), kind, name, context)
 
-    def _check_no_exception(self, policy: str, rule: str) -> None:
-        for name, entry in self._exceptions:
-            rules = Globs(str(each).removeprefix("autogen-") for each in _listed(dig(entry, "ruleNames")))
-            if dig(entry, "policyName") == policy and rule in rules:
-                raise Declined(f"the PolicyException {name} is for it; move that into the rule's `exclude`")
+    def exemptions(self, policies: Mapping[tuple[str, str], Converted]) -> Iterator[Converted | LeftOut]:
+        """`policies` are those that were converted, by their kinds and final names."""
+        for (_, name), policy in policies.items():
+            if policy.skipped_checks:
+                reference = reference_to_checks(name, policy.spec, policy.skipped_checks)
+                spec = {
+                    "policies": [reference],
+                    "match": {"kinds": ["Pod"]},
+                    "reason": "Kyverno's rule left it out",
+                }
+                yield Converted([name], spec, policy.comment, "Exemption")
+        for exception in self._exceptions:
+            yield from exception.convert(policies)
+
+    def _exceptions_for(self, policy: str, rule: str) -> list[PolicyException]:
+        found = [each for each in self._exceptions if each.covers(policy, rule)]
+        if broken := next((each for each in found if each.problem), None):
+            raise Declined(f"the PolicyException `{broken.name}` is for it, and is left out")
+        return found
+
+
+def _allows_autogen(spec: models.Spec) -> bool:
+    """Kyverno repeats no rule of a policy that selects by name, label or annotation, or mixes kinds."""
+    for rule in spec.rules:
+        selection = {name: rule.get(name) for name in ("match", "exclude")}
+        for path, value in leaves(selection):
+            field = path[path.index("resources") + 1 :][:1] if "resources" in path else ()
+            is_mixed = field == ("kinds",) and value == "Pod" and len(follow(selection, path[:-1])[0]) > 1
+            if is_mixed or (value and field in (("name",), ("names",), ("selector",), ("annotations",))):
+                return False
+    return True
 
 
 def _spec(policy: JsonObject, namespace: str) -> models.Spec:
     if policy["kind"] not in _KINDS:
-        raise Declined("only the mutate rules of a ClusterPolicy or a Policy are converted")
+        raise Declined("only a ClusterPolicy or a Policy is converted")
     if policy["kind"] == "Policy" and not namespace:
         raise Declined("it is for the namespace that it is applied to; set `metadata.namespace`")
     spec = understood(models.Spec, policy.get("spec"), "spec")
@@ -95,36 +130,54 @@ def _spec(policy: JsonObject, namespace: str) -> models.Spec:
 
 
 def _joined(parts: list[_Part]) -> list[_Part]:
-    """Neighbours that select the same requests, by nothing that a step can change, make one policy."""
+    """Parts that select the same requests make one policy. Steps must be neighbours, too."""
     joined: list[_Part] = []
     for part in parts:
-        selection = part.spec | {"steps": None}
-        criteria = [part.spec["match"], *part.spec.get("exclude", ())]
-        is_fixed = not any("where" in each or "objectSelector" in each for each in criteria)
-        if joined and is_fixed and joined[-1].spec | {"steps": None} == selection:
-            last = joined.pop()
-            part = _Part(
-                last.rules + part.rules, last.spec | {"steps": last.spec["steps"] + part.spec["steps"]}
-            )
-        joined.append(part)
+        body = "steps" if "steps" in part.spec else "rules"
+        alike = [number for number, each in enumerate(joined) if each.kind == part.kind]
+        for number in alike[-1:] if body == "steps" else alike:
+            if _can_join(earlier := joined[number], part, body):
+                lookups = earlier.spec.get("lookups", {}) | part.spec.get("lookups", {})
+                spec = _selection(part.spec) | ({"lookups": lookups} if lookups else {})
+                spec[body] = earlier.spec[body] + part.spec[body]
+                joined[number] = part._replace(spec=spec, rules=earlier.rules | part.rules)
+                break
+        else:
+            joined.append(part)
     return joined
 
 
-def _named(parts: list[_Part], kind: str, name: str, spec: models.Spec) -> Iterator[Converted]:
-    failure_policy = (
-        spec.webhook_configuration and spec.webhook_configuration.failure_policy
-    ) or spec.failure_policy
-    for number, (rules, converted) in enumerate(parts):
-        settings: JsonObject = {"priority": number} if number else {}
-        if failure_policy == "Ignore":
-            settings["failurePolicy"] = failure_policy
+def _can_join(first: _Part, second: _Part, body: str) -> bool:
+    criteria = [second.spec["match"], *second.spec.get("exclude", ())]
+    if body == "steps" and any("where" in each or "objectSelector" in each for each in criteria):
+        return False  # a step could change what selects the next
+    own, other = (part.spec.get("lookups", {}) for part in (first, second))
+    names = [name for part in (first, second) for each in part.rules.values() for name in each]
+    return (
+        (_selection(first.spec), first.exempt_by) == (_selection(second.spec), second.exempt_by)
+        and own | other == other | own
+        and len(set(names)) == len(names)
+    )
+
+
+def _selection(spec: JsonObject) -> JsonObject:
+    return {key: value for key, value in spec.items() if key not in ("lookups", "steps", "rules")}
+
+
+def _named(parts: list[_Part], kind: str, name: str, context: PolicyContext) -> Iterator[Converted]:
+    for part in parts:
+        alike, rules = [each for each in parts if each.kind == part.kind], list(part.rules)
+        settings: JsonObject = {}
+        if part.kind == "PatchPolicy":
+            number = next(number for number, each in enumerate(alike) if each is part)
+            settings = ({"priority": number} if number else {}) | (
+                {"failurePolicy": "Ignore"} if context.fails_open else {}
+            )
         with_rule = rules[0] if rules[0].startswith(name) else f"{name}-{rules[0]}"
-        names = [name, with_rule] if len(parts) == 1 else [with_rule]
-        comment = (
-            f"From Kyverno's {kind} {name}, {'rule' if len(rules) == 1 else 'rules'} {', '.join(rules)}."
+        names = [name, with_rule] if len(alike) == 1 else [with_rule]
+        source = (
+            f", {'rule' if len(rules) == 1 else 'rules'} {', '.join(rules)}" if "steps" in part.spec else ""
         )
-        yield Converted(names, settings | converted, comment)
-
-
-def _listed(value: Json) -> list[Json]:
-    return value if isinstance(value, list) else []
+        origins = {(name, rule): now for rule, now in part.rules.items()}
+        comment = f"From Kyverno's {kind} {name}{source}."
+        yield Converted(names, settings | part.spec, comment, part.kind, origins, part.skipped_checks)

@@ -7,23 +7,12 @@ from kubegraft.convert.declining import Declined
 from kubegraft.convert.feedback import guarded
 from kubegraft.convert.kyverno import anchors
 from kubegraft.convert.kyverno.anchors import CONDITIONAL, GLOBAL, IF_ABSENT, anchors_in, split_anchor
-from kubegraft.convert.kyverno.terms import Field, Items
+from kubegraft.convert.kyverno.terms import Field
 from kubegraft.convert.kyverno.variables import Variables
-from kubegraft.convert.logic import (
-    ALWAYS,
-    ITEM,
-    OBJECT,
-    Check,
-    Formula,
-    Location,
-    all_of,
-    any_of,
-    for_some_item,
-    matching,
-    spelt,
-)
+from kubegraft.convert.locations import ITEM, OBJECT, Copy, Location, spelt
+from kubegraft.convert.logic import ALWAYS, Check, Formula, all_of, any_of, for_some_item, matching
 from kubegraft.convert.shapes import Shapes, absolute
-from kubegraft.convert.steps import Choice, Copy, Step, combined, nested
+from kubegraft.convert.steps import Choice, Step, combined, nested
 from kubegraft.core.fieldpaths import EVERY
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube.constraints import REPLACED_WHOLE
@@ -37,7 +26,8 @@ _NAME_KEYS = ("name", "(name)")
 class Loop:
     """The `foreach` that a patch stands in."""
 
-    items: Items
+    lists: tuple[Location, ...]
+    condition: Formula
     variables: Variables
 
 
@@ -52,7 +42,7 @@ def strategic_steps_in_loop(patch: JsonObject, loop: Loop) -> list[Step]:
     level = _Level((), loop.variables.outside_loop(), loop)
     others = level.steps(patch)
     if others:  # the rest of the patch applies if the loop runs at all, so before an element is changed
-        runs = any_of(*(for_some_item(path, loop.items.condition) for path in loop.items.lists))
+        runs = any_of(*(for_some_item(path, loop.condition) for path in loop.lists))
         others = guarded(others, runs, ())
     return guarded([*others, *level.element_steps], all_of(*level.conditions, *level.global_conditions), ())
 
@@ -136,16 +126,16 @@ class _Level:
         return None
 
     def _element(self, item: JsonObject, key: str, path: Location, loop: Loop) -> None:
-        lists = loop.items.lists
+        lists = loop.lists
         # Without an anchor, the name of an element from another list would make a new item in this one.
         if lists != (path,) and (key == "name" or any(each[-1] not in CONTAINER_LISTS for each in lists)):
             raise Declined(f"it loops over one list, and patches `{spelt(path)}` by the names in it")
-        if key == "name" and anchors_in(item) and loop.items.condition != ALWAYS:
+        if key == "name" and anchors_in(item) and loop.condition != ALWAYS:
             raise Declined("Kyverno applies an item that has anchors to every name; write `(name)`")
         if path in lists:
             level = _Level(path, loop.variables, None)
             steps = self._item_steps(level, {k: member for k, member in item.items() if k != key}, path)
-            self.element_steps += guarded(steps, all_of(loop.items.condition, *level.conditions), path)
+            self.element_steps += guarded(steps, all_of(loop.condition, *level.conditions), path)
 
     def _selected(self, item: JsonObject, path: Location) -> None:
         if "name" in item:

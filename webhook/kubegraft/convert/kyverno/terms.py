@@ -6,7 +6,8 @@ field, or else that constant". comparing.py turns a term into a condition, and v
 
 import msgspec
 
-from kubegraft.convert.logic import ALWAYS, Formula, Location
+from kubegraft.convert.locations import Element, Location
+from kubegraft.convert.logic import Formula
 from kubegraft.core.jsonvalues import Json
 
 
@@ -19,16 +20,37 @@ class Constant(Term, frozen=True):
 
 
 class Field(Term, frozen=True):
-    """With `[*]` in its path, the list of all that the path finds."""
-
     path: Location
 
 
-class Items(Term, frozen=True):
-    """Those items of these lists for which the condition holds."""
+class Branch(Term, frozen=True):
+    """The value, for each choice of the elements for which the condition holds."""
 
-    lists: tuple[Location, ...]
-    condition: Formula = ALWAYS
+    elements: tuple[Element, ...]
+    condition: Formula
+    value: Term
+
+
+class Listed(Term, frozen=True):
+    """A list that a projection, a filter or a function has made."""
+
+    branches: tuple[Branch, ...]
+
+
+class Guarded(Term, frozen=True):
+    """Null unless the condition holds."""
+
+    condition: Formula
+    term: Term
+    #: Whether that null comes of a missing key, which is an error if it is the whole result.
+    is_missing: bool = False
+
+
+class Needing(Term, frozen=True):
+    """A variable of the context, whose use is an error unless the condition holds."""
+
+    condition: Formula
+    term: Term
 
 
 class Fallback(Term, frozen=True):
@@ -49,7 +71,22 @@ class Replaced(Term, frozen=True):
     replacement: str
 
 
-class Keys(Term, frozen=True):
+class Cased(Term, frozen=True):
+    subject: Term
+    is_upper: bool
+
+
+class Split(Term, frozen=True):
+    """The parts of a text, or one of them."""
+
+    subject: Term
+    separator: str
+    index: int | None = None
+
+
+class Parsed(Term, frozen=True):
+    """What a JSON text holds."""
+
     path: Location
 
 

@@ -1,15 +1,29 @@
 """Turns a JMESPath term into the value that a step writes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.kyverno import comparing, images
 from kubegraft.convert.kyverno.functions import literally
-from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Images, Replaced, Term, Text
+from kubegraft.convert.kyverno.terms import (
+    Constant,
+    Fallback,
+    Field,
+    Guarded,
+    Images,
+    Listed,
+    Parsed,
+    Replaced,
+    Term,
+    Text,
+)
+from kubegraft.convert.locations import Copy, Join
 from kubegraft.convert.logic import ALWAYS, negation
 from kubegraft.convert.shapes import Shapes
-from kubegraft.convert.steps import Choice, Copy
-from kubegraft.core.fieldpaths import EVERY
+from kubegraft.convert.simplifying import simplified
+from kubegraft.convert.steps import Choice
+from kubegraft.convert.where import as_conditions
 from kubegraft.core.jsonvalues import Json
 from kubegraft.policy.values import as_text
 
@@ -20,6 +34,10 @@ def value_of(term: Term, shapes: Shapes) -> Json:
             return value
         case Field(path):
             return Copy(path)
+        case Listed() | Guarded() if found := comparing.gathered(term, shapes):
+            return Copy(found)
+        case Parsed(path):
+            return Copy(path, as_type="json")
         case Fallback():
             return _with_fallback(term, shapes)
         case Images():
@@ -28,9 +46,11 @@ def value_of(term: Term, shapes: Shapes) -> Json:
             return _text(parts, shapes)
         case Replaced(Text([subject]), pattern, replacement):
             return value_of(Replaced(subject, pattern, replacement), shapes)
-        case Replaced(Field(path), pattern, replacement) if EVERY not in path:
+        case Replaced(Fallback(first, Constant("null"), True), pattern, replacement):
+            return value_of(Replaced(first, pattern, replacement), shapes)
+        case Replaced(Field(path), pattern, replacement):
             return Copy(path, None, pattern, replacement)
-    raise Declined("`$from` copies one field, with at most one `$replace`, and cannot compute this")
+    raise Declined("no computed value gives this")
 
 
 def _with_fallback(term: Fallback, shapes: Shapes) -> Json:
@@ -46,9 +66,8 @@ def _with_fallback(term: Fallback, shapes: Shapes) -> Json:
 
 
 def _choice(term: Fallback, first: Json, otherwise: Json, shapes: Shapes) -> Json:
-    counts = (
-        comparing.is_defined(term.first) if term.only_from_null else comparing.is_truthy(term.first, shapes)
-    )
+    counts = (comparing.is_there if term.only_from_null else comparing.is_truthy)(term.first, shapes)
+    counts = as_conditions(simplified(counts), shapes)
     return first if counts == ALWAYS else Choice([(counts, first), (negation(counts), otherwise)])
 
 
@@ -82,9 +101,12 @@ def _text(parts: tuple[Term, ...], shapes: Shapes) -> Json:
         case [Images(path), *_] if all(isinstance(each, Images) and each.path == path for each in variables):
             used = [each.part for each in variables if isinstance(each, Images)]
             return images.rebuilt(path, used, lambda texts: spell({Images(path, p): texts[p] for p in used}))
-    raise Declined(
-        "`$from` makes a text from one field, and this is made from several, or from a computed value"
-    )
+    pieces = [value_of(part, shapes) if part in variables else _text((part,), shapes) for part in parts]
+    if any(isinstance(piece, Choice) for piece in pieces):
+        raise Declined("it makes a text from several values that depend on conditions")
+    # Where no schema says that a text is expected, `$as` tells a `$join` from a plain key.
+    as_type = None if shapes.is_builtin else "string"
+    return Join((), parts=tuple(replace(p, as_type=as_type) if isinstance(p, Copy) else p for p in pieces))
 
 
 def _constant_text(constant: Constant) -> str:

@@ -2,65 +2,104 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from kubegraft.convert.declining import Declined, understood
-from kubegraft.convert.kyverno import models
+from kubegraft.convert.kyverno import lookups, models
+from kubegraft.convert.kyverno.comparing import is_there
 from kubegraft.convert.kyverno.expressions import Reader
 from kubegraft.convert.kyverno.functions import FIRST_MASK, LAST_MASK, MASK
-from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Images, Index, Term, Text, Unavailable
+from kubegraft.convert.kyverno.terms import (
+    Branch,
+    Constant,
+    Fallback,
+    Field,
+    Guarded,
+    Images,
+    Index,
+    Listed,
+    Needing,
+    Replaced,
+    Term,
+    Text,
+    Unavailable,
+)
 from kubegraft.convert.kyverno.values import value_of
-from kubegraft.convert.logic import ITEM, Location
+from kubegraft.convert.locations import ITEM, Location
+from kubegraft.convert.logic import ALWAYS, Formula, all_of, reads
 from kubegraft.convert.shapes import Shapes
 from kubegraft.convert.steps import leaves
 from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.policy.values import as_text
 
 _INNERMOST = re.compile(r"(?<!\\)\{\{((?:\{[^{}]*\}|[^{}])*)\}\}")
 _REFERENCE = re.compile(r"(?<!\\)\$\([^ ]+\)")
 _ESCAPE = re.compile(r"\\(?=\{\{.*?\}\}|\$\([^ ]+\))", re.DOTALL)
 _LARGEST_TERM = 100_000
-_BUILT_IN: dict[str, Term] = {"request": Field(("request",)), "images": Images()}
+_USER, _ACCOUNT = Field(("request", "userInfo", "username")), "^(?:system:serviceaccount:([^:]*):([^:]*)|.*)$"
+_BUILT_IN: dict[str, Term] = {
+    "request": Field(("request",)),
+    "images": Images(),
+    "serviceAccountName": Replaced(_USER, _ACCOUNT, "${2}"),
+    "serviceAccountNamespace": Replaced(_USER, _ACCOUNT, "${1}"),
+}
 
 
 class Variables:
     def __init__(self, shapes: Shapes, names: Mapping[str, Term] = _BUILT_IN, depth: int = 0) -> None:
         self.shapes = shapes
         self._names = names
-        self._depth = depth
+        self.depth = depth
         self._masked: list[tuple[str, Term]] = []
+        self._needs: list[Formula] = []
+
+    def take_needs(self) -> Formula:
+        """What must hold for Kyverno to evaluate all that was read since the last call, without an error."""
+        needs = all_of(*self._needs)
+        self._needs.clear()
+        return needs
 
     def with_context(self, entries: Sequence[JsonObject]) -> "Variables":
         names = dict(self._names)
-        inner = Variables(self.shapes, names, self._depth)
+        inner = Variables(self.shapes, names, self.depth)
         for entry in entries:
             try:
-                term = inner._context_entry(entry)
+                found = inner._context_entry(entry)
+                term: Term = Needing(inner.take_needs(), found)
                 # An entry can use the previous one twice, so terms could grow exponentially.
                 if len(repr(term)) > _LARGEST_TERM:
                     raise Declined("it is too large")
             except Declined as reason:
+                inner.take_needs()
                 term = Unavailable(f"context `{entry.get('name')}`: {reason}")
             names[str(entry.get("name"))] = term
         return inner
 
     def in_loop(self, items: Location) -> "Variables":
-        own = {"element": Field(ITEM), "elementIndex": Index(self._depth)}
-        names = self._without_item() | own | {f"{name}{self._depth}": term for name, term in own.items()}
-        return Variables(self.shapes.within(items), names, self._depth + 1)
+        """For a step whose `each` is that list."""
+        outer = Variables(self.shapes.within(items), self._without_item(), self.depth)
+        return outer.with_element(Field(ITEM))
+
+    def with_element(self, element: Term) -> "Variables":
+        own = {"element": element, "elementIndex": Index(self.depth)}
+        names = {**self._names, **own, **{f"{name}{self.depth}": term for name, term in own.items()}}
+        return Variables(self.shapes, names, self.depth + 1)
 
     def outside_loop(self, items: Location = ()) -> "Variables":
         """For a step that goes through other items than the loop's, or through none."""
-        return Variables(self.shapes.within(items), self._without_item(), self._depth)
+        return Variables(self.shapes.within(items), self._without_item(), self.depth)
 
     def expression(self, text: str) -> Term:
         """The term for what stands between `{{` and `}}`."""
         with _naming(text):
-            return Reader(self._names, self.shapes, self.unmasked).read(self.masked(text))
+            return self._reader().read(self.masked(text))
 
     def term(self, value: Json) -> Term:
         """A text that is one variable has that variable's type."""
         if isinstance(value, str):
             return self.unmasked(self.masked(value), typed=True)
+        if isinstance(value, list) and "{{" in str(value):
+            return Listed(tuple(Branch((), ALWAYS, self.term(item)) for item in value))
         constant = _in_texts(value, self.value, self.key)
         if not all(isinstance(leaf, str | float | int | list | dict | None) for _, leaf in leaves(constant)):
             raise Declined("a list or a map that holds variables can only be a patch's value")
@@ -76,6 +115,20 @@ class Variables:
 
     def key(self, text: str) -> str:
         return self._as_key(self.term(text), text)
+
+    def prose(self, text: str) -> str:
+        """For a message, which shows no value from an object: a variable becomes the name of its field."""
+
+        def named(variable: re.Match[str]) -> str:
+            with suppress(Declined):
+                if isinstance(term := self.expression(variable[1].strip()), Constant):
+                    return str(as_text(term.value))
+            field = variable[1].partition("|")[0].strip().replace('"', "")
+            return f"<{re.sub(r'^request[.](object[.])?', '', field)}>"
+
+        while (replaced := _INNERMOST.sub(named, text)) != text:
+            text = replaced
+        return " ".join(_ESCAPE.sub("", text).split())
 
     def masked(self, text: str) -> str:
         """Puts one character in the place of each variable, so that the text around them can be parsed."""
@@ -103,10 +156,13 @@ class Variables:
         joined = Text(tuple(parts))
         return Constant(value_of(joined, self.shapes)) if all(type(p) is Constant for p in parts) else joined
 
+    def _reader(self) -> Reader:
+        return Reader(self._names, self.shapes, self.unmasked, self._needs)
+
     def _mask(self, variable: re.Match[str]) -> str:
         source = self._source(variable[0])
         with _naming(source):
-            term = Reader(self._names, self.shapes, self.unmasked).read(variable[1].strip())
+            term = self._reader().read(variable[1].strip())
         return self._new_mask(source, term)
 
     def _new_mask(self, source: str, term: Term) -> str:
@@ -128,29 +184,37 @@ class Variables:
         return term.value
 
     def _context_entry(self, entry: JsonObject) -> Term:
-        if sources := sorted(entry.keys() - {"name", "variable"}):
-            raise Declined(f"`{sources[0]}` is a look-up, which a PatchPolicy cannot make")
+        name, read = str(entry.get("name")), self._reader().read
+        if sources := sorted(entry.keys() - {"name", "variable", "configMap", "apiCall"}):
+            raise Declined(f"`{sources[0]}` reads from outside the cluster's objects, which a look-up cannot")
+        if "configMap" in entry:
+            source = understood(models.ConfigMap, entry["configMap"])
+            found = lookups.config_map(name, self.term(source.namespace), self.term(source.name), self.shapes)
+            self._needs.append(self.shapes.exists(found))
+            return Field(found)
+        if "apiCall" in entry:
+            call = understood(models.ApiCall, entry["apiCall"], "apiCall")
+            response = lookups.api_call(name, self.masked(call.url_path), self.unmasked, self.shapes)
+            if call.default is not None and isinstance(response, Field):
+                raise Declined("the `default` of an `apiCall` has no counterpart")
+            self._needs.append(is_there(response, self.shapes))
+            return read(self.masked(call.jmes_path or "@"), response)
         variable = understood(models.Variable, entry.get("variable"))
         if variable.value is None:
             term = self.expression(variable.jmes_path)
         else:
-            reader = Reader({}, self.shapes, self.unmasked)
-            term = reader.read(self.masked(variable.jmes_path or "@"), self.term(variable.value))
+            term = read(self.masked(variable.jmes_path or "@"), self.term(variable.value))
         if variable.default is None or (isinstance(term, Constant) and term.value is not None):
+            self._needs.append(is_there(term, self.shapes))
             return term
+        if (needs := self.take_needs()) != is_there(term, self.shapes):
+            term = term if needs == ALWAYS else Guarded(needs, term)
         return Fallback(term, self.term(variable.default), only_from_null=True)
 
     def _without_item(self) -> dict[str, Term]:
         """The variables, with those that read the current loop's element made unavailable."""
         reason = Unavailable("a step can use an element only to change that same element")
-        return {name: reason if _mentions_item(term) else term for name, term in self._names.items()}
-
-
-def _mentions_item(part: object) -> bool:
-    if isinstance(part, tuple):
-        return part[:1] == ITEM or any(map(_mentions_item, part))
-    fields = getattr(type(part), "__match_args__", ())  # terms are Structs, and formulas are dataclasses
-    return any(_mentions_item(getattr(part, name)) for name in fields)
+        return {name: reason if reads(term, ITEM[0]) else term for name, term in self._names.items()}
 
 
 def _in_texts(value: Json, convert: Callable[[str], Json], convert_key: Callable[[str], str]) -> Json:
