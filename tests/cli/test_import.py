@@ -28,7 +28,7 @@ def test_what_is_printed_can_be_previewed():
     write("old/kyverno.yaml", kyverno(LABEL), pod())
     write("old/more/gatekeeper.yaml", OWNER)
     result = kubegraft("import old")
-    assert (result.exit_code, result.stderr) == (0, "")
+    assert (result.exit_code, result.stderr) == (0, "2 rules converted into 2 PatchPolicies\n")
     write("policies.yaml", result.stdout)
     write("pod.yaml", pod())
     [previewed] = parsed(kubegraft("preview -f pod.yaml --policies policies.yaml -o yaml").stdout)

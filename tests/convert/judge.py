@@ -2,11 +2,14 @@
 
 import copy
 import json
+import re
 import subprocess
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
+
+import yaml
 
 from kubegraft import manifests
 from kubegraft.admission.decision import Snapshot
@@ -24,7 +27,8 @@ from tests.policy.writing import load
 def kyverno_apply(policies, objects, *flags, exceptions=()):
     """Its output, for all the objects at once."""
     with tempfile.TemporaryDirectory() as folder:
-        files = {"policies": policies, "objects": objects, "exceptions": exceptions}
+        numbered = [obj | {"metadata": obj["metadata"] | {"uid": str(n)}} for n, obj in enumerate(objects)]
+        files = {"policies": policies, "objects": numbered, "exceptions": exceptions}
         for name, documents in files.items():
             Path(folder, f"{name}.yaml").write_text("\n---\n".join(map(json.dumps, documents)))
         command = [tool("kyverno"), "apply", "policies.yaml", "--resource", "objects.yaml", *flags]
@@ -35,11 +39,8 @@ def kyverno_apply(policies, objects, *flags, exceptions=()):
 
 def kyverno_results(policies, objects, exceptions=()):
     """For each policy's name and each object's number: its rules' results, with their messages."""
-    numbered = [
-        obj | {"metadata": obj["metadata"] | {"uid": str(number)}} for number, obj in enumerate(objects)
-    ]
     flags = "--policy-report", "--output-format=json", "--continue-on-fail"
-    output = kyverno_apply(policies, numbered, *flags, exceptions=exceptions)
+    output = kyverno_apply(policies, objects, *flags, exceptions=exceptions)
     assert "Policies Skipped" not in output, output[:1000]
     [report] = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
     results = defaultdict(dict)
@@ -47,6 +48,26 @@ def kyverno_results(policies, objects, exceptions=()):
         key = each["policy"].rpartition("/")[2], int(each["resources"][0]["uid"])
         results[key][each["result"]] = each.get("message", "")
     return results
+
+
+def kyverno_patched(policy, objects):
+    """By number. An object that no rule applies to is missing, and one for which a rule fails is None."""
+    output = kyverno_apply([policy], objects, "--continue-on-fail")
+    patched, number = {}, -1
+    for text in re.findall(r"^policy \S+ applied to .*:\n((?:.*\n)*?)---", output, re.MULTILINE):
+        obj = yaml.load(text, yaml.CSafeLoader)
+        number = int(obj["metadata"].pop("uid")) if obj else number + 1
+        patched[number] = obj or None
+    return patched
+
+
+def unordered(value):
+    """Kyverno puts a new item first, and `ensure` last."""
+    if isinstance(value, dict):
+        return {key: unordered(member) for key, member in value.items()}
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        return sorted(map(unordered, value), key=lambda item: json.dumps(item, sort_keys=True))
+    return value
 
 
 def kyverno_refuses(results, policy):
@@ -94,6 +115,13 @@ class Imported:
         """Or would, if it were enforced."""
         findings = self.simulated(obj, **request).decision.findings
         return any(each.source == "ValidationPolicy" and each.outcome != "exempt" for each in findings)
+
+    def broken_rules(self, obj):
+        """By their names in Kyverno, where a rule that became several has no number."""
+        names = [rule["name"] for policy in self.policies for rule in policy["spec"].get("rules", ())]
+        text = "\n".join(each.message for each in self.simulated(obj).decision.findings)
+        broken = [name for name in names if re.search(rf"(^|\s){re.escape(name)}: ", text)]
+        return {*broken, *(re.sub(r"-\d$", "", name) for name in broken)}
 
 
 def one_rule_each(policy):

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kubegraft import manifests
+from kubegraft.patch import diff
 from tests.convert import judge
 from tests.convert.variations import received, variations
 
+NO_AUTOGEN = "pod-policies.kyverno.io/autogen-controllers"
 HERE = Path(__file__).parent
 
 
@@ -35,23 +37,26 @@ def public_sample(folder):
     fixtures = folder / ".kyverno-test"
     [test] = documents(fixtures / "kyverno-test.yaml")
     objects = documents(*(fixtures / name for name in test["resources"]))
-    verdicts = {}
+    policies = documents(*(fixtures / name for name in test["policies"]))
+    rules, verdicts = [rule["name"] for policy in policies for rule in policy["spec"]["rules"]], {}
     for result in test["results"]:
+        rule = result["rule"].removeprefix("autogen-").removeprefix("cronjob-")
+        rule = rules[0] if len(rules) == 1 else rule  # one sample misspells it
         for name in result["resources"]:
             namespace, _, name = name.rpartition("/")
-            verdicts.setdefault(result["rule"].removeprefix("autogen-").removeprefix("cronjob-"), []).extend(
+            verdicts.setdefault(rule, []).extend(
                 (obj, result["result"] == "fail")
                 for obj in objects
                 if (obj["kind"], obj["metadata"]["name"]) == (result["kind"].rpartition("/")[2], name)
                 and namespace in ("", obj["metadata"].get("namespace", "default"))
             )
-    return Sample(folder.name, documents(*(fixtures / name for name in test["policies"])), objects, verdicts)
+    return Sample(folder.name, policies, objects, verdicts)
 
 
-def own_samples():
-    """One for each rule in kyverno/validate.yaml."""
+def own_samples(file="validate.yaml"):
+    """One for each rule in that file."""
     objects = documents(HERE / "kyverno" / "objects.yaml")
-    [listed] = manifests.read_values((HERE / "kyverno" / "validate.yaml").read_bytes(), "validate.yaml")
+    [listed] = manifests.read_values((HERE / "kyverno" / file).read_bytes(), file)
     for name, written in listed.value.items():
         kinds, spec = written.pop("kinds", ["Pod"]), written.pop("spec", {})
         rule = {"name": name, "match": {"any": [{"resources": {"kinds": kinds}}]}} | written
@@ -94,16 +99,45 @@ def differences(samples, count, seed, tally=None):
                     yield name, theirs, obj
 
 
+def patch_differences(sample, count, seed, tally=None):
+    """Each object of which the two make something else."""
+    tally, others = Counter() if tally is None else tally, cluster()
+    for policy in sample.policies:
+        # Kyverno patches a workload's template, and a PatchPolicy the Pods.
+        policy = policy | {"metadata": policy["metadata"] | {"annotations": {NO_AUTOGEN: "none"}}}
+        policy["spec"] = policy["spec"] | {"background": False}
+        given = [obj for obj in map(received, sample.objects) if obj]
+        objects = variations(given, policy, count, random.Random(f"{sample.name} {seed}"))
+        ours = judge.Imported(policy, cluster=others)
+        patched = judge.kyverno_patched(judge.with_cluster(policy, others), objects)
+        for number, obj in enumerate(objects):
+            tally["objects to patch"] += 1
+            if (expected := patched.get(number, obj)) is None:
+                tally["a variable finds nothing"] += 1
+                continue
+            tally["patched"] += expected != obj
+            found, expected = map(judge.unordered, (ours.simulated(obj).admitted, received(expected)))
+            if found != expected:
+                tally["unexplained"] += 1
+                yield sample.name, diff(found, expected), obj
+
+
 def main(data, count=200, *names):
-    public = [public_sample(folder) for folder in sorted(Path(data, "kyverno-validate").glob("*"))]
-    tally = Counter()
-    for sample in (*own_samples(), *public):
-        if (names and sample.name not in names) or judge.Imported(*sample.policies).left_out:
-            continue
-        tally["samples"] += 1
-        found = list(differences([sample], int(count), 0, tally))
-        for name, theirs, obj in sorted(found, key=lambda each: len(str(each[2])))[:1]:
-            print(f"{name}, {len(found)} differences: Kyverno says {theirs}\n  {json.dumps(obj)}", flush=True)
+    folders = [*sorted(Path(data).glob("kyverno-validate/*")), *sorted(Path(data).glob("kyverno/*"))]
+    samples = [*map(public_sample, folders), *own_samples(), *own_samples("mutate.yaml")]
+    samples = [each for each in samples if not names or each.name in names]
+    samples = [each for each in samples if not judge.Imported(*each.policies).left_out]
+    mutations = [each for each in samples if "mutate" in each.policies[0]["spec"]["rules"][0]]
+    validations, count = [each for each in samples if each not in mutations], int(count)
+    size = max(
+        1, 600 // count
+    )  # each run of Kyverno takes a second to start, and tries all rules on all objects
+    tally = Counter({"validation samples": len(validations), "mutation samples": len(mutations)})
+    runs = [differences(validations[n : n + size], count, 0, tally) for n in range(0, len(validations), size)]
+    for run in (*runs, *(patch_differences(each, count, 0, tally) for each in mutations)):
+        smallest = {name: rest for name, *rest in sorted(run, key=lambda each: -len(str(each[2])))}
+        for name, (theirs, obj) in smallest.items():
+            print(f"{name}: Kyverno says {theirs}\n  {json.dumps(obj)}", flush=True)
     print(", ".join(f"{name}: {number}" for name, number in tally.items()))
     return bool(tally["unexplained"])
 

@@ -31,32 +31,27 @@ def beside_label(text):
 @pytest.mark.parametrize(
     ("written", "words"),
     [
-        ("validate: {pattern: {}}", "`validate` rule"),
+        ("generate: {kind: Secret}", "`generate` rule"),
         ("mutate: {targets: [{kind: Secret}], patchesJson6902: x}", "`targets`"),
         ("mutate: {}", "exactly one"),
         (beside_label("celPreconditions: []"), "celPreconditions: is not a known field"),
         (beside_label("match: {resources: {kinds: [Pod/binding]}}"), "subresource"),
-        (beside_label("match: {resources: {kinds: [Certificate]}}"), "write its group"),
+        (beside_label("match: {resources: {kinds: [Gizmo]}}"), "write its group"),
         (beside_label("match: {resources: {kinds: [Pod], operations: [DELETE]}}"), "never changes"),
         (beside_label("match: {resources: {kinds: [Node], namespaceSelector: {}}}"), "cluster-scoped"),
         (beside_label("match: {resources: {kinds: [Pod], annotations: {'a/*': b}}}"), "wildcard in the key"),
         (beside_label("match: {resources: {kinds: [Pod]}, subjects: [{kind: User, name: a}]}"), "workloads"),
         (patch("+(hostname): '{{request.userInfo.username}}'"), "workloads"),
         (beside_label("exclude: {clusterRoles: [admin]}"), "bindings"),
-        (beside_label("preconditions: [{key: a, operator: DurationLessThan, value: 1h}]"), "operator"),
-        (
-            beside_label(
-                "preconditions: [{key: '{{request.name}}', operator: In, value: '{{request.uid}}'}]"
-            ),
-            "only with a constant",
-        ),
+        (beside_label("preconditions: [{key: a, operator: Near, value: 1h}]"), "operator"),
         (
             beside_label("preconditions: [{key: '{{request.name}}', operator: Equals, value: true}]"),
             "never equals",
         ),
-        (patch("hostname: '{{serviceAccountName}}'"), "`serviceAccountName` has no counterpart"),
-        (patch("hostname: '{{to_upper(request.name)}}'"), "`to_upper()`"),
-        (patch("hostname: '{{request.name}}-{{request.namespace}}'"), "several"),
+        (patch("hostname: '{{target.name}}'"), "`target` has no counterpart"),
+        (patch("hostname: '{{base64_encode(request.name)}}'"), "`base64_encode()`"),
+        (patch("hostname: '{{to_upper(request.name)}}'"), "no computed value"),
+        (patch("hostname: '{{request.name}}-{{request.object.spec.hostname}}'"), "copy the new value"),
         (patch("hostname: '{{ a b }}'"), "not a JMESPath"),
         (patch({"hostname": "{{" + "(" * 5000 + "a" + ")" * 5000 + "}}"}), "too deeply"),
         (patch("hostname: $(./../subdomain)"), "reference"),
@@ -87,8 +82,8 @@ def beside_label(text):
         (loop("patchStrategicMerge: {spec: {hostname: '{{element.name}}'}}"), "that same element"),
         (loop("patchStrategicMerge: {spec: {volumes: [{name: '{{element.name}}'}]}}"), "by the names"),
         (
-            patch("hostname: '{{map.data.a}}'") | value("context: [{name: map, configMap: {name: a}}]"),
-            "`configMap` is a look-up",
+            patch("hostname: '{{map.data.a}}'") | value("context: [{name: map, globalReference: {name: a}}]"),
+            "`globalReference` reads from outside",
         ),
         (
             patch("hostname: '{{a}}'")
@@ -149,18 +144,6 @@ def test_an_index_must_not_be_shifted_by_a_later_rule(later, is_kept):
     assert [problem.field for problem in left_out] == ([] if is_kept else ["ClusterPolicy p, rule first"])
 
 
-def test_a_rule_with_an_exception_is_left_out_and_the_others_are_kept():
-    exception = value("""
-        apiVersion: kyverno.io/v2
-        kind: PolicyException
-        metadata: {name: legacy}
-        spec: {exceptions: [{policyName: p, ruleNames: [a]}]}
-    """)
-    [kept], [problem] = conversion(cluster_policy(rule(LABEL, name="a"), rule(LABEL, name="b")), exception)
-    assert "rule b" in kept.comment
-    assert "PolicyException legacy" in problem.message
-
-
 def test_a_damaged_source_gives_reasons_or_policies_that_load():
     sources = [
         kyverno("""
@@ -178,6 +161,19 @@ def test_a_damaged_source_gives_reasons_or_policies_that_load():
                       containers: [{(name): "{{element.name}}", +(tty): true, args: [a]}]
                 - list: request.object.spec.volumes
                   patchesJson6902: "- {op: add, path: '/spec/volumes/{{elementIndex}}/emptyDir', value: {}}"
+        """),
+        kyverno("""
+            context:
+              - {name: m, configMap: {name: a, namespace: b}}
+              - {name: pods, apiCall: {urlPath: /api/v1/pods, jmesPath: items}}
+            preconditions: [{key: "{{length(pods)}}", operator: GreaterThan, value: 1}]
+            validate:
+              failureActionOverrides: [{action: Enforce, namespaces: [a]}]
+              foreach:
+                - list: request.object.spec.containers
+                  anyPattern: [{(name): a, ^(ports): [{hostPort: 1-2}]}, {X(args): a, image: "{{m.data.a}}"}]
+                - list: request.object.spec.volumes
+                  deny: {conditions: {any: [{key: "{{element.keys(@)}}", operator: AllIn, value: [a]}]}}
         """),
         mutator("Assign", "spec.volumes[name:a].emptyDir", "assign: {value: {}}", match="namespaces: [a]"),
         mutator("ModifySet", "spec.containers[name:*].args", "values: {fromList: [a]}"),

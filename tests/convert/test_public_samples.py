@@ -1,9 +1,8 @@
 """Kyverno's and Gatekeeper's own libraries."""
 
-import json
-
 from kubegraft import manifests
 from kubegraft.convert.conversion import convert
+from tests.convert.judge import unordered
 from tests.policy.writing import load, patched, pod
 
 LEFT_OUT = {
@@ -18,15 +17,6 @@ LEFT_OUT = {
 
 def objects(*paths):
     return [document.value for document in manifests.read_paths(list(map(str, paths)))]
-
-
-def unordered(value):
-    """Kyverno puts a new item first, and `ensure` last."""
-    if isinstance(value, dict):
-        return {key: unordered(member) for key, member in value.items()}
-    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
-        return sorted(map(unordered, value), key=lambda item: json.dumps(item, sort_keys=True))
-    return value
 
 
 def fixtures(folder):

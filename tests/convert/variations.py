@@ -41,7 +41,7 @@ def variations(objects, policy, count, generator):
         for path in _paths(obj):
             seen[_field(obj, path)].append(follow(obj, path)[0])
     found = []
-    while len(found) < count:
+    for _ in range(20 * count):
         obj = copy.deepcopy(generator.choice(objects))
         for _ in range(generator.choice([1, 1, 2, 3])):
             paths = [path for path in _paths(obj) if path not in _FIXED]
@@ -53,9 +53,11 @@ def variations(objects, policy, count, generator):
                 seen,
                 generator,
             )
-        if (obj := received(obj)) and _has_valid_containers(obj):
+        if (obj := received(obj)) and _is_valid(obj):
             found.append(obj)
-    return found
+        if len(found) == count:
+            return found
+    raise AssertionError(f"too few variations for {policy['metadata']['name']} are valid objects")
 
 
 def _change(obj, path, words, seen, generator):
@@ -132,11 +134,13 @@ def _root(obj):
     return Slot(LOOKUP.schema(GroupVersionKind.of(obj)) or ANY_SCHEMA)
 
 
-def _has_valid_containers(obj):
-    """Kyverno judges no rule at all if it cannot read an image. It also tells containers by their names."""
-    lists = [follow(obj, path)[0] for path in _paths(obj) if path[-1] in _CONTAINERS]
-    containers = [each for items in lists for each in items or ()]
-    names = [each.get("name") for each in containers]
-    return len(set(names)) == len(names) and all(
-        _IMAGE.fullmatch(each.get("image", "")) for each in containers
-    )
+def _is_valid(obj):
+    """No list has the same key twice. And Kyverno judges no rule at all if it cannot read an image."""
+    lists = {path: items for path in _paths(obj) if isinstance(items := follow(obj, path)[0], list)}
+    containers = [each for path, items in lists.items() if path[-1] in _CONTAINERS for each in items]
+    for items in (containers, *lists.values()):
+        for key in ("name", "containerPort", "mountPath"):
+            keys = [str(item[key]) for item in items if isinstance(item, dict) and key in item]
+            if len(set(keys)) < len(keys):
+                return False
+    return all(_IMAGE.fullmatch(each.get("image", "")) for each in containers)

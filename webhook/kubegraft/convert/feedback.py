@@ -9,19 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from kubegraft.convert import logic
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.locations import Copy, Location, paths_in, spelt
-from kubegraft.convert.logic import (
-    ALWAYS,
-    NEVER,
-    Check,
-    Formula,
-    checks_in,
-    conjuncts,
-    reads_item,
-    rewritten,
-    truth,
-)
+from kubegraft.convert.logic import ALWAYS, NEVER, Check, Formula, checks_in, conjuncts, reads, truth
 from kubegraft.convert.shapes import absolute
 from kubegraft.convert.steps import Choice, Step, leaves
 from kubegraft.core.fieldpaths import EVERY, overlap
@@ -57,7 +48,7 @@ class Write(NamedTuple):
 
 def guarded(steps: Sequence[Step], condition: Formula, each: Location) -> list[Step]:
     """Adds the condition to each step. A step that changes what the condition tests has to go last."""
-    if reads_item(condition) and any(step.each != each for step in steps):
+    if reads(condition, "item") and any(step.each != each for step in steps):
         raise Declined(f"it changes a list inside some of `{spelt(each)}`, and `each` cannot pick those")
     tested = [absolute(check.path, each) for check in checks_in(condition)]
     last = [
@@ -177,7 +168,7 @@ def _rewritten_text(text: str, write: Write) -> str:
     def decide(check: Check) -> Formula:
         return truth(check.accepts(text)) if absolute(check.path, write.step.each) == write.path else ALWAYS
 
-    if rewritten(write.step.where, decide) == NEVER:
+    if logic.rewritten(write.step.where, decide) == NEVER:
         return text
     try:
         return str(

@@ -94,10 +94,6 @@ def conjuncts(formula: Formula) -> tuple[Formula, ...]:
     return formula.parts if isinstance(formula, AllOf) else (formula,)
 
 
-def disjuncts(formula: Formula) -> tuple[Formula, ...]:
-    return formula.parts if isinstance(formula, AnyOf) else (formula,)
-
-
 def all_of(*formulas: Formula) -> Formula:
     parts = dict.fromkeys(part for formula in formulas for part in conjuncts(formula))
     if NEVER in parts:
@@ -111,7 +107,7 @@ def all_of(*formulas: Formula) -> Formula:
 def any_of(*formulas: Formula) -> Formula:
     parts: dict[object, Formula] = {}
     for formula in formulas:
-        for part in disjuncts(formula):
+        for part in formula.parts if isinstance(formula, AnyOf) else (formula,):
             if isinstance(part, Check) and part.operator in ("In", "Matches") and not part.inverted:
                 earlier = parts.get(key := (part.path, part.operator))
                 values = earlier.values if isinstance(earlier, Check) else ()
@@ -161,18 +157,23 @@ def checks_in(formula: Formula) -> Iterator[Check]:
             yield from checks_in(part)
 
 
-def reads_item(formula: Formula) -> bool:
-    return reads(formula, ITEM[0])
-
-
 def rewritten(formula: Formula, rewrite: Callable[[Check], Formula]) -> Formula:
+    """A loop is shown as the check that its list exists, and ends if that becomes NEVER."""
     if isinstance(formula, Check):
         return rewrite(formula)
     if isinstance(formula, Some):
-        found = some(formula.element, rewritten(formula.body, rewrite))
+        is_absent = rewrite(Check(formula.element.items, "Exists")) == NEVER
+        found = NEVER if is_absent else some(formula.element, rewritten(formula.body, rewrite))
         return negation(found) if formula.inverted else found
     parts = (rewritten(part, rewrite) for part in formula.parts)
     return all_of(*parts) if isinstance(formula, AllOf) else any_of(*parts)
+
+
+def given(formula: Formula, path: Location, value: Json) -> Formula:
+    """For a request that has this value there."""
+    return rewritten(
+        formula, lambda c: truth(c.accepts(value)) if c.path == path and not c.is_computed else c
+    )
 
 
 def alternatives(formula: Formula) -> list[list[Check]]:

@@ -4,24 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from kubegraft.convert import logic
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.locations import COUNT, ENTRIES, Copy, Key, Location, spelt, written
-from kubegraft.convert.logic import (
-    ALWAYS,
-    ORDERINGS,
-    AllOf,
-    AnyOf,
-    Check,
-    Formula,
-    Some,
-    all_of,
-    any_of,
-    negation,
-)
+from kubegraft.convert.logic import ALWAYS, ORDERINGS, AllOf, AnyOf, Check, Formula, Some, any_of, negation
 from kubegraft.convert.shapes import Shapes
 from kubegraft.convert.steps import leaves
 from kubegraft.core.fieldpaths import Segment
 from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.values import as_text
 
@@ -62,8 +53,10 @@ def awkwardness(pattern: Json, *, negated: bool = False) -> int:
     total = len(str(pattern))
     for path, leaf in leaves(pattern):
         negatives = sum(key in _NEGATIVE for key in path) + (path[-1:] == ("$exists",) and leaf is False)
-        total += 10 * negatives + DOUBLE_NEGATIVE * max(0, negatives + negated - 1)
-        total += 40 * (negated and any(key in ("$optional", "$every") for key in path))
+        total += 15 * negatives + DOUBLE_NEGATIVE * max(0, negatives + negated - 1)
+        # These also fit what is absent, which under a negative surprises the reader.
+        lenient = (place for place, key in enumerate(path) if key in ("$optional", "$every"))
+        total += DOUBLE_NEGATIVE * sum(negated or "$not" in path[:place] for place in lenient)
     return total
 
 
@@ -75,6 +68,16 @@ def unambiguous(pattern: Json) -> Json:
     if len(fields) > 1:
         return {"$allOf": [{key: member} for key, member in pattern.items()]}
     return {k: unambiguous(v) if k in (*fields, "$optional") else v for k, v in pattern.items()}
+
+
+def explicit(pattern: Json, field: str = "") -> Json:
+    """For `require`, where `lint` asks a pattern for some container to say which one it means."""
+    if isinstance(pattern, list):
+        any_name = {"name": {"$exists": True}} if field in CONTAINER_LISTS else {}
+        return [any_name | explicit(each) if isinstance(each, dict) else each for each in pattern]
+    if not isinstance(pattern, dict) or "$not" in pattern:
+        return pattern
+    return {key: explicit(member, field if key == "$optional" else key) for key, member in pattern.items()}
 
 
 def _branch(place: Location, subject: Location) -> str | None:
@@ -93,19 +96,16 @@ def _grouped(formula: AllOf | AnyOf, subject: Location) -> list[Formula]:
     for part in formula.parts:
         first, *others = {_branch(place, subject) for place in places(part)}
         groups.setdefault(part if others or first is None else first, []).append(part)
-    return [(all_of if isinstance(formula, AllOf) else any_of)(*group) for group in groups.values()]
+    return [(logic.all_of if isinstance(formula, AllOf) else any_of)(*group) for group in groups.values()]
 
 
 def _together(patterns: Sequence[Json]) -> Json:
-    if all(isinstance(each, list) for each in patterns):
+    if all(isinstance(each, list) and isinstance(each[0], dict) for each in patterns):
         return [item for each in patterns for item in each]
-    if all(isinstance(each, dict) and list(each) == ["$optional"] for each in patterns):
+    if all(map(_is_optional, patterns)):
         return {"$optional": _together([each["$optional"] for each in patterns])}
     if {"$exists": True} in patterns:
-        patterns = [
-            each.get("$optional", each) if isinstance(each, dict) and len(each) == 1 else each
-            for each in patterns
-        ]
+        patterns = [each["$optional"] if _is_optional(each) else each for each in patterns]
     joined: JsonObject = {}
     for each in patterns:
         if not isinstance(each, dict) or "$from" in each or "$join" in each:
@@ -115,18 +115,20 @@ def _together(patterns: Sequence[Json]) -> Json:
                 return {"$allOf": list(patterns)}
             joined[key] = [*_listed(joined[key]), *_listed(member)] if key in joined else member
     if "$min" in joined or "$max" in joined:
-        joined.pop("$exists", None) if joined.get("$exists") else None
+        joined = {key: member for key, member in joined.items() if (key, member) != ("$exists", True)}
     is_exact = joined.keys() == {"$min", "$max"} and joined["$min"] == joined["$max"]
     return joined["$min"] if is_exact and type(joined["$min"]) is int else joined
 
 
+def _is_optional(pattern: Json) -> bool:
+    return isinstance(pattern, dict) and list(pattern) == ["$optional"]
+
+
 def _optional(pattern: Json) -> Json:
     match pattern:
-        case {"$optional": _, **others} if not others:
-            return pattern
         case {"$exists": True, "$in": [only], **others} if not others:
             return {"$optional": only}
-    return {"$optional": pattern}
+    return pattern if _is_optional(pattern) else {"$optional": pattern}
 
 
 def _items(loop: Some, shapes: Shapes) -> Json:
@@ -150,12 +152,14 @@ def _check(check: Check, slot: Slot) -> Json:
         return {"$exists": check.operator == "Exists"}
     if check.operator.endswith("Matches"):
         regexes = list(map(written, check.values))
-        return {"$matches" if check.operator == "Matches" else "$notMatches": _one_or_all(regexes)}
+        return {
+            "$matches" if check.operator == "Matches" else "$notMatches": regexes
+            if len(regexes) > 1
+            else regexes[0]
+        }
     values = [typed for value in check.values for typed in _typed(value, slot)]
     # To a pattern, an absent field equals the value that Kubernetes stores by leaving it out.
-    has_zero = len(check.path) > 1 and any(
-        slot.omits(value) for value in values if not isinstance(value, dict)
-    )
+    has_zero = len(check.path) > 1 and any(slot.omits(each) for each in values if type(each) is not dict)
     if check.operator == "NotIn":
         is_plain = len(values) == 1 and (check.is_computed and not _is_list(check.values[0]))
         if slot.schema.type == "boolean" and not check.is_computed and len(values) == 1:
@@ -203,10 +207,6 @@ def _is_list(value: Json) -> bool:
 
 def _operand(values: list[Json]) -> Json:
     return values[0] if len(values) == 1 and isinstance(values[0], dict) else values
-
-
-def _one_or_all(values: list[Json]) -> Json:
-    return values[0] if len(values) == 1 else values
 
 
 def _listed(value: Json) -> list[Json]:

@@ -8,36 +8,11 @@ say is split at an `or`.
 from collections.abc import Iterator
 from contextlib import suppress
 
+from kubegraft.convert import locations, logic, patterns
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.locations import (
-    COUNT,
-    ENTRIES,
-    ITEM,
-    OBJECT,
-    Element,
-    Key,
-    Location,
-    path_text,
-    rerooted,
-)
-from kubegraft.convert.logic import (
-    ALWAYS,
-    MAX_ALTERNATIVES,
-    NEVER,
-    AllOf,
-    AnyOf,
-    Check,
-    Formula,
-    Some,
-    all_of,
-    alternatives,
-    any_of,
-    conjuncts,
-    negation,
-    reads,
-    some,
-)
-from kubegraft.convert.patterns import DOUBLE_NEGATIVE, awkwardness, pattern_for, places, unambiguous
+from kubegraft.convert.locations import COUNT, ITEM, OBJECT, Element, Key, Location, path_text, rerooted
+from kubegraft.convert.logic import MAX_ALTERNATIVES, Formula, Some, all_of, conjuncts, negation, reads, some
+from kubegraft.convert.patterns import awkwardness, explicit, pattern_for, places, unambiguous
 from kubegraft.convert.shapes import Shapes, absolute
 from kubegraft.convert.simplifying import simplified
 from kubegraft.convert.where import as_conditions
@@ -48,7 +23,7 @@ from kubegraft.policy.expressions.conditions import NEGATIONS
 
 
 def rules_refusing(formula: Formula, shapes: Shapes, budget: int = 2 * MAX_ALTERNATIVES) -> list[JsonObject]:
-    if (formula := simplified(formula)) == NEVER:
+    if (formula := simplified(formula)) == logic.NEVER:
         return []
     reasons: list[Declined] = []
     best = min(_candidates(formula, shapes, reasons), key=_cost, default=None)
@@ -69,7 +44,7 @@ def rules_refusing(formula: Formula, shapes: Shapes, budget: int = 2 * MAX_ALTER
 
 def where_for(formula: Formula, shapes: Shapes) -> JsonObject:
     """The `where` field of one rule, or nothing."""
-    options = alternatives(as_conditions(formula, shapes))
+    options = logic.alternatives(as_conditions(formula, shapes))
     if len(options) != 1:
         raise Declined("it has an `or` across several lists or objects, which a `where` cannot say")
     return {"where": [check.written() for check in options[0]]} if options[0] else {}
@@ -85,11 +60,15 @@ def _candidates(formula: Formula, shapes: Shapes, reasons: list[Declined]) -> It
                     frame: JsonObject = {"each": path_text(each)} if each else {}
                     frame |= where_for(rest, inner)
                     frame |= {} if subject == (ITEM if each else OBJECT) else {"at": path_text(subject)}
-                    if tested == ALWAYS:
-                        yield frame | {"forbid": {"$exists": True}}
+                    if tested == logic.ALWAYS:
+                        yield frame | {"forbid": {"$exists": True} if "at" in frame else {}}
                         continue
                     with suppress(Declined):
-                        yield frame | {"require": pattern_for(negation(tested), subject, inner)}
+                        yield frame | {
+                            "require": explicit(
+                                pattern_for(negation(tested), subject, inner), str(subject[-1])
+                            )
+                        }
                     yield frame | {"forbid": unambiguous(pattern_for(tested, subject, inner))}
                 except Declined as reason:
                     reasons.append(reason)
@@ -97,9 +76,7 @@ def _candidates(formula: Formula, shapes: Shapes, reasons: list[Declined]) -> It
 
 def _cost(rule: JsonObject) -> int:
     pattern = rule.get("require", rule.get("forbid"))
-    is_blunt = (
-        pattern == {"$exists": True} and rule.get("at", "object") == "object"
-    )  # its refusal names no field
+    is_blunt = pattern in ({}, {"$exists": True}) and rule.get("at", "object") == "object"  # names no field
     negative = sum(each["operator"] in NEGATIONS for each in rule.get("where", ()))
     frame = len(str(rule.get("where", ""))) * 2 // 3 + negative * (150 if "forbid" in rule else 40)
     frame += len(rule.get("at", "")) + 20 * ("at" in rule) + 150 * is_blunt + 12 * ("forbid" in rule)
@@ -111,7 +88,7 @@ def _cost(rule: JsonObject) -> int:
 
 def _is_awkward(rule: JsonObject) -> bool:
     """Whether several rules might read better: it has a double negative, or repeats itself."""
-    return _cost(rule) - len(str(rule)) > DOUBLE_NEGATIVE // 2 or "'initContainers'" in str(rule)
+    return _cost(rule) - len(str(rule)) > patterns.DOUBLE_NEGATIVE // 2 or "'initContainers'" in str(rule)
 
 
 def _loops(formula: Formula, outer: Element | None = None) -> Iterator[tuple[Location, Formula]]:
@@ -130,7 +107,7 @@ def _unwrapped(formula: Formula) -> Iterator[tuple[Element, Formula]]:
     for loop in conjuncts(formula):
         if isinstance(loop, Some) and not loop.inverted:
             others = [part for part in conjuncts(formula) if part != loop]
-            if loop.element.items[-1] != ENTRIES:
+            if loop.element.items[-1] != locations.ENTRIES:
                 yield loop.element, all_of(*others, loop.body)
             for inner, body in _unwrapped(loop.body):
                 if not isinstance(inner.items[0], Element) and inner != loop.element:
@@ -145,7 +122,7 @@ def _subjects(formula: Formula) -> Iterator[tuple[Location, Formula]]:
         own = [part for part in parts if homes[part] == {home}]
         for tested in dict.fromkeys([all_of(*own), *own] if own else []):
             yield home, tested
-    yield (ITEM if reads(formula, ITEM[0]) else OBJECT), ALWAYS
+    yield (ITEM if reads(formula, ITEM[0]) else OBJECT), logic.ALWAYS
 
 
 def _home(place: Location) -> Location:
@@ -158,11 +135,11 @@ def _home(place: Location) -> Location:
 
 def _split(formula: Formula) -> list[Formula]:
     """Formulas of which one holds exactly if this one does."""
-    if isinstance(formula, AnyOf):
+    if isinstance(formula, logic.AnyOf):
         return list(formula.parts)
     if isinstance(formula, Some) and not formula.inverted:
         return [some(formula.element, part) for part in _split(formula.body)]
-    for part in formula.parts if isinstance(formula, AllOf) else ():
+    for part in formula.parts if isinstance(formula, logic.AllOf) else ():
         if len(options := _split(part)) > 1:
             return [all_of(*(option if p == part else p for p in conjuncts(formula))) for option in options]
     return [formula]
@@ -170,11 +147,11 @@ def _split(formula: Formula) -> list[Formula]:
 
 def _with_containers(formula: Formula, shapes: Shapes) -> Formula:
     """The same loop over a Pod's three lists of containers is one loop over `containers`."""
-    if isinstance(formula, Check):
+    if isinstance(formula, logic.Check):
         return formula
     if isinstance(formula, Some):
         return Some(formula.element, _with_containers(formula.body, shapes), formula.inverted)
-    if isinstance(formula, AllOf):
+    if isinstance(formula, logic.AllOf):
         return negation(_with_containers(negation(formula), shapes)) if formula.parts else formula
     parts = [_with_containers(part, shapes) for part in formula.parts]
     alike: dict[tuple[Location, Some], list[Formula]] = {}
@@ -187,4 +164,4 @@ def _with_containers(formula: Formula, shapes: Shapes) -> Formula:
         is_own = owner[:1] == OBJECT and owner[1:] in POD_SPECS and shapes.at(owner).definition == "PodSpec"
         if is_own and len(loops) == len(CONTAINER_LISTS):
             parts = [merged if part in loops else part for part in parts]
-    return any_of(*parts)
+    return logic.any_of(*parts)

@@ -2,29 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+from kubegraft.convert import logic
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.locations import Location
-from kubegraft.convert.logic import (
-    ALWAYS,
-    Check,
-    Formula,
-    all_of,
-    alternatives,
-    checks_in,
-    conjuncts,
-    negation,
-    rewritten,
-    truth,
-)
+from kubegraft.convert.logic import ALWAYS, Check, Formula, all_of, alternatives, checks_in, given, negation
 from kubegraft.convert.steps import Step
-from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.manifests import Document
 from kubegraft.policy.models import CriteriaModel
 
 OPERATION = ("request", "operation")
 WRITES = ["CREATE", "UPDATE"]
+OPERATIONS = [*WRITES, "DELETE"]
 
 _FIELD_ORDER = [field.alias for field in CriteriaModel.model_fields.values()]
 
@@ -36,11 +26,14 @@ class Criteria(NamedTuple):
     condition: Formula = ALWAYS
 
 
+#: A request is selected if any of these selects it.
+Options: TypeAlias = Sequence[Criteria]
+
+
 @dataclass(frozen=True)
 class Rule:
-    #: It applies if any of these selects the request.
-    matches: Sequence[Criteria]
-    excludes: Sequence[Criteria]
+    matches: Options
+    excludes: Options
     steps: Sequence[Step]
 
     def specs(self) -> list[JsonObject]:
@@ -73,27 +66,15 @@ class LeftOut(NamedTuple):
     reason: str
 
 
-def selections(
-    matches: Sequence[Criteria], excludes: Sequence[Criteria], operations: Sequence[str] = WRITES
-) -> list[JsonObject]:
+def selections(matches: Options, excludes: Options, operations: Sequence[str] = WRITES) -> list[JsonObject]:
     """A `match` with its `exclude` for each side of an `or`. It is harmless if several select a request."""
-    entries = [
-        _written(entry.fields, checks) for entry in excludes for checks in alternatives(entry.condition)
-    ]
+    entries = [_written(each.fields, checks) for each in excludes for checks in alternatives(each.condition)]
     return [
         {"match": match, **({"exclude": exclude} if (exclude := entries + more) else {})}
         for criteria in matches
         for match, more in _selections(criteria, operations)
         if {} not in entries
     ]
-
-
-def given(formula: Formula, path: Location, value: Json) -> Formula:
-    """For a request that has this value there."""
-    return rewritten(
-        formula,
-        lambda check: truth(check.accepts(value)) if check.path == path and not check.is_computed else check,
-    )
 
 
 def _selections(criteria: Criteria, possible: Sequence[str]) -> Iterator[tuple[JsonObject, list[JsonObject]]]:
@@ -103,7 +84,7 @@ def _selections(criteria: Criteria, possible: Sequence[str]) -> Iterator[tuple[J
         return
     fields = criteria.fields | {"operations": None if operations == WRITES else operations}
     plain, exclusions = [], []
-    for part in conjuncts(condition):
+    for part in logic.conjuncts(condition):
         if (entries := _as_exclusions(part)) is None:
             plain.append(part)
         else:

@@ -18,12 +18,8 @@ from kubegraft.policy.mutation.traversal import slot_at
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation.views import SIZE, entries_slot, list_of
 
-_IN_EVERY_OBJECT = [
-    ("apiVersion",),
-    ("kind",),
-    ("metadata",),
-    *(("metadata", each) for each in ("name", "namespace", "uid")),
-]
+_IN_EVERY_OBJECT = ("apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace", "metadata.uid")
+_IN_EVERY_REQUEST = ("operation", "userInfo", "username", "groups", "namespace", "kind")
 #: Beside what a schema requires. The API server fills these in, or refuses an object without them.
 _ALWAYS_THERE = {
     "Container": {"name", "image"},
@@ -47,9 +43,7 @@ class Shapes:
     each: Location = ()
 
     @classmethod
-    def of(
-        cls, kinds: Iterable[str], lookup: Lookup, declared: dict[str, JsonObject] | None = None
-    ) -> "Shapes":
+    def of(cls, kinds: Iterable[str], lookup: Lookup, declared: JsonObject | None = None) -> "Shapes":
         parsed = [kind for text in kinds for kind in parsed_kind(text)]
         roots = [Slot(schema) for kind in parsed for schema in kind.schemas(lookup) or [ANY_SCHEMA]]
         return cls(roots, all(is_builtin_group(kind.group) for kind in parsed), lookup, declared or {})
@@ -80,10 +74,8 @@ class Shapes:
             starts = [Shapes.of(["Pod"], self.lookup).at(("object", "spec", "containers"))]
         elif root == "lookups" and segments:
             entry = self.declared[str(segments.pop(0))]
-            starts = [
-                each if "name" in entry else list_of(each)
-                for each in Shapes.of([entry["kind"]], self.lookup).roots
-            ]
+            found = Shapes.of([entry["kind"]], self.lookup).roots
+            starts = found if "name" in entry else [*map(list_of, found)]
         slots = (functools.reduce(_step, segments, start) for start in starts)
         return next((slot for slot in slots if slot.schema.type), Slot(ANYTHING))
 
@@ -96,26 +88,18 @@ class Shapes:
             return Check(path, "Exists") if path == ("oldObject",) else ALWAYS
         if path[0] == "lookups" and len(path) == 2:
             return Check(path, "Exists") if "name" in self.declared[str(path[1])] else ALWAYS
-        if self._is_given(absolute(path, self.each)) or (
-            by_schema and path[-1] in self.at(path[:-1]).schema.required
-        ):
+        is_required = by_schema and path[-1] in self.at(path[:-1]).schema.required
+        if is_required or self._is_given(absolute(path, self.each)):
             return self.exists(path[:-1], by_schema=by_schema)
         return Check(path, "Exists")
 
     def _is_given(self, path: Location) -> bool:
         inner = path[3 if path[2:3] == (EVERY,) else 2 :] if path[0] == "lookups" else path[1:]
         if path[0] == "request" or path[-3:-1] == (ENTRIES, EVERY):
-            return path[-1] in (
-                "operation",
-                "userInfo",
-                "username",
-                "groups",
-                "namespace",
-                "kind",
-                "key",
-                "value",
-            )
-        if inner in _IN_EVERY_OBJECT or (inner == ("spec",) and self.is_builtin and self.type_at(path)):
+            return path[-1] in (*_IN_EVERY_REQUEST, "key", "value")
+        if ".".join(map(str, inner)) in _IN_EVERY_OBJECT or (
+            inner == ("spec",) and self.is_builtin and self.type_at(path)
+        ):
             return True
         if inner in (("spec", "template", "metadata"), ("spec", "template", "metadata", "labels")):
             return "selector" in self.at((*path[: -len(inner)], "spec")).schema.required

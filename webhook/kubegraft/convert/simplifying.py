@@ -3,24 +3,9 @@
 import functools
 from collections.abc import Sequence
 
-from kubegraft.convert.locations import ENTRIES, Copy
-from kubegraft.convert.logic import (
-    ALWAYS,
-    NEVER,
-    AllOf,
-    AnyOf,
-    Check,
-    Formula,
-    Some,
-    all_of,
-    any_of,
-    conjuncts,
-    disjuncts,
-    negation,
-    reads,
-    some,
-)
-from kubegraft.core import deadline
+from kubegraft.convert import logic
+from kubegraft.convert.locations import ENTRIES, Copy, paths_in
+from kubegraft.convert.logic import AllOf, AnyOf, Check, Formula, Some, all_of, any_of, conjuncts, negation
 
 _PASSES = 6
 
@@ -34,19 +19,20 @@ def simplified(formula: Formula) -> Formula:
 
 
 def _given(formula: Formula, facts: Sequence[Formula]) -> Formula:
-    deadline.check()
     if any(implies(fact, formula) for fact in facts):
-        return ALWAYS
+        return logic.ALWAYS
     if any(implies(fact, negation(formula)) for fact in facts):
-        return NEVER
+        return logic.NEVER
     match formula:
-        case Some(element, Check((_, "key"), "In", keys) as body) if (
-            element.items[-1] == ENTRIES and not body.is_computed
+        case Some(element, Check((_, "key"), "In", keys)) if ENTRIES in element.items and not any(
+            paths_in(keys)
         ):
             found = any_of(*(Check((*element.items[:-1], str(key)), "Exists") for key in keys))
             return negation(found) if formula.inverted else found
         case Some(element, body, inverted):
-            found = some(element, _given(body, [fact for fact in facts if not reads(fact, element)]))
+            found = logic.some(
+                element, _given(body, [fact for fact in facts if not logic.reads(fact, element)])
+            )
             return negation(found) if inverted else found
         case AllOf():
             return negation(_given(negation(formula), facts)) if formula.parts else formula
@@ -55,7 +41,7 @@ def _given(formula: Formula, facts: Sequence[Formula]) -> Formula:
             for number, part in enumerate(parts):
                 others = (negation(other) for place, other in enumerate(parts) if place != number)
                 parts[number] = _given(part, [*facts, *(each for o in others for each in conjuncts(o))])
-            return _gathered(disjuncts(any_of(*parts)))
+            return _gathered(either.parts) if isinstance(either := any_of(*parts), AnyOf) else either
     return formula
 
 

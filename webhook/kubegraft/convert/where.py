@@ -2,20 +2,10 @@
 
 from dataclasses import replace
 
+from kubegraft.convert import logic
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.locations import COUNT, ENTRIES, Copy
-from kubegraft.convert.logic import (
-    ALWAYS,
-    ORDERINGS,
-    AllOf,
-    Check,
-    Formula,
-    Some,
-    all_of,
-    any_of,
-    for_some_item,
-    negation,
-)
+from kubegraft.convert.logic import ALWAYS, ORDERINGS, AllOf, Check, Formula, Some, all_of, any_of, negation
 from kubegraft.convert.shapes import Shapes
 from kubegraft.core.fieldpaths import EVERY
 from kubegraft.kube import quantities
@@ -34,21 +24,17 @@ def as_conditions(formula: Formula, shapes: Shapes) -> Formula:
     if formula.element.items[-1] == ENTRIES:
         if formula.body != ALWAYS:
             raise Declined("a `where` can compare the keys of a map only with exact texts")
-        owner = formula.element.items[:-1]
-        return any_of(
-            *(Check((*owner, name), "Exists") for name in shapes.at(owner).schema.fields or [EVERY])
-        )
+        names = shapes.at(owner := formula.element.items[:-1]).schema.fields or [EVERY]
+        return any_of(*(Check((*owner, name), "Exists") for name in names))
     if formula.body == ALWAYS and shapes.type_at(formula.element.items) == "array":
         return Check((*formula.element.items, 0), "Exists")
-    return for_some_item(formula.element.items, as_conditions(formula.body, shapes), formula.element)
+    return logic.for_some_item(formula.element.items, as_conditions(formula.body, shapes), formula.element)
 
 
 def _by_amount(check: Check, shapes: Shapes) -> Formula:
     """A condition compares texts, to which `0.5` is not `500m`."""
-    bounds = (
-        [_ordered(Check(check.path, side, (each,)), shapes) for side in ("Ge", "Le")] for each in check.values
-    )
-    equal = any_of(*(all_of(*both) for both in bounds))
+    bounds = ([Check(check.path, side, (each,)) for side in ("Ge", "Le")] for each in check.values)
+    equal = as_conditions(any_of(*(all_of(*both) for both in bounds)), shapes)
     return equal if check.operator == "In" else negation(equal)
 
 

@@ -6,24 +6,14 @@ A value passes a pattern, fails it, or is skipped because a conditional or globa
 import re
 from typing import NamedTuple
 
+from kubegraft.convert import logic
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.kyverno import comparing
 from kubegraft.convert.kyverno.conditions import RANGE, in_range, is_ordered
 from kubegraft.convert.kyverno.terms import Constant, Field, Term
 from kubegraft.convert.kyverno.variables import Variables
 from kubegraft.convert.locations import ENTRIES, ITEM, Element, Location
-from kubegraft.convert.logic import (
-    ALWAYS,
-    NEVER,
-    Check,
-    Formula,
-    all_of,
-    any_of,
-    has_wildcard,
-    like,
-    negation,
-    some,
-)
+from kubegraft.convert.logic import ALWAYS, NEVER, Check, Formula, all_of, any_of, like, negation, some
 from kubegraft.convert.simplifying import simplified
 from kubegraft.convert.steps import leaves
 from kubegraft.convert.where import as_conditions
@@ -35,12 +25,6 @@ CONDITIONAL, GLOBAL, IF_ABSENT, EQUALITY, NEGATION, EXISTENCE = "", "<", "+", "=
 _ANCHOR = re.compile(r"\s*([+<=X^]?)\((.+)\)\s*")
 _RELATION = re.compile(r"(>=|<=|>|<|!)?\s*(.*)", re.DOTALL)
 _BOOLEANS = {"true": True, "false": False}
-_ZEROS: dict[str | None, list[Json]] = {
-    "string": [""],
-    "boolean": [False],
-    "integer": [0],
-    None: ["", False, 0],
-}
 _ORDERINGS = {">": "Gt", ">=": "Ge", "<": "Lt", "<=": "Le"}
 
 
@@ -90,26 +74,24 @@ def verdict(path: Location, pattern: Json, variables: Variables) -> Verdict:
 
 
 def _map(path: Location, pattern: JsonObject, variables: Variables) -> Verdict:
-    """Anchors come first, and skip the map only if all of them do. Then the first other field decides."""
+    """The first field that does not pass decides, in an order in which anchors come first."""
     members = {key: _member(path, key, member, variables) for key, member in pattern.items()}
-    anchored = [members.pop(key) for key in pattern if split_anchor(key)[0] not in (None, GLOBAL, IF_ABSENT)]
-    early = [key for key in sorted(members) if split_anchor(key)[0] == GLOBAL or anchors_in(pattern[key])]
-    order = [*reversed(early), *(key for key in sorted(members) if key not in early)]
+    anchored = [key for key in sorted(members) if split_anchor(key)[0] not in (None, GLOBAL)]
+    others = [key for key in sorted(members) if key not in anchored]
+    early = [key for key in others if split_anchor(key)[0] == GLOBAL or anchors_in(pattern[key])]
+    order = [*anchored, *reversed(early), *(key for key in others if key not in early)]
+    skips: Formula = any_of(*(each.skips for each in members.values()))
     fails: Formula = NEVER
-    for key in reversed(order if any(each.skips != NEVER for each in members.values()) else list(members)):
+    for key in reversed(order if skips != NEVER else list(members)):
         fails = any_of(members[key].fails, all_of(negation(members[key].skips), fails))
-    skipped = all_of(*(each.skips for each in anchored)) if anchored else NEVER
-    return Verdict(
-        any_of(*(each.fails for each in anchored), all_of(negation(skipped), fails)),
-        any_of(skipped, *(each.skips for each in members.values())),
-    )
+    return Verdict(fails, skips)
 
 
 def _member(owner: Location, key: str, pattern: Json, variables: Variables) -> Verdict:
     sign, name = split_anchor(key)
     name = variables.key(name)
-    if has_wildcard(name):
-        return _wildcard_member(owner, sign, name, pattern, variables)
+    if logic.has_wildcard(name):
+        return _by_glob(owner, sign, name, pattern, variables)
     path = (*owner, name)
     exists = variables.shapes.exists(path, by_schema=sign is not None)
     if sign == NEGATION:
@@ -131,15 +113,10 @@ def _member(owner: Location, key: str, pattern: Json, variables: Variables) -> V
     raise Declined(f"the anchor `{key}` has no meaning here")
 
 
-def _wildcard_member(
-    owner: Location, sign: str | None, glob: str, pattern: Json, variables: Variables
-) -> Verdict:
+def _by_glob(owner: Location, sign: str | None, glob: str, pattern: Json, variables: Variables) -> Verdict:
     """Kyverno tests one of the keys that match, picked by chance. Here all of them are tested."""
-    if owner[-2:] not in (("metadata", "labels"), ("metadata", "annotations")) or sign not in (
-        None,
-        "=",
-        "X",
-    ):
+    is_metadata = owner[-2:] in (("metadata", "labels"), ("metadata", "annotations"))
+    if not is_metadata or sign not in (None, EQUALITY, NEGATION):
         raise Declined(f"the wildcard in the key `{glob}` is converted only for plain labels and annotations")
     entry = Element((*owner, ENTRIES))
     is_named = like((entry, "key"), [glob])
@@ -160,17 +137,14 @@ def _scalar(path: Location, pattern: Json, variables: Variables) -> Formula:
     if is_text and own is None and comparing.is_list(field, shapes):
         raise Declined(f"it is not known whether `{path[-1]}` is a list; pass --crd")
     if pattern is None:
-        return any_of(
-            negation(shapes.exists(path)), comparing.satisfies(field, "In", _ZEROS.get(own, []), shapes)
-        )
+        zeros = [""] if own == "string" else ["", False, 0]
+        return any_of(negation(shapes.exists(path)), comparing.satisfies(field, "In", zeros, shapes))
     if not isinstance(pattern, str):
         if own == "string" and isinstance(pattern, bool):
             raise Declined(f"it compares a field of type string with `{pattern}`, which never equals it")
         return _equal(field, pattern, variables)
     options = [option.split("&") for option in variables.masked(pattern).split("|")]
-    return any_of(
-        *(all_of(*(_text(field, text.strip(" "), variables) for text in texts)) for texts in options)
-    )
+    return any_of(*(all_of(*(_text(field, t.strip(" "), variables) for t in texts)) for texts in options))
 
 
 def _text(field: Field, text: str, variables: Variables) -> Formula:
@@ -194,7 +168,8 @@ def _text(field: Field, text: str, variables: Variables) -> Formula:
     if not bounds and quantities.parse(value) is None and durations.parse(value) is None:
         return exists if text == "*" and shapes.type_at(field.path) != "object" else holds(field)
     # To Kyverno, an absent number is 0.
-    return any_of(holds(field), all_of(negation(exists), holds(Constant(0))))
+    zero = Constant(0 if bounds or quantities.parse(value) is not None else "0s")
+    return any_of(holds(field), all_of(negation(exists), holds(zero)))
 
 
 def _equal(term: Term, value: Json, variables: Variables) -> Formula:

@@ -4,52 +4,12 @@ import itertools
 import re
 from collections.abc import Callable, Sequence
 
+from kubegraft.convert import logic
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.kyverno import images
-from kubegraft.convert.kyverno.terms import (
-    Branch,
-    Cased,
-    Constant,
-    Fallback,
-    Field,
-    Guarded,
-    Images,
-    Length,
-    Listed,
-    Parsed,
-    Replaced,
-    Split,
-    Term,
-    Text,
-    Truth,
-)
-from kubegraft.convert.locations import (
-    COUNT,
-    ENTRIES,
-    OBJECT,
-    Copy,
-    Element,
-    Join,
-    Location,
-    rerooted,
-)
-from kubegraft.convert.logic import (
-    ALWAYS,
-    NEVER,
-    ORDERINGS,
-    Check,
-    Formula,
-    all_of,
-    any_of,
-    as_pattern,
-    like,
-    matching,
-    negation,
-    quoted,
-    rewritten,
-    some,
-    truth,
-)
+from kubegraft.convert.kyverno import images, terms
+from kubegraft.convert.kyverno.terms import Branch, Constant, Fallback, Field, Length, Listed, Term, Text
+from kubegraft.convert.locations import COUNT, ENTRIES, OBJECT, Copy, Element, Join, Location, rerooted
+from kubegraft.convert.logic import ALWAYS, NEVER, Check, Formula, all_of, any_of, matching, negation, truth
 from kubegraft.convert.shapes import Shapes, absolute
 from kubegraft.convert.simplifying import implies, simplified
 from kubegraft.core import jsonvalues
@@ -73,11 +33,11 @@ def type_of(term: Term, shapes: Shapes) -> str | None:
             return shapes.type_at(path)
         case Fallback(first, Constant(list())):
             return type_of(first, shapes) or "array"
-        case Fallback(first) | Guarded(_, first):
+        case Fallback(first) | terms.Guarded(_, first):
             return type_of(first, shapes)
-        case Listed() | Split(_, _, None) | Parsed():
+        case Listed() | terms.Split(_, _, None) | terms.Parsed():
             return "array"
-    return "boolean" if isinstance(term, Truth) else "integer" if isinstance(term, Length) else "string"
+    return "boolean" if isinstance(term, terms.Truth) else "integer" if isinstance(term, Length) else "string"
 
 
 def is_list(term: Term, shapes: Shapes) -> bool:
@@ -86,20 +46,16 @@ def is_list(term: Term, shapes: Shapes) -> bool:
         return known == "array"
     if isinstance(term, Fallback):
         return is_list(term.first, shapes)
-    return (
-        isinstance(term, Field)
-        and "metadata" not in term.path
-        and bool(_PLURAL.fullmatch(str(term.path[-1])))
-    )
+    path = term.path if isinstance(term, Field) else ("",)
+    return "metadata" not in path and bool(_PLURAL.fullmatch(str(path[-1])))
 
 
 def cases(term: Term, shapes: Shapes) -> list[tuple[Formula, Term]]:
     """The terms without `||` that it may come to, each with the condition under which it does."""
     match term:
-        case Fallback(first, otherwise, only_from_null):
-            counts = (is_there if only_from_null else is_truthy)(first, shapes)
-            options = [(counts, first), (negation(counts), otherwise)]
-        case Guarded(condition, inner):
+        case Fallback(first, otherwise):
+            options = [(kept := is_kept(term, shapes), first), (negation(kept), otherwise)]
+        case terms.Guarded(condition, inner):
             options = [(condition, inner), (negation(condition), _NULL)]
         case Text(parts):
             choices = itertools.product(*(cases(part, shapes) for part in parts))
@@ -108,6 +64,15 @@ def cases(term: Term, shapes: Shapes) -> list[tuple[Formula, Term]]:
             return [(ALWAYS, term)]
     found = ((all_of(when, inner), each) for when, option in options for inner, each in cases(option, shapes))
     return [(when, each) for when, each in found if when != NEVER]
+
+
+def in_each_case(term: Term, test: Callable[[Term], Formula], shapes: Shapes) -> Formula:
+    return any_of(*(all_of(when, test(each)) for when, each in cases(term, shapes)))
+
+
+def is_kept(term: Fallback, shapes: Shapes) -> Formula:
+    """Whether it comes to its first term."""
+    return (is_there if term.only_from_null else is_truthy)(term.first, shapes)
 
 
 def branches(term: Term, shapes: Shapes, *, surely_list: bool = False) -> list[Branch]:
@@ -120,14 +85,13 @@ def branches(term: Term, shapes: Shapes, *, surely_list: bool = False) -> list[B
             return [Branch((), ALWAYS, Constant(item)) for item in items]
         case Field(path) if surely_list or is_list(term, shapes):
             return [Branch((Element(path),), ALWAYS, Field((Element(path),)))]
-        case Guarded(condition, inner):
+        case terms.Guarded(condition, inner):
             return _under(condition, branches(inner, shapes, surely_list=surely_list))
-        case Fallback(first, otherwise, only_from_null) if surely_list or is_list(term, shapes):
-            counts = (is_there if only_from_null else is_truthy)(first, shapes)
+        case Fallback(first, otherwise) if surely_list or is_list(term, shapes):
             is_scalar = isinstance(otherwise, Constant) and not surely_list
             rest = branches(otherwise, shapes, surely_list=not is_scalar)
-            return branches(first, shapes, surely_list=True) + _under(negation(counts), rest)
-        case Split(_, _, None) | Parsed():
+            return branches(first, shapes, surely_list=True) + _under(negation(is_kept(term, shapes)), rest)
+        case terms.Split(_, _, None) | terms.Parsed():
             raise Declined("a list that is made from a text can only be the `value` of a condition")
     return [Branch((), is_there(term, shapes), term)]
 
@@ -136,7 +100,7 @@ def for_each_choice(branch: Branch, body: Formula) -> Formula:
     """Whether the body holds for some choice of the branch's elements."""
     formula = all_of(branch.condition, body)
     for element in reversed(branch.elements):
-        formula = some(element, formula)
+        formula = logic.some(element, formula)
     return formula
 
 
@@ -166,16 +130,14 @@ def is_there(term: Term, shapes: Shapes) -> Formula:
     match term:
         case Constant(value):
             return truth(value is not None)
-        case Field(path) | Parsed(path):
+        case Field(path) | terms.Parsed(path):
             return shapes.exists(path)
-        case Guarded(condition, inner):
+        case terms.Guarded(condition, inner):
             return all_of(condition, is_there(inner, shapes))
-        case Fallback(first, otherwise, only_from_null):
-            return any_of(
-                (is_there if only_from_null else is_truthy)(first, shapes), is_there(otherwise, shapes)
-            )
-        case Split(subject, separator, int(index)):
-            return satisfies(subject, "Matches", [f"(.*{quoted(separator)}){{{index}}}.*"], shapes)
+        case Fallback(_, otherwise):
+            return any_of(is_kept(term, shapes), is_there(otherwise, shapes))
+        case terms.Split(subject, separator, int(index)):
+            return satisfies(subject, "Matches", [f"(.*{logic.quoted(separator)}){{{index}}}.*"], shapes)
     return ALWAYS
 
 
@@ -184,12 +146,12 @@ def is_truthy(term: Term, shapes: Shapes) -> Formula:
     match term:
         case Constant(value):
             return truth(bool(value) or type(value) in (int, float))
-        case Truth(formula):
+        case terms.Truth(formula):
             return formula
         case Fallback(first, otherwise, only_from_null=False):
             return any_of(is_truthy(first, shapes), is_truthy(otherwise, shapes))
-        case Fallback() | Guarded():
-            return any_of(*(all_of(when, is_truthy(each, shapes)) for when, each in cases(term, shapes)))
+        case Fallback() | terms.Guarded():
+            return in_each_case(term, lambda each: is_truthy(each, shapes), shapes)
         case Listed():
             return for_some(term, lambda _: ALWAYS, shapes)
         case Field(path):
@@ -204,11 +166,11 @@ def satisfies(term: Term, operator: str, values: Sequence[Json], shapes: Shapes)
 
     def at(path: Location) -> Formula:
         if operator == "Like":
-            return like(path, values)
+            return logic.like(path, values)
         return matching(path, *values) if operator == "Matches" else Check(path, operator, tuple(values))
 
     def passes(value: Json) -> bool:
-        return rewritten(at(OBJECT), lambda check: truth(check.accepts(value))) == ALWAYS
+        return logic.given(at(OBJECT), OBJECT, value) == ALWAYS
 
     is_exact = operator in ("In", "Like")
     globs = [str(as_text(value)) for value in values] if is_exact else []
@@ -220,33 +182,31 @@ def satisfies(term: Term, operator: str, values: Sequence[Json], shapes: Shapes)
         case Field(path):
             own = shapes.type_at(path)
             if is_exact and own in _SPELLINGS:
-                values = [
-                    v for v, text in zip(values, globs, strict=True) if re.search(_SPELLINGS[own], text)
-                ]
+                values = [each for each in values if re.search(_SPELLINGS[own], str(as_text(each)))]
             return at(path) if values and own not in ("array", "object") else NEVER
         case Listed():
             return NEVER
         case Text([subject]) if type_of(subject, shapes) not in ("array", "object"):
             return satisfies(subject, operator, values, shapes)
-        case Truth(formula):
+        case terms.Truth(formula):
             return any_of(formula if passes(True) else NEVER, negation(formula) if passes(False) else NEVER)
         case Length(subject) if operator != "Matches":
             return any_of(*(_has_length(subject, operator, value, shapes) for value in values))
-        case Images(path, part) if is_exact:
+        case terms.Images(path, part) if is_exact:
             return any_of(*(images.part_is(path, part, glob) for glob in globs))
-        case Cased(subject, is_upper) if is_exact:
+        case terms.Cased(subject, is_upper) if is_exact:
             possible = (glob for glob in globs if glob == (glob.upper() if is_upper else glob.lower()))
-            return satisfies(subject, "Matches", [f"(?i){as_pattern(glob)}" for glob in possible], shapes)
-        case Split(subject, separator, int(index)) if is_exact and len(separator) == 1:
-            mark, other = quoted(separator), f"[^{quoted(separator)}]"
-            start = f"{other}*{mark}" * index
-            found = [
-                f"{start}{as_pattern(glob, other)}({mark}.*)?" for glob in globs if separator not in glob
-            ]
+            return satisfies(
+                subject, "Matches", [f"(?i){logic.as_pattern(glob)}" for glob in possible], shapes
+            )
+        case terms.Split(subject, separator, int(index)) if is_exact and len(separator) == 1:
+            mark, other = logic.quoted(separator), f"[^{logic.quoted(separator)}]"
+            start, end = f"{other}*{mark}" * index, f"({mark}.*)?"
+            found = [start + logic.as_pattern(glob, other) + end for glob in globs if separator not in glob]
             return satisfies(subject, "Matches", found, shapes)
-    if (options := cases(term, shapes)) == [(ALWAYS, term)]:
+    if cases(term, shapes) == [(ALWAYS, term)]:
         raise Declined("a condition cannot test a computed value")
-    return any_of(*(all_of(when, satisfies(each, operator, values, shapes)) for when, each in options))
+    return in_each_case(term, lambda each: satisfies(each, operator, values, shapes), shapes)
 
 
 def same(first: Term, second: Term, shapes: Shapes) -> Formula:
@@ -258,9 +218,7 @@ def same(first: Term, second: Term, shapes: Shapes) -> Formula:
 def related(first: Term, operator: str, second: Term, shapes: Shapes) -> Formula:
     """The operator is In or Like, for equality, or an ordering. Null is related to nothing."""
     match first, second:
-        case Fallback(one, Constant("") as empty, False), Fallback(other, default, False) if (
-            default == empty and operator not in ORDERINGS
-        ):
+        case Fallback(one, Constant("")), Fallback(other, Constant("")) if operator not in logic.ORDERINGS:
             neither = negation(any_of(is_truthy(one, shapes), is_truthy(other, shapes)))
             return any_of(neither, related(one, operator, other, shapes))
     pairs = itertools.product(cases(first, shapes), cases(second, shapes))
@@ -272,7 +230,7 @@ def operand(term: Term, shapes: Shapes) -> Json:
     match term:
         case Field(path) | Text([Field(path)]):
             return Copy(path)
-        case Replaced(Field(path), pattern, replacement):
+        case terms.Replaced(Field(path), pattern, replacement):
             return Copy(path, None, pattern, replacement)
         case Constant(value) if as_text(value) is not None:
             return as_text(value)
@@ -293,25 +251,27 @@ def _related(first: Term, operator: str, second: Term, shapes: Shapes) -> Formul
     if not isinstance(first, Field) or isinstance(second, Listed):
         raise Declined("a condition cannot compare two computed values")
     value = operand(second, shapes)
-    if operator == "Like" and isinstance(value, Join) and re.search("[*?]", "".join(_texts(value))):
-        parts = tuple(as_pattern(part) if isinstance(part, str) else part for part in value.parts)
+    if operator == "Like" and isinstance(value, Join) and any(map(logic.has_wildcard, value.parts)):
+        parts = tuple(logic.as_pattern(part) if isinstance(part, str) else part for part in value.parts)
         return Check(first.path, "Matches", (Join((), parts=parts),))
-    return Check(first.path, operator if operator in ORDERINGS else "In", (value,))
+    return Check(first.path, operator if operator in logic.ORDERINGS else "In", (value,))
 
 
 def _with_constant(term: Term, operator: str, value: Json, shapes: Shapes) -> Formula:
     own = type_of(term, shapes)
     if isinstance(term, Constant) and operator == "In":
         return truth(jsonvalues.same(term.value, value))
-    if value in ([], {}) and operator not in ORDERINGS:
+    if value in ([], {}) and operator not in logic.ORDERINGS:
         is_alike = own in (None, _TYPES[type(value)])
         return all_of(truth(is_alike), is_there(term, shapes), negation(is_truthy(term, shapes)))
     if isinstance(value, list | dict):
-        if own in (None, "array", "object"):
-            raise Declined("a condition cannot compare whole lists or maps")
-        return NEVER
+        raise Declined("a condition cannot compare whole lists or maps")
     is_mixed = own in ("boolean", "string", "integer") and (own == "boolean") != isinstance(value, bool)
-    if is_mixed or (own == "string" and operator not in ORDERINGS and not isinstance(value, str)):
+    if is_mixed or (own == "string" and operator not in logic.ORDERINGS and not isinstance(value, str)):
+        if isinstance(term, Field) and operator == "Like":
+            raise Declined(
+                f"it compares a field of type {own} with `{as_text(value)}`, which never equals it"
+            )
         return NEVER
     return satisfies(term, operator, [value], shapes)
 
@@ -323,10 +283,6 @@ def _depth(term: Term) -> tuple[int, int]:
     root = term.path[0]
     rank = 4 - bool(root.mark) if isinstance(root, Element) else {"item": 3, "object": 2}.get(str(root), 1)
     return rank, len(absolute((root,), ()))
-
-
-def _texts(join: Join) -> list[str]:
-    return [part for part in join.parts if isinstance(part, str)]
 
 
 def _text(parts: list[Term]) -> Term:
@@ -344,14 +300,13 @@ def _has_content(path: Location, shapes: Shapes) -> Formula:
     schema = shapes.at(path).schema
     if path[0] == "request" and shapes.exists(path) == ALWAYS and path[-1] != "namespace":
         return ALWAYS
+    has_text, has_items = matching(path, ".+"), logic.some(Element(path), ALWAYS)
     by_type = {
-        "string": matching(path, ".+"),
+        "string": has_text,
         "boolean": Check(path, "In", (True,)),
-        "array": some(Element(path), ALWAYS),
-        "object": Check(path, "Exists") if schema.required else some(Element((*path, ENTRIES)), ALWAYS),
-        None: all_of(
-            any_of(matching(path, ".+"), some(Element(path), ALWAYS)), Check(path, "NotIn", (False,))
-        ),
+        "array": has_items,
+        "object": Check(path, "Exists") if schema.required else logic.some(Element((*path, ENTRIES)), ALWAYS),
+        None: all_of(any_of(has_text, has_items), Check(path, "NotIn", (False,))),
     }
     return by_type.get(schema.type, Check(path, "Exists"))
 
@@ -359,7 +314,7 @@ def _has_content(path: Location, shapes: Shapes) -> Formula:
 def _has_length(term: Term, operator: str, bound: Json, shapes: Shapes) -> Formula:
     if not re.fullmatch("-?[0-9]{1,9}", text := str(as_text(bound))):
         raise Declined(f"it compares a length with `{text}`")
-    if operator not in ORDERINGS:
+    if operator not in logic.ORDERINGS:
         return all_of(*(_has_length(term, side, bound, shapes) for side in ("Ge", "Le")))
     is_longer = _is_longer(term, int(text) - (operator in ("Ge", "Lt")), shapes)
     return is_longer if operator.startswith("G") else negation(is_longer)
@@ -378,9 +333,7 @@ def _is_longer(term: Term, count: int, shapes: Shapes) -> Formula:
         case Field(path) if shapes.type_at(path) or is_list(term, shapes):
             return Check((*path, COUNT), "Gt", (count,))
     match branches(term, shapes, surely_list=True):
-        case [Branch([entry], _, Field((_, "key")))] if simplified(is_truthy(term, shapes)) == some(
-            entry, ALWAYS
-        ):
+        case [Branch([entry], kept, Field((_, "key")))] if not logic.reads(kept, entry):
             return Check((*entry.items[:-1], COUNT), "Gt", (count,))
     if isinstance(term, Field) or not (found := gathered(term, shapes)):
         raise Declined("a pattern can count a whole list, and not the items that pass a filter")

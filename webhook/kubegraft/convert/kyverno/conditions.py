@@ -4,23 +4,14 @@ import json
 import re
 from typing import NamedTuple
 
+from kubegraft.convert import logic
 from kubegraft.convert.declining import Declined, understood
 from kubegraft.convert.kyverno import comparing, models
 from kubegraft.convert.kyverno.comparing import is_there, satisfies
 from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Parsed, Split, Term
 from kubegraft.convert.kyverno.variables import Variables
 from kubegraft.convert.locations import Copy
-from kubegraft.convert.logic import (
-    ALWAYS,
-    NEVER,
-    Check,
-    Formula,
-    all_of,
-    any_of,
-    has_wildcard,
-    negation,
-    quoted,
-)
+from kubegraft.convert.logic import ALWAYS, NEVER, Check, Formula, all_of, any_of, negation, quoted
 from kubegraft.convert.shapes import Shapes, absolute
 from kubegraft.convert.simplifying import simplified
 from kubegraft.convert.where import as_conditions
@@ -42,6 +33,10 @@ class Outcome(NamedTuple):
     holds: Formula
     errs: Formula
 
+    def then(self, other: "Outcome") -> "Outcome":
+        """Both must hold, and the other is evaluated only if this one does."""
+        return Outcome(all_of(self.holds, other.holds), any_of(self.errs, all_of(self.holds, other.errs)))
+
 
 def preconditions(written: Json, variables: Variables) -> Formula:
     """For a `where`. Kyverno gives up on a rule whose conditions end in an error."""
@@ -54,8 +49,8 @@ def outcome(written: Json, variables: Variables) -> Outcome:
     as_map = {"all": written} if isinstance(written, list) else written or {}
     conditions = understood(models.Conditions, as_map, "conditions")
     every, some = Outcome(ALWAYS, NEVER), Outcome(ALWAYS if conditions.any_ is None else NEVER, NEVER)
-    for holds, errs in reversed([_outcome(each, variables) for each in conditions.all_]):
-        every = Outcome(all_of(holds, every.holds), any_of(errs, all_of(holds, every.errs)))
+    for each in reversed(conditions.all_):
+        every = _outcome(each, variables).then(every)
     for holds, errs in reversed([_outcome(each, variables) for each in conditions.any_ or ()]):
         some = Outcome(any_of(holds, some.holds), any_of(errs, all_of(negation(holds), some.errs)))
     return Outcome(all_of(every.holds, some.holds), any_of(every.errs, some.errs))
@@ -83,7 +78,6 @@ def _outcome(condition: models.Condition, variables: Variables) -> Outcome:
         if operator in _MEMBERSHIPS:
             holds = _membership(key, operator, value, shapes)
         elif operator in ("equals", "notequals"):
-            _check_types(key, value, shapes)
             equal = comparing.related(key, "Like", value, shapes)
             holds = equal if operator == "equals" else negation(equal)
         elif ordering := _ORDERINGS.get(operator.removeprefix("duration")):
@@ -93,13 +87,6 @@ def _outcome(condition: models.Condition, variables: Variables) -> Outcome:
     except Declined as reason:
         raise Declined(f"`{condition.key} {condition.operator}`: {reason}") from None
     return Outcome(simplified(holds), simplified(negation(variables.take_needs())))
-
-
-def _check_types(key: Term, value: Term, shapes: Shapes) -> None:
-    own = comparing.type_of(key, shapes)
-    is_plain = isinstance(key, Field) and isinstance(value, Constant) and own in ("boolean", "string")
-    if is_plain and comparing.type_of(value, shapes) not in (own, None):
-        raise Declined(f"it compares a field of type {own} with a value of another, which never equals it")
 
 
 def _ordering(key: Term, operator: str, value: Term, shapes: Shapes, *, in_seconds: bool) -> Formula:
@@ -133,22 +120,18 @@ def _is_member(key: Term, value: Term, shapes: Shapes) -> Formula:
     if isinstance(value, Fallback) and value.otherwise == Constant(None):
         value = value.first  # for null, the caller has decided already
     if isinstance(key, Fallback):
-        options = comparing.cases(key, shapes)
-        return any_of(*(all_of(when, _is_member(each, value, shapes)) for when, each in options))
+        return comparing.in_each_case(key, lambda each: _is_member(each, value, shapes), shapes)
     if isinstance(value, Fallback) and not comparing.is_list(value, shapes):
-        options = comparing.cases(value, shapes)
-        return any_of(*(all_of(when, _is_member(key, each, shapes)) for when, each in options))
+        return comparing.in_each_case(value, lambda each: _is_member(key, each, shapes), shapes)
     if (member := _in_text(key, value, shapes)) is not None:
         return member
     if isinstance(key, Field) and (path := comparing.gathered(value, shapes)):
         return Check(key.path, "In", (Copy(path),))
 
     def equals(item: Term) -> Formula:
-        if isinstance(key, Constant) or isinstance(item, Constant):
-            constant, other = (key, item) if isinstance(key, Constant) else (item, key)
-            return _is_like(
-                other, _constants([constant.value] if isinstance(constant, Constant) else []), shapes
-            )
+        match key, item:
+            case (Constant(sought), other) | (other, Constant(sought)):
+                return _is_like(other, _constants([sought]), shapes)
         return comparing.related(key, "Like", item, shapes)
 
     mark = "" if isinstance(key, Constant) else "'"
@@ -169,7 +152,7 @@ def _in_text(key: Term, value: Term, shapes: Shapes) -> Formula | None:
             form = f"(.*{mark})?{{0}}({mark}.*)?"
         case _:
             return None
-    if isinstance(key, Constant) and not has_wildcard(key.value):
+    if isinstance(key, Constant) and not logic.has_wildcard(key.value):
         return satisfies(Field(path), "Matches", [form.format(quoted(str(as_text(key.value))))], shapes)
     if not isinstance(key, Field):
         raise Declined("a condition cannot compare two computed values")
@@ -178,15 +161,13 @@ def _in_text(key: Term, value: Term, shapes: Shapes) -> Formula | None:
 
 def _is_like(term: Term, globs: list[Json], shapes: Shapes) -> Formula:
     """Kyverno tries the wildcards of either side on the other."""
-    if isinstance(term, Constant) and has_wildcard(term.value):
+    if isinstance(term, Constant) and logic.has_wildcard(term.value):
         return any_of(*(satisfies(Constant(glob), "Like", [term.value], shapes) for glob in globs))
     field = term.first if isinstance(term, Fallback) else term
     if globs and isinstance(field, Field):
         path = absolute(field.path, shapes.each)
-        is_free = shapes.type_at(path) is None and "metadata" not in path
-        if (is_free and any(isinstance(glob, str) for glob in globs)) or (
-            len(path) > 1 and path[-2] in _WILD_FIELDS
-        ):
+        is_free = shapes.type_at(path) is None and "metadata" not in path and isinstance(globs[0], str)
+        if is_free or not _WILD_FIELDS.isdisjoint(path[-2:-1]):
             return any_of(satisfies(term, "Like", globs, shapes), satisfies(term, "In", ["*"], shapes))
     return satisfies(term, "Like", globs, shapes)
 

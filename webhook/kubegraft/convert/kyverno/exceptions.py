@@ -1,5 +1,6 @@
 """PolicyExceptions, and the Pod Security controls that a rule leaves out, as Exemptions."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from kubegraft.convert.declining import Declined, understood
@@ -8,7 +9,7 @@ from kubegraft.convert.kyverno.conditions import preconditions
 from kubegraft.convert.kyverno.matching import Matcher
 from kubegraft.convert.kyverno.variables import Variables
 from kubegraft.convert.logic import all_of
-from kubegraft.convert.rules import WRITES, Converted, LeftOut, selections
+from kubegraft.convert.rules import OPERATIONS, WRITES, Converted, LeftOut, selections
 from kubegraft.convert.shapes import Shapes
 from kubegraft.convert.verifying import check_loads
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
@@ -20,7 +21,6 @@ from kubegraft.policy.validation.models import RuleModel
 from kubegraft.policy.validation.pod_security import PodSecurityRule
 
 _POD, _CONTAINERS = "pod", "containers"
-_OPERATIONS = [*WRITES, "DELETE"]
 #: Each control with its checks' ids, and with where its fields are. Kyverno leaves out the containers' only
 #: for the `images` that an entry lists, and the Pod's only for an entry that lists none.
 _CONTROLS = {
@@ -48,8 +48,7 @@ def check_ids(controls: Sequence[models.Control]) -> list[str]:
         covered = {_CONTAINERS if "*" in images else "" if images else _POD for images in entries}
         if name not in _CONTROLS or not _CONTROLS[name][1] <= covered:
             raise Declined(
-                f"it leaves out the control `{name}` for a part of the Pod; an Exemption can do that by the "
-                "names of containers, and not by their images"
+                f"it leaves out `{name}` for a part of the Pod; an Exemption picks containers by name"
             )
         ids += _CONTROLS[name][0].split()
     return ids
@@ -71,13 +70,8 @@ class PolicyException:
             self.problem = str(reason)
 
     def covers(self, policy: str, rule: str) -> bool:
-        names = (
-            each
-            for e in self._entries
-            if e.get("policyName") == policy
-            for each in _listed(e.get("ruleNames"))
-        )
-        return rule in Globs(str(each).removeprefix("autogen-").removeprefix("cronjob-") for each in names)
+        own = (_listed(each.get("ruleNames")) for each in self._entries if each.get("policyName") == policy)
+        return rule in Globs(re.sub("^autogen-(cronjob-)?", "", str(name)) for names in own for name in names)
 
     def convert(self, policies: Mapping[tuple[str, str], Converted]) -> Iterator[Converted | LeftOut]:
         """`policies` are those that were converted, by their kinds and final names."""
@@ -92,12 +86,9 @@ class PolicyException:
     def _references(self, policies: Mapping[tuple[str, str], Converted]) -> Iterator[JsonObject]:
         for (kind, name), policy in policies.items():
             covered = [names for origin, names in policy.origins.items() if self.covers(*origin)]
-            if covered and self._check_ids:
-                yield from (
-                    [reference_to_checks(name, policy.spec, self._check_ids)]
-                    if "podSecurity" in str(policy.spec)
-                    else ()
-                )
+            if self._check_ids:
+                if covered and "podSecurity" in policy.spec.get("rules", [{}])[0]:
+                    yield reference_to_checks(name, policy.spec, self._check_ids)
             elif len(covered) == len(policy.origins) > 0:
                 yield {"kind": kind, "name": name}
             elif covered:
@@ -105,15 +96,10 @@ class PolicyException:
 
 
 def reference_to_checks(name: str, spec: JsonObject, ids: Sequence[str]) -> JsonObject:
-    """For a policy whose only rule is `podSecurity`. Each level has only some of the checks."""
-    known = PodSecurityRule(
-        0, RuleModel.model_validate(spec["rules"][0]), Diagnostics(Document({}, ""))
-    ).check_ids
-    return {
-        "kind": "ValidationPolicy",
-        "name": name,
-        "rules": [each for each in ids if each in known] or list(ids),
-    }
+    """For a policy whose only rule is `podSecurity`. A level has only some of the checks."""
+    rule = PodSecurityRule(0, RuleModel.model_validate(spec["rules"][0]), Diagnostics(Document({}, "")))
+    known = [each for each in ids if each in rule.check_ids]
+    return {"kind": "ValidationPolicy", "name": name, "rules": known or list(ids)}
 
 
 def _matches(spec: models.ExceptionSpec, matcher: Matcher, lookup: Lookup) -> list[JsonObject]:
@@ -121,17 +107,15 @@ def _matches(spec: models.ExceptionSpec, matcher: Matcher, lookup: Lookup) -> li
     for criteria in matcher.criteria(spec.match):
         variables = Variables(Shapes.of(criteria.fields.get("kinds", ["*"]), lookup))
         condition = all_of(criteria.condition, preconditions(spec.conditions, variables))
-        for selection in selections([criteria._replace(condition=condition)], [], _OPERATIONS):
+        for selection in selections([criteria._replace(condition=condition)], [], OPERATIONS):
             if "exclude" in selection:
                 raise Declined("its conditions need an `exclude`, which an Exemption does not have")
             match = selection["match"]
             # Without `operations`, an Exemption is for all of them.
             operations = match.pop("operations", WRITES)
-            matches.append(match if operations == _OPERATIONS else match | {"operations": operations})
-            reference = {"kind": "ValidationPolicy", "name": "imported"}
-            check_loads(
-                "Exemption", {"policies": [reference], "match": matches[-1], "reason": "imported"}, lookup
-            )
+            matches.append(match if operations == OPERATIONS else match | {"operations": operations})
+            trial = {"policies": [{"kind": "ValidationPolicy", "name": "imported"}], "reason": "imported"}
+            check_loads("Exemption", trial | {"match": matches[-1]}, lookup)
     if not matches:
         raise Declined("it selects no request")
     return matches

@@ -13,38 +13,18 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.kyverno import comparing, functions, lookups
+from kubegraft.convert.kyverno import comparing, functions, lookups, terms
 from kubegraft.convert.kyverno.comparing import branches, is_there, is_truthy
-from kubegraft.convert.kyverno.terms import (
-    Branch,
-    Constant,
-    Fallback,
-    Field,
-    Guarded,
-    Images,
-    Listed,
-    Needing,
-    Split,
-    Term,
-    Text,
-    Truth,
-    Unavailable,
-)
+from kubegraft.convert.kyverno.terms import Branch, Constant, Fallback, Field, Guarded, Images, Listed, Term
 from kubegraft.convert.locations import OBJECT, Element, Key, Location
 from kubegraft.convert.logic import ALWAYS, Check, Formula, all_of, any_of, negation
 from kubegraft.convert.shapes import Shapes, absolute
-from kubegraft.core.fieldpaths import EVERY
 from kubegraft.kube.workloads import CONTAINER_LISTS, POD_SPECS
 
 Node: TypeAlias = Mapping[str, Any]
 
 _TOP = Term()  # where the names of variables are looked up
-_CONSTRUCTS = {
-    "current": "`@`",
-    "index": "index from the end, or into a computed list",
-    "multi_select_dict": "way to build a map",
-    "slice": "slice",
-}
+_CONSTRUCTS = {"index": "index from the end, or into a computed list", "slice": "slice"}
 _ORDERINGS = {"gt": "Gt", "gte": "Ge", "lt": "Lt", "lte": "Le"}
 _VARIABLE_AS_JSON = re.compile(f"`{functions.MASK.pattern}`")
 _UNQUOTED = re.compile(r"`([A-Za-z][\w./-]*)`")
@@ -109,14 +89,12 @@ class Reader:
                 return self._member(current, self._unmask(node["value"]))
             case "index" if node["value"] >= 0 and isinstance(current, Field):
                 return Field((*current.path, node["value"]))
-            case "index" if node["value"] >= 0 and isinstance(current, Split) and current.index is None:
-                return Split(current.subject, current.separator, node["value"])
+            case "index" if node["value"] >= 0 and isinstance(current, terms.Split) and current.index is None:
+                return terms.Split(current.subject, current.separator, node["value"])
             case "subexpression" | "index_expression" | "pipe":
                 current = self._term(children[0], current)
                 for child in children[1:]:
-                    current = (
-                        self._term(child, current) if node["type"] == "pipe" else self._after(current, child)
-                    )
+                    current = (self._term if node["type"] == "pipe" else self._after)(child, current)
                 return current
             case "multi_select_list":
                 return Listed(tuple(Branch((), ALWAYS, self._term(child, current)) for child in children))
@@ -125,9 +103,8 @@ class Reader:
             case "projection":
                 return self._projected(self._list(children[0], current, forgiving=False), children[1])
             case "filter_projection":
-                return self._projected(
-                    self._filtered(self._list(children[0], current), children[2]), children[1]
-                )
+                kept = self._filtered(self._list(children[0], current), children[2])
+                return self._projected(kept, children[1])
             case "value_projection":
                 return self._projected(self._values(self._term(children[0], current)), children[1])
             case "function_expression":
@@ -137,14 +114,12 @@ class Reader:
             case "or_expression" | "and_expression":
                 return self._either(node, self._term(children[0], current), current)
             case "not_expression":
-                return Truth(negation(is_truthy(self._term(children[0], current), shapes)))
+                return terms.Truth(negation(is_truthy(self._term(children[0], current), shapes)))
             case "comparator":
-                return Truth(
-                    self._compared(node["value"], *(self._term(child, current) for child in children))
-                )
+                return terms.Truth(self._compared(node["value"], *(self._term(c, current) for c in children)))
         raise Declined(f"a path has no {_CONSTRUCTS.get(node['type'], 'such construct')}")
 
-    def _after(self, owner: Term, node: Node) -> Term:
+    def _after(self, node: Node, owner: Term) -> Term:
         """What follows a dot is not evaluated if a key before it is missing."""
         if node["type"] in ("field", "index") or not isinstance(owner, Field):
             return self._term(node, owner)
@@ -155,8 +130,8 @@ class Reader:
     def _either(self, node: Node, first: Term, current: Term) -> Term:
         counts, is_or = is_truthy(first, self._shapes), node["type"] == "or_expression"
         last = self._only_if(negation(counts) if is_or else counts, node["children"][1], current)
-        if isinstance(first, Truth) and isinstance(last, Truth):
-            return Truth((any_of if is_or else all_of)(first.formula, last.formula))
+        if isinstance(first, terms.Truth) and isinstance(last, terms.Truth):
+            return terms.Truth((any_of if is_or else all_of)(first.formula, last.formula))
         if not is_or:
             return Fallback(Guarded(counts, last), Guarded(negation(counts), first), only_from_null=True)
         if isinstance(first, Fallback) and not first.only_from_null:
@@ -175,7 +150,7 @@ class Reader:
         match owner, name:
             case Images() as images, _:
                 return self._within_images(images, name)
-            case Field(path), Text([Field(key)]):
+            case Field(path), terms.Text([Field(key)]):
                 return Field((*path, Key(key)))
             case Guarded(condition, inner, is_missing), _:
                 return Guarded(condition, self._member(inner, name), is_missing)
@@ -186,10 +161,14 @@ class Reader:
         key = name.value
         if owner is _TOP:
             # `|| ""` names a field that is never there.
-            term = self._names.get(key, Unavailable(f"`{key}` has no counterpart")) if key else Constant(None)
-            if isinstance(term, Unavailable):
+            term = (
+                self._names.get(key, terms.Unavailable(f"`{key}` has no counterpart"))
+                if key
+                else Constant(None)
+            )
+            if isinstance(term, terms.Unavailable):
                 raise Declined(term.reason)
-            if isinstance(term, Needing):
+            if isinstance(term, terms.Needing):
                 self._needs.append(term.condition)
                 return term.term
             return term
@@ -209,9 +188,7 @@ class Reader:
         if not forgiving:
             self._needs += needs
         options = comparing.cases(term, self._shapes)
-        lists = [
-            (when, each) for when, each in options if comparing.type_of(each, self._shapes) in ("array", None)
-        ]
+        lists = [case for case in options if comparing.type_of(case[1], self._shapes) in ("array", None)]
         is_list = any_of(*(all_of(when, is_there(each, self._shapes)) for when, each in lists))
         if isinstance(term, Fallback) and comparing.type_of(term.otherwise, self._shapes) == "array":
             is_list = is_there(term, self._shapes)
@@ -225,12 +202,9 @@ class Reader:
             value = branch.value
             is_item = isinstance(value, Field) and len(value.path) == 1
             if comparing.type_of(value, self._shapes) in (("array",) if is_item else ("array", None)):
-                found += [
-                    Branch(
-                        branch.elements + each.elements, all_of(branch.condition, each.condition), each.value
-                    )
-                    for each in branches(value, self._shapes, surely_list=True)
-                ]
+                for each in branches(value, self._shapes, surely_list=True):
+                    condition = all_of(branch.condition, each.condition)
+                    found.append(Branch(branch.elements + each.elements, condition, each.value))
             else:
                 found.append(branch)
         return Guarded(outer.condition, Listed(tuple(found)))
@@ -275,9 +249,8 @@ class Reader:
     def _within_images(self, images: Images, name: Term) -> Term:
         key = name.value if isinstance(name, Constant) else None
         match name:
-            case Text([Field((root, "name"))]) if absolute((root,), self._shapes.each) == (
-                *images.path,
-                EVERY,
+            case terms.Text([Field((root, "name"))]) if (
+                absolute((root,), self._shapes.each)[:-1] == images.path != ()
             ):
                 return Images((root, "image"))
         if not images.path and key in CONTAINER_LISTS:

@@ -6,22 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.kyverno import comparing
-from kubegraft.convert.kyverno.terms import (
-    Branch,
-    Cased,
-    Constant,
-    Fallback,
-    Field,
-    Length,
-    Listed,
-    Parsed,
-    Replaced,
-    Split,
-    Term,
-    Text,
-    Truth,
-)
+from kubegraft.convert.kyverno import comparing, terms
+from kubegraft.convert.kyverno.terms import Branch, Constant, Fallback, Field, Replaced, Term, Text, Truth
 from kubegraft.convert.locations import ENTRIES, Element
 from kubegraft.convert.logic import ALWAYS, Formula, all_of, quoted
 from kubegraft.convert.shapes import Shapes
@@ -47,19 +33,19 @@ def needs_of(name: str, arguments: list[Term], shapes: Shapes) -> Formula:
 def call(name: str, arguments: list[Term], shapes: Shapes) -> Term:
     match name, arguments:
         case "length", [subject]:
-            return Length(subject)
+            return terms.Length(subject)
         case "keys" | "values", [subject]:
-            return Listed(tuple(_entries(subject, name[:-1], shapes)))
+            return terms.Listed(tuple(_entries(subject, name[:-1], shapes)))
         case "sort" | "to_array", [subject] if comparing.is_list(subject, shapes):
             return subject  # no list that is made here is read by index
         case "not_null", [first, *others]:
             return Fallback(first, call(name, others, shapes), only_from_null=True) if others else first
         case "to_upper" | "to_lower", [subject]:
-            return Cased(subject, name == "to_upper")
+            return terms.Cased(subject, name == "to_upper")
         case "split", [subject, Constant(str(separator))] if separator:
-            return Split(subject, separator)
+            return terms.Split(subject, separator)
         case "parse_json", [Field(path) | Text([Field(path)])]:
-            return Parsed(path)
+            return terms.Parsed(path)
         case "to_string", [subject]:
             is_there = comparing.is_there(subject, shapes) == ALWAYS
             return Text((subject if is_there else Fallback(subject, Constant("null"), only_from_null=True),))
@@ -75,9 +61,7 @@ def call(name: str, arguments: list[Term], shapes: Shapes) -> Term:
         case "trim_prefix", [subject, Constant(str(prefix))]:
             return Replaced(subject, f"^{quoted(prefix)}", "")
         case "contains", [subject, sought] if comparing.is_list(subject, shapes):
-            return Truth(
-                comparing.for_some(subject, lambda each: comparing.same(each, sought, shapes), shapes)
-            )
+            return Truth(comparing.for_some(subject, lambda it: comparing.same(it, sought, shapes), shapes))
         case "contains", [subject, Constant(str(part))]:
             return _matches(subject, f".*{quoted(part)}.*", shapes)
         case "starts_with", [subject, Constant(str(prefix))]:

@@ -3,19 +3,10 @@
 import itertools
 from collections.abc import Callable, Collection, Mapping
 
+from kubegraft.convert import logic
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.locations import Copy, Location
-from kubegraft.convert.logic import (
-    ALWAYS,
-    NEVER,
-    Check,
-    Formula,
-    all_of,
-    any_of,
-    as_pattern,
-    has_wildcard,
-    negation,
-)
+from kubegraft.convert.logic import ALWAYS, NEVER, Check, Formula, all_of, any_of, as_pattern, negation
 from kubegraft.convert.steps import Choice
 from kubegraft.core.fieldpaths import EVERY
 from kubegraft.kube.images import DOCKER_HUB
@@ -40,7 +31,7 @@ def part_is(image: Location, part: str, glob: str) -> Formula:
     if part == "registry" and ("." in glob or ":" in glob or glob == "localhost"):
         hostless = negation(matches(f"({_HOST})/.*")) if covers(DOCKER_HUB) else NEVER
         return any_of(matches(f"{as_pattern(glob, '[^/]')}/.*"), hostless)
-    if part == "registry" and not has_wildcard(glob):
+    if part == "registry" and not logic.has_wildcard(glob):
         return NEVER
     raise Declined(f"a condition cannot say that an image's `{part}` is `{glob}`")
 

@@ -4,13 +4,14 @@ import re
 from urllib.parse import parse_qsl
 
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.kyverno import comparing, custom_kinds
+from kubegraft.convert.kyverno import comparing
 from kubegraft.convert.kyverno.functions import Unmask
 from kubegraft.convert.kyverno.terms import Branch, Constant, Field, Listed, Term, Text
 from kubegraft.convert.locations import Element, Location, path_text, paths_in, written
 from kubegraft.convert.logic import ALWAYS
 from kubegraft.convert.shapes import Shapes, absolute, kind_text
 from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube import custom_kinds
 
 _URL = re.compile(
     r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)(?:/namespaces/(?P<namespace>[^/?]+))?"

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.kyverno import models
-from kubegraft.convert.kyverno.custom_kinds import groups_of
 from kubegraft.convert.locations import OBJECT, Location
 from kubegraft.convert.logic import ALWAYS, MAX_ALTERNATIVES, Formula, all_of, has_wildcard, like
 from kubegraft.convert.rules import Criteria
 from kubegraft.convert.shapes import is_builtin_kind, is_namespaced, kind_text
 from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.kube.custom_kinds import groups_of
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.kinds import ANY
 

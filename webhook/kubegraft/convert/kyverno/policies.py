@@ -77,10 +77,9 @@ class Converter:
                 continue
             is_alone = dig(written, "validate", "podSecurity") and (skipped or exceptions)
             exempt_by = rule if is_alone else exceptions if steps else None
-            names = [[each["name"] for each in spec.get("rules", ())] for spec in specs]
-            parts[:0] = [
-                _Part(ours, s, {rule: n}, exempt_by, skipped) for s, n in zip(specs, names, strict=True)
-            ]
+            for converted in reversed(specs):
+                names = [each["name"] for each in converted.get("rules", ())]
+                parts.insert(0, _Part(ours, converted, {rule: names}, exempt_by, skipped))
             later[:0] = steps
         yield from left_out
         yield from _named(_joined(parts), kind, name, context)
@@ -90,11 +89,7 @@ class Converter:
         for (_, name), policy in policies.items():
             if policy.skipped_checks:
                 reference = reference_to_checks(name, policy.spec, policy.skipped_checks)
-                spec = {
-                    "policies": [reference],
-                    "match": {"kinds": ["Pod"]},
-                    "reason": "Kyverno's rule left it out",
-                }
+                spec = {"policies": [reference], "match": {"kinds": ["Pod"]}, "reason": "Excluded in Kyverno"}
                 yield Converted([name], spec, policy.comment, "Exemption")
         for exception in self._exceptions:
             yield from exception.convert(policies)
@@ -170,14 +165,11 @@ def _named(parts: list[_Part], kind: str, name: str, context: PolicyContext) -> 
         settings: JsonObject = {}
         if part.kind == "PatchPolicy":
             number = next(number for number, each in enumerate(alike) if each is part)
-            settings = ({"priority": number} if number else {}) | (
-                {"failurePolicy": "Ignore"} if context.fails_open else {}
-            )
+            settings |= {"priority": number} if number else {}
+            settings |= {"failurePolicy": "Ignore"} if context.fails_open else {}
         with_rule = rules[0] if rules[0].startswith(name) else f"{name}-{rules[0]}"
         names = [name, with_rule] if len(alike) == 1 else [with_rule]
-        source = (
-            f", {'rule' if len(rules) == 1 else 'rules'} {', '.join(rules)}" if "steps" in part.spec else ""
-        )
+        source = f", rule{'s' * (len(rules) > 1)} {', '.join(rules)}" if "steps" in part.spec else ""
         origins = {(name, rule): now for rule, now in part.rules.items()}
         comment = f"From Kyverno's {kind} {name}{source}."
         yield Converted(names, settings | part.spec, comment, part.kind, origins, part.skipped_checks)

@@ -2,28 +2,34 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from kubegraft.convert.declining import Declined, understood
 from kubegraft.convert.feedback import check_single_pass
 from kubegraft.convert.kyverno import models, validations
-from kubegraft.convert.kyverno.conditions import preconditions
+from kubegraft.convert.kyverno.conditions import outcome, preconditions
 from kubegraft.convert.kyverno.exceptions import check_ids
 from kubegraft.convert.kyverno.matching import Matcher, intersection
 from kubegraft.convert.kyverno.mutations import mutation_steps
 from kubegraft.convert.kyverno.variables import Variables
 from kubegraft.convert.locations import OBJECT, Copy
 from kubegraft.convert.logic import ALWAYS, Check, Formula, all_of, checks_in, negation
-from kubegraft.convert.rules import WRITES, Criteria, Rule, selections
+from kubegraft.convert.refusals import rules_refusing, where_for
+from kubegraft.convert.rules import OPERATIONS, Criteria, Options, Rule, selections
 from kubegraft.convert.shapes import Shapes
 from kubegraft.convert.steps import Step, leaves
 from kubegraft.convert.verifying import check_loads
-from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.models import SelectorModel
 
+_Case: TypeAlias = tuple[Criteria, Formula]
+#: A `mode`, with what it is for and what it is not.
+_Mode: TypeAlias = tuple[JsonObject, Options, Options]
+
 _USER = ("request", "userInfo")
 _OTHER_TYPES = ("generate", "verifyImages")
+_TYPES = ("mutate", "validate", *_OTHER_TYPES)
 _OTHER_CHECKS = ("cel", "manifests", "assert")
 _BY_USER = (
     "Kyverno also applies it to the workloads that this user writes, but their Pods come from a "
@@ -57,22 +63,23 @@ class Translation(NamedTuple):
     skipped_checks: Sequence[str] = ()
 
 
+class _Source(NamedTuple):
+    rule: models.Rule
+    matches: Options
+    excludes: Options
+    variables: Variables
+    context: PolicyContext
+
+
 def convert_rule(written: JsonObject, context: PolicyContext, later: Sequence[Step]) -> Translation:
     """`later` is the steps of the rules that follow."""
     if other := next((name for name in _OTHER_TYPES if written.get(name)), None):
         raise Declined(f"it is a `{other}` rule, and only `mutate` and `validate` rules are converted")
-    validate = written.get("validate")
-    if other := next(
-        (name for name in _OTHER_CHECKS if isinstance(validate, dict) and validate.get(name)), None
-    ):
+    if other := next((name for name in _OTHER_CHECKS if dig(written, "validate", name)), None):
         raise Declined(f"`validate.{other}` is not converted")
     # The API server stores the parts that a rule does not use as empty maps.
-    unused = (
-        *_OTHER_TYPES,
-        "mutate" if validate and not written.get("mutate") else "",
-        "" if validate else "validate",
-    )
-    rule = understood(models.Rule, {key: value for key, value in written.items() if key not in unused})
+    used = {key: value for key, value in written.items() if value or key not in _TYPES}
+    rule = understood(models.Rule, used)
     matches, excludes = context.matcher.criteria(rule.match), context.matcher.criteria(rule.exclude)
     if not matches or not all("kinds" in criteria.fields for criteria in matches):
         raise Declined("each entry of its `match` needs `kinds`")
@@ -80,10 +87,11 @@ def convert_rule(written: JsonObject, context: PolicyContext, later: Sequence[St
         matches = intersection([Criteria({"namespaces": [context.namespace]})], matches)
     kinds = [kind for criteria in matches for kind in criteria.fields["kinds"]]
     variables = Variables(Shapes.of(kinds, context.lookup)).with_context(rule.context)
+    source = _Source(rule, matches, excludes, variables, context)
     if rule.validate_ and not rule.mutate:
-        result = _validation(rule, rule.validate_, matches, excludes, variables, context)
+        result = _validation(source, rule.validate_)
     elif rule.mutate and not rule.validate_:
-        result = _mutation(rule, rule.mutate, matches, excludes, variables, context, later)
+        result = _mutation(source, rule.mutate, later)
     else:
         raise Declined("it needs exactly one of `mutate` and `validate`")
     specs = [_with_lookups(spec, variables.shapes.declared) for spec in result.specs]
@@ -92,15 +100,8 @@ def convert_rule(written: JsonObject, context: PolicyContext, later: Sequence[St
     return result._replace(specs=specs)
 
 
-def _mutation(
-    rule: models.Rule,
-    mutate: models.Mutate,
-    matches: Sequence[Criteria],
-    excludes: Sequence[Criteria],
-    variables: Variables,
-    context: PolicyContext,
-    later: Sequence[Step],
-) -> Translation:
+def _mutation(source: _Source, mutate: models.Mutate, later: Sequence[Step]) -> Translation:
+    rule, matches, excludes, variables, context = source
     anchored, steps = mutation_steps(mutate, variables)
     condition = all_of(preconditions(rule.preconditions, variables), anchored)
     decided = [case for step in steps for case in step.decided()]
@@ -114,56 +115,50 @@ def _mutation(
     return Translation("PatchPolicy", specs, [step.only_if(condition) for step in decided])
 
 
-def _validation(
-    rule: models.Rule,
-    validate: models.Validate,
-    matches: Sequence[Criteria],
-    excludes: Sequence[Criteria],
-    variables: Variables,
-    context: PolicyContext,
-) -> Translation:
-    formula = validations.refusal(rule, validate, variables, fails_open=context.fails_open)
-    message, specs = variables.prose(validate.message), []
-    for criteria in matches:
-        is_on_pods = "Pod" in criteria.fields["kinds"]
-        if is_on_pods and context.has_autogen and _depends_on_user([criteria], formula, ()):
-            raise Declined(_BY_USER)
-        for narrowed, rules in validations.rules_by_criteria(
-            formula, validate, criteria, excludes, variables.shapes
-        ):
-            named = [
-                {"name": f"{rule.name}-{number}" if number > 1 else rule.name, **each}
-                | ({"message": message} if message else {})
-                for number, each in enumerate(rules, 1)
-            ]
-            operations = narrowed.fields["operations"]
-            relevant = [
-                each
-                for each in excludes
-                if set(each.fields.get("operations") or operations) & set(operations)
-            ]
-            on_workloads = (
-                {}
-                if context.has_autogen or not {"Pod", "*"} & {*narrowed.fields["kinds"]}
-                else {"workloads": False}
-            )
-            for mode, selected, others in _by_mode(validate, narrowed, context.spec):
-                found = selections(selected, [*relevant, *others], [*WRITES, "DELETE"])
-                specs += [mode | selection | on_workloads | {"rules": named} for selection in found]
+def _validation(source: _Source, validate: models.Validate) -> Translation:
+    rule, matches, excludes, variables, context = source
+    applies = outcome(rule.preconditions, variables)
+    formula = validations.refusal(applies, validate, variables, context.fails_open)
+    on_pods = [each for each in matches if "Pod" in each.fields["kinds"]]
+    if on_pods and context.has_autogen and _depends_on_user(on_pods, formula, ()):
+        raise Declined(_BY_USER)
+    message, specs = {"message": variables.prose(validate.message)} if validate.message else {}, []
+    for criteria, case in (each for match in matches for each in _cases(match, formula, source, validate)):
+        kinds, operations = criteria.fields["kinds"], set(criteria.fields["operations"])
+        shapes = Shapes.of(kinds, context.lookup, variables.shapes.declared)
+        if security := validate.pod_security:
+            standard = security.model_dump(include={"level", "version"}, exclude_defaults=True)
+            rules = [where_for(case, shapes) | {"podSecurity": standard}]
+        else:
+            rules = rules_refusing(case, shapes)
+        body: JsonObject = {"workloads": False} if {"Pod", "*"} & {*kinds} and not context.has_autogen else {}
+        names = [rule.name, *(f"{rule.name}-{number + 2}" for number in range(len(rules)))]
+        body["rules"] = [{"name": name} | each | message for name, each in zip(names, rules, strict=False)]
+        relevant = [each for each in excludes if operations & {*each.fields.get("operations", OPERATIONS)}]
+        for mode, selected, others in _by_mode(validate, criteria, context.spec):
+            specs += [mode | each | body for each in selections(selected, [*relevant, *others], OPERATIONS)]
     if not specs:
         raise Declined("it never refuses an object")
-    return Translation(
-        "ValidationPolicy",
-        specs,
-        (),
-        check_ids(validate.pod_security.exclude if validate.pod_security else ()),
-    )
+    skipped = check_ids(validate.pod_security.exclude) if validate.pod_security else ()
+    return Translation("ValidationPolicy", specs, (), skipped)
 
 
-def _by_mode(
-    validate: models.Validate, criteria: Criteria, spec: models.Spec
-) -> Iterator[tuple[JsonObject, list[Criteria], list[Criteria]]]:
-    """Each `mode`, with what it is for and what it is not. The first override for a namespace counts."""
+def _cases(match: Criteria, formula: Formula, source: _Source, validate: models.Validate) -> Iterator[_Case]:
+    """Splits the kinds and operations where the formula differs for them."""
+    barred = [op for e in source.excludes if [*e.fields] == ["operations"] for op in e.fields["operations"]]
+    groups: dict[tuple[Formula, tuple[str, ...]], list[str]] = {}
+    for kind in match.fields["kinds"]:
+        own = validations.for_kind(formula, kind, source.variables.shapes)
+        cases = validations.by_operation(own, match.fields.get("operations", ()), validate.deny)
+        for case in dict.fromkeys(cases.values()):
+            if operations := tuple(each for each in cases if cases[each] == case and each not in barred):
+                groups.setdefault((case, operations), []).append(kind)
+    for (case, operations), kinds in groups.items():
+        yield match._replace(fields=match.fields | {"kinds": kinds, "operations": list(operations)}), case
+
+
+def _by_mode(validate: models.Validate, criteria: Criteria, spec: models.Spec) -> Iterator[_Mode]:
+    """The first override for a namespace counts."""
 
     def mode(action: str) -> JsonObject:
         return {} if action.lower() == "enforce" else {"mode": "Warn" if spec.emit_warning else "Audit"}
@@ -174,12 +169,10 @@ def _by_mode(
         overrides.pop()
     earlier: list[Criteria] = []
     for override in overrides:
-        if any("?" in name for name in override.namespaces) or not (
-            override.namespaces or override.namespace_selector
-        ):
+        fields = override.model_dump(by_alias=True, exclude={"action"}, exclude_defaults=True)
+        if not fields or "?" in str(override.namespaces):
             raise Declined("an override of its action needs `namespaces` without `?`, or a selector")
-        fields = {"namespaces": override.namespaces, "namespaceSelector": override.namespace_selector}
-        scope = Criteria({name: value for name, value in fields.items() if value})
+        scope = Criteria(fields)
         yield mode(override.action), intersection([criteria], [scope]), list(earlier)
         earlier.append(scope)
     yield usual, [criteria], earlier

@@ -4,20 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from kubegraft.convert.declining import Declined
-from kubegraft.convert.kyverno import comparing, images
+from kubegraft.convert.kyverno import comparing, images, terms
 from kubegraft.convert.kyverno.functions import literally
-from kubegraft.convert.kyverno.terms import (
-    Constant,
-    Fallback,
-    Field,
-    Guarded,
-    Images,
-    Listed,
-    Parsed,
-    Replaced,
-    Term,
-    Text,
-)
+from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Images, Parsed, Replaced, Term, Text
 from kubegraft.convert.locations import Copy, Join
 from kubegraft.convert.logic import ALWAYS, negation
 from kubegraft.convert.shapes import Shapes
@@ -34,7 +23,7 @@ def value_of(term: Term, shapes: Shapes) -> Json:
             return value
         case Field(path):
             return Copy(path)
-        case Listed() | Guarded() if found := comparing.gathered(term, shapes):
+        case terms.Listed() | terms.Guarded() if found := comparing.gathered(term, shapes):
             return Copy(found)
         case Parsed(path):
             return Copy(path, as_type="json")
@@ -44,10 +33,8 @@ def value_of(term: Term, shapes: Shapes) -> Json:
             return _text((term,), shapes)
         case Text(parts):
             return _text(parts, shapes)
-        case Replaced(Text([subject]), pattern, replacement):
+        case Replaced(Text([subject]) | Fallback(subject, Constant("null"), True), pattern, replacement):
             return value_of(Replaced(subject, pattern, replacement), shapes)
-        case Replaced(Fallback(first, Constant("null"), True), pattern, replacement):
-            return value_of(Replaced(first, pattern, replacement), shapes)
         case Replaced(Field(path), pattern, replacement):
             return Copy(path, None, pattern, replacement)
     raise Declined("no computed value gives this")
@@ -66,8 +53,7 @@ def _with_fallback(term: Fallback, shapes: Shapes) -> Json:
 
 
 def _choice(term: Fallback, first: Json, otherwise: Json, shapes: Shapes) -> Json:
-    counts = (comparing.is_there if term.only_from_null else comparing.is_truthy)(term.first, shapes)
-    counts = as_conditions(simplified(counts), shapes)
+    counts = as_conditions(simplified(comparing.is_kept(term, shapes)), shapes)
     return first if counts == ALWAYS else Choice([(counts, first), (negation(counts), otherwise)])
 
 
@@ -78,16 +64,14 @@ def _text(parts: tuple[Term, ...], shapes: Shapes) -> Json:
         raise Declined("it turns a list or a map into text")
 
     def spell(references: Mapping[Term, str]) -> str:
-        return "".join(
-            literally(_constant_text(p)) if isinstance(p, Constant) else references[p] for p in parts
-        )
+        return "".join(references[p] if p in variables else literally(_constant_text(p)) for p in parts)
 
     def with_first(term: Term) -> Json:
         return _text(tuple(term if part is variables[0] else part for part in parts), shapes)
 
     match variables:
         case []:
-            return "".join(_constant_text(part) for part in parts if isinstance(part, Constant))
+            return "".join(map(_constant_text, parts))
         case [Replaced() as only] if len(parts) == 1:
             return value_of(only, shapes)
         case [Field(path) as only] if len(parts) == 1 and shapes.type_at(path) in ("string", "quantity"):
@@ -96,12 +80,10 @@ def _text(parts: tuple[Term, ...], shapes: Shapes) -> Json:
             return _choice(either, with_first(first), with_first(otherwise), shapes)
         case [Field(path) as only] if only in (parts[0], parts[-1]):
             return Copy(path, None, "^" if only == parts[-1] else "$", spell({only: ""}))
-        case [Field(path) as first, *others] if all(other == first for other in others):
-            return Copy(path, None, "(?s)^.*$", spell({first: "${0}"}))
         case [Images(path), *_] if all(isinstance(each, Images) and each.path == path for each in variables):
             used = [each.part for each in variables if isinstance(each, Images)]
             return images.rebuilt(path, used, lambda texts: spell({Images(path, p): texts[p] for p in used}))
-    pieces = [value_of(part, shapes) if part in variables else _text((part,), shapes) for part in parts]
+    pieces = [value_of(part, shapes) if part in variables else _constant_text(part) for part in parts]
     if any(isinstance(piece, Choice) for piece in pieces):
         raise Declined("it makes a text from several values that depend on conditions")
     # Where no schema says that a text is expected, `$as` tells a `$join` from a plain key.
@@ -109,7 +91,7 @@ def _text(parts: tuple[Term, ...], shapes: Shapes) -> Json:
     return Join((), parts=tuple(replace(p, as_type=as_type) if isinstance(p, Copy) else p for p in pieces))
 
 
-def _constant_text(constant: Constant) -> str:
-    if (text := as_text(constant.value)) is None:
+def _constant_text(term: Term) -> str:
+    if not isinstance(term, Constant) or (text := as_text(term.value)) is None:
         raise Declined("it turns a list, a map or a null into text")
     return text

@@ -5,25 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from kubegraft.convert.declining import Declined, understood
-from kubegraft.convert.kyverno import lookups, models
+from kubegraft.convert.kyverno import lookups, models, terms
 from kubegraft.convert.kyverno.comparing import is_there
 from kubegraft.convert.kyverno.expressions import Reader
 from kubegraft.convert.kyverno.functions import FIRST_MASK, LAST_MASK, MASK
-from kubegraft.convert.kyverno.terms import (
-    Branch,
-    Constant,
-    Fallback,
-    Field,
-    Guarded,
-    Images,
-    Index,
-    Listed,
-    Needing,
-    Replaced,
-    Term,
-    Text,
-    Unavailable,
-)
+from kubegraft.convert.kyverno.terms import Constant, Field, Index, Listed, Replaced, Term, Text, Unavailable
 from kubegraft.convert.kyverno.values import value_of
 from kubegraft.convert.locations import ITEM, Location
 from kubegraft.convert.logic import ALWAYS, Formula, all_of, reads
@@ -39,7 +25,7 @@ _LARGEST_TERM = 100_000
 _USER, _ACCOUNT = Field(("request", "userInfo", "username")), "^(?:system:serviceaccount:([^:]*):([^:]*)|.*)$"
 _BUILT_IN: dict[str, Term] = {
     "request": Field(("request",)),
-    "images": Images(),
+    "images": terms.Images(),
     "serviceAccountName": Replaced(_USER, _ACCOUNT, "${2}"),
     "serviceAccountNamespace": Replaced(_USER, _ACCOUNT, "${1}"),
 }
@@ -65,7 +51,7 @@ class Variables:
         for entry in entries:
             try:
                 found = inner._context_entry(entry)
-                term: Term = Needing(inner.take_needs(), found)
+                term: Term = terms.Needing(inner.take_needs(), found)
                 # An entry can use the previous one twice, so terms could grow exponentially.
                 if len(repr(term)) > _LARGEST_TERM:
                     raise Declined("it is too large")
@@ -99,7 +85,7 @@ class Variables:
         if isinstance(value, str):
             return self.unmasked(self.masked(value), typed=True)
         if isinstance(value, list) and "{{" in str(value):
-            return Listed(tuple(Branch((), ALWAYS, self.term(item)) for item in value))
+            return Listed(tuple(terms.Branch((), ALWAYS, self.term(item)) for item in value))
         constant = _in_texts(value, self.value, self.key)
         if not all(isinstance(leaf, str | float | int | list | dict | None) for _, leaf in leaves(constant)):
             raise Declined("a list or a map that holds variables can only be a patch's value")
@@ -208,8 +194,8 @@ class Variables:
             self._needs.append(is_there(term, self.shapes))
             return term
         if (needs := self.take_needs()) != is_there(term, self.shapes):
-            term = term if needs == ALWAYS else Guarded(needs, term)
-        return Fallback(term, self.term(variable.default), only_from_null=True)
+            term = term if needs == ALWAYS else terms.Guarded(needs, term)
+        return terms.Fallback(term, self.term(variable.default), only_from_null=True)
 
     def _without_item(self) -> dict[str, Term]:
         """The variables, with those that read the current loop's element made unavailable."""

@@ -1,4 +1,4 @@
-"""The groups of well-known custom kinds. Kyverno asks the cluster, so its policies often name no group."""
+"""The groups of well-known custom kinds, for where a kind is named and no cluster or CRD can be asked."""
 
 _KINDS = {
     "apps.openshift.io": "DeploymentConfig",
