@@ -120,7 +120,7 @@ class Imported:
         """By their names in Kyverno, where a rule that became several has no number."""
         names = [rule["name"] for policy in self.policies for rule in policy["spec"].get("rules", ())]
         text = "\n".join(each.message for each in self.simulated(obj).decision.findings)
-        broken = [name for name in names if re.search(rf"(^|\s){re.escape(name)}: ", text)]
+        broken = [name for name in names if re.search(rf"(^|\s){re.escape(name)}(:|/| \()", text)]
         return {*broken, *(re.sub(r"-\d$", "", name) for name in broken)}
 
 

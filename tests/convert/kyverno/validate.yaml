@@ -49,6 +49,8 @@ custom: {kinds: [AppProject], validate: {pattern: {spec: {description: "?*", orp
 # Conditions
 equals: {validate: {deny: {conditions: [{key: "{{ request.object.spec.serviceAccountName || '' }}", operator: Equals, value: "def*"}]}}}
 not-equals-without-default: {validate: {deny: {conditions: [{key: "{{ request.object.spec.priorityClassName }}", operator: NotEquals, value: low}]}}}
+null-key: {validate: {deny: {conditions: [{key: '{{ request.object.spec.priorityClassName || "" }}', operator: NotEquals, value: low}]}}}
+null-operand: {validate: {deny: {conditions: [{key: "{{ request.object.metadata.name }}", operator: NotEquals, value: '{{ request.object.metadata.labels.app || "" }}'}]}}}
 fails-open: {spec: {failurePolicy: Ignore}, validate: {deny: {conditions: [{key: "{{ request.object.spec.priorityClassName }}", operator: NotEquals, value: high}]}}}
 boolean: {validate: {deny: {conditions: [{key: "{{ request.object.spec.hostNetwork || `false` }}", operator: Equals, value: true}]}}}
 false-falls-back: {validate: {deny: {conditions: [{key: "{{ request.object.spec.automountServiceAccountToken || `true` }}", operator: NotEquals, value: false}]}}}

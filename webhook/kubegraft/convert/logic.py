@@ -21,7 +21,7 @@ from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.expressions.conditions import NEGATIONS, Condition
 from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.slots import Slot
-from kubegraft.policy.validation.compiling import margin_to
+from kubegraft.policy.validation.comparing import margin_to
 from kubegraft.policy.values import as_text
 
 MAX_ALTERNATIVES = 16

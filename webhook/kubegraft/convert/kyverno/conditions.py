@@ -79,7 +79,7 @@ def _outcome(condition: models.Condition, variables: Variables) -> Outcome:
             holds = _membership(key, operator, value, shapes)
         elif operator in ("equals", "notequals"):
             equal = comparing.related(key, "Like", value, shapes)
-            holds = equal if operator == "equals" else negation(equal)
+            holds = equal if operator == "equals" else all_of(is_there(key, shapes), negation(equal))
         elif ordering := _ORDERINGS.get(operator.removeprefix("duration")):
             holds = _ordering(key, ordering, value, shapes, in_seconds=operator.startswith("duration"))
         else:
