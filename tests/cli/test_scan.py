@@ -140,6 +140,13 @@ def test_fix_leaves_what_needs_a_restart_and_what_is_not_enforced_and_makes_up_n
     assert (result.exit_code, stored["labels"], stored.get("annotations")) == (1, {"a": "b"}, None)
 
 
+def test_fix_makes_no_change_that_a_rule_would_refuse(space):
+    space.add("a")
+    rule = "match: {kinds: [ConfigMap]}, rules: [{forbid: {metadata: {labels: {team: shop}}}}]"
+    result = space.scan([TEAM, policy_yaml("rule", rule, "ValidationPolicy")], "--fix --yes")
+    assert (result.exit_code, space.labels("a")) == (1, {})
+
+
 def test_fix_never_overwrites_what_someone_changed_after_the_plan(space, monkeypatch):
     for name in ("elsewhere", "same-field", "deleted", "recreated"):
         space.add(name, team="old")

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.workloads import controller_of, is_mirror
+from kubegraft.manifests.inputs import Identity
 from kubegraft.scan.results import Item, Reference, ScanFinding, Verdict
 
-_MADE = {("v1", "Pod"), ("apps/v1", "ReplicaSet"), ("batch/v1", "Job")}
+#: The group and kind of what workloads' controllers make.
+MADE = (("", "Pod"), ("apps", "ReplicaSet"), ("batch", "Job"))
 
 
 class Owners:
@@ -21,7 +23,7 @@ class Owners:
 
     def add(self, obj: JsonObject) -> Reference | None:
         """Returns the object's controller, if the object is one that workloads make."""
-        if (obj["apiVersion"], obj["kind"]) not in _MADE or is_mirror(obj) or not (it := controller_of(obj)):
+        if Identity.of(obj)[:2] not in MADE or is_mirror(obj) or not (it := controller_of(obj)):
             return None
         controller = Reference(it["apiVersion"], it["kind"], it["name"], it["uid"])
         if obj["kind"] == "Pod":

@@ -33,6 +33,13 @@ class Judge:
         #: Those that can find fault with a stored object.
         self.policies = [each for each in policies if user.username or not each.is_about_a_change]
         self._for_stored = replace(snapshot, policies=PolicySet(self.policies))
+        # Most of a scan's time would go on explaining violations that an update keeps, only to excuse them.
+        unless_created = [
+            each
+            for each in self.policies
+            if not (isinstance(each, ValidationPolicy) and "CREATE" in each.match.operations)
+        ]
+        self._for_looking = replace(snapshot, policies=PolicySet(unless_created))
         # Who makes a built-in workload's Pods is known, so every policy has its say on them.
         self._for_made = snapshot
         self._rule_names = {each.key: each.rule_names for each in policies}
@@ -40,9 +47,13 @@ class Judge:
             each.name for each in snapshot.policies.of_kind(ValidationPolicy) if not each.judges_workloads
         }
 
-    def update(self, obj: JsonObject) -> Simulation:
-        """Of the object with itself, which shows what can change in place."""
-        return self._simulator(self._for_stored).write(obj, obj, stored=True)
+    def update(self, obj: JsonObject, *, to_write: bool = True) -> Simulation:
+        """Of the object with itself, which shows what can change in place.
+
+        Unless it is `to_write`, it leaves to `item` the rules that judge a creation too.
+        """
+        snapshot = self._for_stored if to_write else self._for_looking
+        return self._simulator(snapshot).write(obj, obj, stored=True)
 
     def item(self, obj: JsonObject, update: Simulation, *, follow: bool) -> Item:
         """With `follow`, the object is a workload, and is followed to its next Pod."""

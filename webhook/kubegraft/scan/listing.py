@@ -21,12 +21,10 @@ from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.kinds import ANY, Kind, is_builtin_group
 from kubegraft.policy.models import API_VERSION, GROUP
 from kubegraft.policy.registry import KINDS
+from kubegraft.scan.grouping import MADE
 from kubegraft.scan.results import Gap
 
 REPORTS_GROUP = "openreports.io"
-
-#: What workloads' controllers make.
-_MADE = (("", "v1", "Pod"), ("apps", "v1", "ReplicaSet"), ("batch", "v1", "Job"))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -118,7 +116,9 @@ def targets(
 ) -> Iterator[Target]:
     """A subject that is about what controllers make brings in every kind of workload."""
     about_made = [
-        each.name for each in subjects if any(kind.covers(*made) for kind in each.kinds for made in _MADE)
+        each.name
+        for each in subjects
+        if any(kind.covers(group, "v1", made) for kind in each.kinds for group, made in MADE)
     ]
     groups = {kind.group for each in subjects for kind in each.kinds}
     if about_made or ANY in groups:

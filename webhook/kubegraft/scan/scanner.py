@@ -114,7 +114,7 @@ class Scanner(contextlib.ExitStack):
 
     def _add(self, target: listing.Target, obj: JsonObject) -> None:
         self.scanned += 1
-        simulation = self._judge.update(obj)
+        simulation = self._judge.update(obj, to_write=self._with_plans)
         item = self._judge.item(obj, simulation, follow=target.follow)
         item.workload = self._owners.add(obj)
         entry, update, resource = Entry(item), simulation.decision, target.resource
