@@ -6,8 +6,8 @@ import click
 import pytest
 
 from tests.cli.commands import kubegraft, write
-from tests.harness.objects import deployment, pod, policy_yaml
-from tests.harness.processes import free_port
+from tests.harness.objects import deployment, manifest, pod, policy_yaml
+from tests.harness.processes import free_port, wait_until
 from tests.harness.scanning import Namespace
 
 TEAM = policy_yaml(
@@ -181,6 +181,25 @@ def test_what_may_not_be_listed_or_written_is_reported_and_the_rest_is_done(spac
     assert result.exit_code == 2
     assert "error: cannot list deployments" in result.stderr
     assert 'not fixed: configmaps "a" is forbidden' in result.stdout
+
+
+@pytest.mark.slow
+def test_an_api_that_is_down_is_a_warning_unless_a_policy_names_it(space, request):
+    spec = {"group": "down.test", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1}
+    spec["service"] = {"namespace": space.name, "name": "absent"}
+    service = manifest("apiregistration.k8s.io/v1", "APIService", "v1.down.test", spec=spec)
+    space.plane.kubectl("create", "-f-", input=service)
+    request.addfinalizer(lambda: space.plane.kubectl("delete", "apiservice/v1.down.test"))
+    wait_until(lambda: space.plane.api("GET", "/apis/down.test/v1").status_code == 503, "the API to be down")
+    for policy, status, label in (
+        (MIRROR, 0, "warning"),
+        (TEAM.replace("ConfigMap", "down.test/A"), 2, "error"),
+    ):
+        result = space.scan([policy])
+        assert (result.exit_code, result.stderr) == (
+            status,
+            f"{label}: the API group down.test does not answer\n",
+        )
 
 
 def test_a_misspelt_namespace_is_an_error(space):

@@ -7,5 +7,5 @@ def test_a_scan_with_gaps_never_says_that_all_is_well(capsys):
     print_summary([], 0, [Gap("", (), is_expected=True)])
     assert capsys.readouterr().out.splitlines() == [
         "0 objects scanned: incomplete after 1 error",
-        "0 objects scanned: 1 kind may not be listed",
+        "0 objects scanned: incomplete after 1 warning",
     ]

@@ -1,7 +1,5 @@
 """`kubegraft scan`: which live objects the policies would change or refuse."""
 
-import contextlib
-
 import click
 from click.core import ParameterSource
 
@@ -11,11 +9,9 @@ from kubegraft.cli.flags.authorization import AuthorizationFlags, authorization_
 from kubegraft.cli.flags.cluster import connection_flags
 from kubegraft.cli.flags.inputs import SKIPPED_NAMESPACES, identity_flags, no_policy_in, policies_flag
 from kubegraft.cluster.options import ClusterConfig
-from kubegraft.core.errors import InputError
 from kubegraft.kube.identities import impersonated_user
 from kubegraft.kube.request import UserInfo
 from kubegraft.policy.loading import compile_policies
-from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.scan.results import Gap
 
@@ -81,7 +77,7 @@ def scan(
     """
     # The kubernetes client takes most of a second to import, which --help should not wait for.
     from kubegraft.cli import scan_report
-    from kubegraft.cluster.client import KUBECTL_RETRIES, Client, ClusterError
+    from kubegraft.cluster.installed import connected
     from kubegraft.scan import listing, publishing, reports
     from kubegraft.scan.judging import Judge
     from kubegraft.scan.scanner import Scanner
@@ -104,45 +100,39 @@ def scan(
         privileged=is_given and not guards.allow_privileged, portal_net=bool(guards.portal_nets)
     )
     is_data = output in ("json", "report")
-    try:
-        with contextlib.closing(Client(connection or ClusterConfig(), retries=KUBECTL_RETRIES)) as client:
-            client.get("/api")  # fails with the cause, where a lookup would leave it out
-            lookup = listing.ScanLookup(client)
-            if namespace:
-                listing.require_namespace(namespace, lookup)
-            if publish:
-                publishing.require_crds(lookup)
-            if policy_paths:
-                policies, gaps = compile_policies(documents, lookup), list[Gap]()
+    with connected(connection) as client:
+        lookup = listing.ScanLookup(client)
+        if namespace:
+            listing.require_namespace(namespace, lookup)
+        if publish:
+            publishing.require_crds(lookup)
+        if policy_paths:
+            policies, gaps = compile_policies(documents, lookup), list[Gap]()
+        else:
+            policies, gaps = listing.stored_policies(client, lookup)
+        # Once the last policy is deleted, its reports still have to go.
+        if not policies and (policy_paths or not (gaps or guarded or publish)):
+            raise no_policy_in(policy_paths or [client.server])
+        policies, unserved = listing.with_lookups_served(policies, lookup)
+        judge = Judge(Snapshot(PolicySet(policies), authorizer, guards), lookup, caller)
+        subjects = listing.subjects_of(policies, {*judge.policies}) + guarded
+        with Scanner(client, judge, with_plans=fix, ignore_forbidden=ignore_forbidden) as scanner:
+            scanner.gaps += gaps + unserved
+            scan_report.read(scanner, listing.targets(subjects, selection, client, lookup), selection)
+            items = scan_report.fix_if_confirmed(scanner, client.destination, ask=not yes, err=is_data)
+            if output == "json":
+                scan_report.print_json(items, scanner.scanned, scanner.gaps)
+            elif output == "report":
+                scan_report.print_reports(items, scanner.gaps, selection)
             else:
-                policies, gaps = listing.stored_policies(client, lookup)
-            # Once the last policy is deleted, its reports still have to go.
-            if not policies and (policy_paths or not (gaps or guarded or publish)):
-                raise no_policy_in(policy_paths or [client.server])
-            policies, unserved = listing.with_lookups_served(policies, lookup)
-            judge = Judge(Snapshot(PolicySet(policies), authorizer, guards), lookup, caller)
-            subjects = listing.subjects_of(policies, {*judge.policies}) + guarded
-            with Scanner(client, judge, with_plans=fix, ignore_forbidden=ignore_forbidden) as scanner:
-                scanner.gaps += gaps + unserved
-                scan_report.read(scanner, listing.targets(subjects, selection, client, lookup), selection)
-                items = scan_report.fix_if_confirmed(scanner, client.destination, ask=not yes, err=is_data)
-                if output == "json":
-                    scan_report.print_json(items, scanner.scanned, scanner.gaps)
-                elif output == "report":
-                    scan_report.print_reports(items, scanner.gaps, selection)
-                else:
-                    scan_report.print_table(items, wide=output == "wide")
-                    scan_report.print_summary(items, scanner.scanned, scanner.gaps)
-                has_failed = not all(gap.is_expected for gap in scanner.gaps)
-                if publish:
-                    publisher = publishing.Publisher(client, selection, scanner.gaps)
-                    scan_report.publish(
-                        publisher, reports.by_namespace(items, scanner.gaps, namespace), err=is_data
-                    )
-                    has_failed |= bool(publisher.errors)
-                is_left = not publish and any(
-                    it.result.needs_attention for item in items for it in item.findings
+                scan_report.print_table(items, wide=output == "wide")
+                scan_report.print_summary(items, scanner.scanned, scanner.gaps)
+            has_failed = not all(gap.is_expected for gap in scanner.gaps)
+            if publish:
+                publisher = publishing.Publisher(client, selection, scanner.gaps)
+                scan_report.publish(
+                    publisher, reports.by_namespace(items, scanner.gaps, namespace), err=is_data
                 )
-    except (ClusterError, LookupFailed) as error:
-        raise InputError(str(error)) from None
+                has_failed |= bool(publisher.errors)
+            is_left = not publish and any(it.result.needs_attention for item in items for it in item.findings)
     click.get_current_context().exit(2 if has_failed else int(is_left))

@@ -43,13 +43,16 @@ _SUMMARIES = {
 }
 
 
-def read(scanner: Scanner, targets: Iterable[Target], selection: Selection) -> None:
+def read(scanner: Scanner, targets: Iterable[Target | Gap], selection: Selection) -> None:
     with _progress_bar() as bar:
 
         def on_page(count: int, left: int | None) -> None:
             bar.update(task, completed=count, total=None if left is None else count + left)
 
         for target in targets:
+            if isinstance(target, Gap):
+                scanner.gaps.append(target)
+                continue
             task = bar.add_task(target.resource.plural, total=None)
             scanner.read(target, selection, on_page)
             bar.remove_task(task)
@@ -158,8 +161,8 @@ def print_summary(items: Iterable[Item], scanned: int, gaps: Sequence[Gap]) -> N
     parts = [f"{totals[result]:,} {words}" for result, words in _SUMMARIES.items() if totals[result]]
     if errors := sum(not gap.is_expected for gap in gaps):
         parts.append(f"incomplete after {counted(errors, 'error')}")
-    if forbidden := len(gaps) - errors:
-        parts.append(f"{counted(forbidden, 'kind')} may not be listed")
+    elif gaps:
+        parts.append(f"incomplete after {counted(len(gaps), 'warning')}")
     note(f"{counted(scanned, 'object')} scanned", ", ".join(parts) or "nothing to change or refuse")
 
 

@@ -6,20 +6,20 @@ import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from kubegraft.cluster.client import ApiError, Client, NotFound, resource_path
+from kubegraft.cluster.client import ApiError, Client, resource_path
+from kubegraft.cluster.installed import stored_documents
 from kubegraft.cluster.lookup import ClusterLookup
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.controllers import WORKLOADS
 from kubegraft.kube.pod_templates import declared_pod_specs
 from kubegraft.kube.request import GroupVersionKind, GroupVersionResource
-from kubegraft.manifests import Document
 from kubegraft.patch.resources import ApiResource
 from kubegraft.policy.base import Policy
 from kubegraft.policy.loading import compile_policy
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.kinds import ANY, Kind, is_builtin_group
-from kubegraft.policy.models import API_VERSION, GROUP
+from kubegraft.policy.models import GROUP
 from kubegraft.policy.registry import KINDS
 from kubegraft.scan.grouping import MADE
 from kubegraft.scan.results import Gap
@@ -87,14 +87,12 @@ def require_namespace(name: str, lookup: Lookup) -> None:
 def stored_policies(client: Client, lookup: Lookup) -> tuple[list[Policy], list[Gap]]:
     """One that does not load is a gap, and does not stop the others."""
     policies, gaps = [], []
-    for kind in KINDS.values():
-        with contextlib.suppress(NotFound):  # kubegraft is not installed
-            for item in client.items(resource_path(API_VERSION, kind.plural)):
-                name = item["metadata"]["name"]
-                try:
-                    policies.append(compile_policy(Document(item, ""), lookup))
-                except InputError as error:
-                    gaps.append(Gap(f"{item['kind']} {name} is left out: {error}", (name,)))
+    for document in stored_documents(client):
+        try:
+            policies.append(compile_policy(document, lookup))
+        except InputError as error:
+            kind, name = document.value["kind"], document.value["metadata"]["name"]
+            gaps.append(Gap(f"{kind} {name} is left out: {error}", (name,)))
     return policies, gaps
 
 
@@ -113,28 +111,33 @@ def with_lookups_served(policies: Iterable[Policy], lookup: Lookup) -> tuple[lis
 
 def targets(
     subjects: Sequence[Subject], selection: Selection, client: Client, lookup: Lookup
-) -> Iterator[Target]:
+) -> Iterator[Target | Gap]:
     """A subject that is about what controllers make brings in every kind of workload."""
     about_made = [
         each.name
         for each in subjects
         if any(kind.covers(group, "v1", made) for kind in each.kinds for group, made in MADE)
     ]
-    groups = {kind.group for each in subjects for kind in each.kinds}
-    if about_made or ANY in groups:
-        groups = {"", *(group["name"] for group in client.get("/apis")["groups"])}
-    for group in sorted(groups - {GROUP}):
-        for resource in lookup.resources(group):
+    for group in sorted({"", *(each["name"] for each in client.get("/apis")["groups"])} - {GROUP}):
+        in_group = [each.name for each in subjects if any(it.group in (group, ANY) for it in each.kinds)]
+        if not (in_group or about_made):
+            continue
+        if not (resources := lookup.resources(group)):
+            # An aggregated API, such as the metrics server's, is an error only where a policy names it.
+            is_named = any(kind.group == group for each in subjects for kind in each.kinds)
+            names = tuple(dict.fromkeys(in_group + about_made))
+            yield Gap(f"the API group {group} does not answer", names, group, ANY, is_expected=not is_named)
+        for resource in resources:
             if not {"list", "update"} <= {*resource.verbs}:
                 continue
-            names = [
+            matching = [
                 each.name
                 for each in subjects
                 if each.judges_stored and any(_selects(kind, resource) for kind in each.kinds)
             ]
             follow = bool(about_made) and _is_workload(resource, selection, client, lookup)
-            if names or follow:
-                yield Target(resource, tuple(dict.fromkeys(names + about_made * follow)), follow)
+            if matching or follow:
+                yield Target(resource, tuple(dict.fromkeys(matching + about_made * follow)), follow)
 
 
 def _is_workload(resource: ApiResource, selection: Selection, client: Client, lookup: Lookup) -> bool:

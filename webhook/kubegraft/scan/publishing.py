@@ -35,8 +35,7 @@ class Publisher:
         self.errors: list[str] = []
         self._client = client
         self._selection = selection
-        self._unseen_kinds = {(gap.group, gap.kind) for gap in gaps if gap.kind}
-        self._unseen_policies = {name for gap in gaps if not gap.kind for name in gap.policies}
+        self._gaps = gaps
 
     def publish(self, found: Iterable[tuple[str, Iterator[JsonObject]]]) -> Iterator[JsonObject]:
         """Takes each namespace's results, and yields each report as it now stands."""
@@ -98,5 +97,8 @@ class Publisher:
         else:
             is_selected = bool(namespace) or not self._selection.namespace
         is_gap = not kind[1]  # each scan tells of its own
-        is_missed = kind in self._unseen_kinds or result.get("policy") in self._unseen_policies
+        is_missed = any(
+            result.get("policy") in gap.policies and (gap.group, gap.kind) in (kind, (kind[0], "*"), ("", ""))
+            for gap in self._gaps
+        )
         return not is_selected or (is_missed and not is_gap)

@@ -81,10 +81,10 @@ class Item(msgspec.Struct, rename="camel", omit_defaults=True):
 
 
 class Gap(NamedTuple):
-    """A kind that could not be listed or, with no kind, a policy that was left out."""
+    """A kind that could not be listed, which may be `*`. With no kind, a policy that was left out."""
 
     message: str
     policies: tuple[str, ...]
     group: str = ""
     kind: str = ""
-    is_expected: bool = False  # under --ignore-forbidden
+    is_expected: bool = False  # and so a warning, not an error
