@@ -34,7 +34,7 @@ def test_the_demo_patches_refuses_stays_up_on_request_and_cleans_up_on_ctrl_c(tm
 
     assert "mirror.example.com/hub/library/nginx:1.27" in demo.log
     assert re.search(r"- +image: nginx:1.27 +# baseline", demo.log)
-    assert "not by a policy" not in demo.log
+    assert "# not by" not in demo.log
     assert re.search(
         r'ValidationPolicy "limits" refuses Deployment "batch":\n.*2Gi.*\n.*hostNetwork', demo.log
     )

@@ -97,6 +97,24 @@ def test_explain_says_what_happened_and_what_has_changed_since(release, run):
     release.plane.kubectl("delete", "pods", "applied", "created")
 
 
+def test_explain_prints_no_value_of_a_secret(release, run):
+    copy = {"$from": "object.data.password"}
+    release.enforce(
+        policy(
+            "copy",
+            "Secret",
+            steps=[{"ensure": {"data": {"b": copy}, "metadata": {"annotations": {"c": copy}}}}],
+        )
+    )
+    release.plane.kubectl(
+        "apply", "-f-", input=named("v1", "Secret", "db", stringData={"password": "hunter2"})
+    )
+    release.plane.kubectl("patch", "secret/db", "-p", '{"stringData": {"password": "hunter3"}}')
+    printed = run("explain secret/db").output + run("explain secret/db -o json").output
+    assert ("# copy" in printed, "hunter" in printed, "aHVudGVy" in printed) == (True, False, False)
+    release.plane.kubectl("delete", "secret/db")
+
+
 def test_a_controllers_pod_is_named_by_its_workload(release, replica):
     release.enforce(policy("by-workload", **NO_HOST))
     owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-7d4", "uid": "1", "controller": True}

@@ -93,10 +93,15 @@ def _changes_more(finding: Finding) -> bool:
 def _with(obj: JsonObject, names: set[str]) -> JsonObject:
     metadata = obj.get("metadata") or {}
     annotations = (metadata.get("annotations") or {}) | {PATCHED_BY: ",".join(sorted(names))}
-    size = sum(len(key) + len(str(value).encode()) for key, value in annotations.items())
-    if not names or size > _MAX_ANNOTATIONS:
+    if not names or _are_too_long(annotations):
         return without(obj)
     return obj | {"metadata": metadata | {"annotations": annotations}}
+
+
+def _are_too_long(annotations: JsonObject) -> bool:
+    if len(msgspec.json.encode(annotations)) <= _MAX_ANNOTATIONS:  # quicker, and never less
+        return False
+    return sum(len(f"{key}{value}".encode()) for key, value in annotations.items()) > _MAX_ANNOTATIONS
 
 
 def _disowned(obj: JsonObject) -> JsonObject:

@@ -14,6 +14,7 @@ from kubegraft.cli.flags.inputs import policies_flag
 from kubegraft.cli.output import note
 from kubegraft.cluster.kubeconfig import has_current_context
 from kubegraft.cluster.options import ClusterConfig
+from kubegraft.core.errors import InputError, Problem
 from kubegraft.core.findings import Mode, Source
 from kubegraft.core.suggestions import closest
 from kubegraft.kube.identities import impersonated_user
@@ -78,7 +79,11 @@ def can_i(
     caller, namespace = impersonated_user(user, groups), "" if all_namespaces else namespace
     if from_cluster or (not authorization.mode and (connection or has_current_context())):
         question = _Question(caller, verb, resource, namespace, subresource)
-        allowed, reasons = _ask_cluster(question, connection, own_namespace, authorization, policy_paths)
+        try:
+            allowed, reasons = _ask_cluster(question, connection, own_namespace, authorization, policy_paths)
+        except InputError as error:
+            remedy = Problem("the cluster gave no answer; to ask none, give only --authorization-mode")
+            raise InputError([*error.problems, remedy]) from None
     elif policy_paths:
         raise click.UsageError("--policies goes with --from-cluster")
     else:

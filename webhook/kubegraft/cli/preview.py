@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import click
+from click.core import ParameterSource
 
 from kubegraft import manifests
 from kubegraft.admission import wording
@@ -126,7 +127,7 @@ def preview(
         if policy_paths and not any(map(is_meant_as_policy, beside)):
             raise no_policy_in(policy_paths)
         beside = installed.policy_documents(client, beside)
-    elif connection:
+    elif connection and _is_on_the_command_line("in_cluster", "kubeconfig", "context", "server"):
         raise click.UsageError("a cluster is asked only with --from-cluster")
     else:
         lookup = StaticLookup(
@@ -156,6 +157,10 @@ def preview(
     if admitted:
         print_objects(admitted, output, as_list=len(documents) > 1)
     click.get_current_context().exit(1 if printer.has_refusals else 0)
+
+
+def _is_on_the_command_line(*flags: str) -> bool:
+    return ParameterSource.COMMANDLINE in map(click.get_current_context().get_parameter_source, flags)
 
 
 def _policies(

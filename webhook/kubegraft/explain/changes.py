@@ -14,9 +14,11 @@ from kubegraft.kube.defaulting.builtin_admission import TOKEN_VOLUME_PREFIX
 from kubegraft.patch.last_applied import LAST_APPLIED
 from kubegraft.simulation.diffs import Line, authored_diff
 
+_SEVERAL = "*"  # the author of a line that leads to those of several policies
 _BOOKKEEPING = {
     PATCHED_BY,
     LAST_APPLIED,
+    "batch.kubernetes.io/job-tracking",
     "deployment.kubernetes.io/desired-replicas",
     "deployment.kubernetes.io/max-replicas",
     "deployment.kubernetes.io/revision",
@@ -52,9 +54,6 @@ def unexplained(lines: list[Line]) -> list[Line]:
     return found + [line for line in lines if line.sign == "-" and line.author and line.path in replaced]
 
 
-_SEVERAL = "*"
-
-
 def _key(line: Line) -> object:
     """Without indexes, which shift when another webhook adds an item."""
     return line.sign, line.text, tuple(step for step in line.path if type(step) is str)
@@ -65,6 +64,13 @@ def _comparable(obj: JsonObject, received: JsonObject) -> JsonObject:
     annotations = dig(obj, "metadata", "annotations") or {}
     metadata = {key: dig(obj, "metadata", key) for key in ("labels", "finalizers", "ownerReferences")}
     metadata["annotations"] = {key: it for key, it in annotations.items() if key not in _BOOKKEEPING}
+    metadata["finalizers"] = [each for each in metadata["finalizers"] or () if each not in _BOOKKEEPING]
+    if obj["kind"] == "Secret":  # some tools keep a copy of the whole object in an annotation
+        was = dig(received, "metadata", "annotations") or {}
+        metadata["annotations"] = {
+            key: "***" if was.get(key, it) == it else "*** (after)"
+            for key, it in metadata["annotations"].items()
+        }
     obj = {key: it for key, it in obj.items() if key != "status"}
     obj["metadata"] = {key: it for key, it in metadata.items() if it}
     if obj["kind"] == "Pod" and not dig(received, "spec", "nodeName"):

@@ -26,7 +26,9 @@ from kubegraft.policy.values import labels_of
 from kubegraft.simulation.diffs import Line
 from kubegraft.simulation.requests import request_for
 
-NO_POLICY = "not by a policy"
+_NO_POLICY = "not by a policy"
+# Without the annotation, a policy that is gone has left no trace.
+_NO_POLICY_OF_TODAY = "not by today's policies"
 
 
 @dataclass
@@ -71,14 +73,16 @@ class Explainer:
         replayed = as_received(replay.object or {}, schema, "CREATE") if replay.patch else received
         lines = attributed_diff(received, replayed, live, replay.findings)
 
-        changed = {name: when for name in names if (when := self._change_since(name, live)) is not None}
+        acting = names or [each.name for each in replay.findings if each.is_applied]
+        changed = {name: when for name in acting if (when := self._change_since(name, live)) is not None}
         left = unexplained(lines)
         for line in left:
             line.author = ""
         credited = {name for line in lines for name in line.author.split(", ")}
-        suspects = [name for name in names if name in changed or name not in credited]
+        suspects = [name for name in acting if name in changed or (name in names and name not in credited)]
+        otherwise = _NO_POLICY if names else _NO_POLICY_OF_TODAY
         for line in left:
-            line.author = f"perhaps {', '.join(suspects)}" if suspects else NO_POLICY
+            line.author = f"perhaps {', '.join(suspects)}" if suspects else otherwise
 
         notes = []
         if patched_by.is_from_a_client(live):

@@ -91,10 +91,17 @@ def _completed(made: JsonObject, live: JsonObject, owner: JsonObject) -> JsonObj
     text = msgspec.json.encode(made["spec"]).decode()
     if owner["kind"] == "StatefulSet":
         text = text.replace(f'{owner["metadata"]["name"]}-0"', f'{live["metadata"]["name"]}"')
-    text = text.replace(
-        f'"{UNKNOWN}"', f'"{dig(live, "spec", "nodeName") or actual.get("pod-template-hash")}"'
-    )
+    text = text.replace(f'"{UNKNOWN}"', f'"{actual.get("pod-template-hash") or _node_of(live)}"')
     return _identified(made | {"spec": msgspec.json.decode(text)}, live)
+
+
+def _node_of(pod: JsonObject) -> Json:
+    """The one that a DaemonSet has chosen, even if the Pod is not yet scheduled."""
+    affinity = ("spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+    match dig(pod, *affinity, "nodeSelectorTerms"):
+        case [{"matchFields": [{"values": [name]}, *_]}, *_]:
+            return name
+    return UNKNOWN
 
 
 def _owned(value: Json, records: list[JsonObject]) -> Json:
