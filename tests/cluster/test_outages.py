@@ -103,13 +103,13 @@ def test_an_invalid_policy_can_be_softened_and_its_last_good_version_obeys(relea
 
 
 def test_an_invalid_policy_can_be_made_to_fail_open(release):
-    steps = [{"json": [{"op": "remove", "path": "/data/absent"}]}]
-    release.enforce(failing := policy("failing", "ConfigMap", steps=steps))
-    release.store_unchecked(policy("failing", "ConfigMap", steps=steps, exlude=[]))
+    steps = [{"json": [{"op": "add", "path": "/spec/containers/7/image", "value": "app"}]}]
+    release.enforce(failing := policy("failing", "Pod", steps=steps))
+    release.store_unchecked(policy("failing", "Pod", steps=steps, exlude=[]))
     release.wait_for(failing, "Invalid")
-    assert not release.create(config_map()).ok
+    assert release.create(pod()).status_code == 500
     release.write("PATCH", path_of(failing), {"spec": {"failurePolicy": "Ignore"}}, content_type=MERGE_PATCH)
-    wait_until(lambda: release.create(config_map()).ok, "the milder failurePolicy")
+    wait_until(lambda: release.create(pod()).ok, "the milder failurePolicy")
 
 
 @pytest.mark.slow
