@@ -65,11 +65,11 @@ def own_samples(file="validate.yaml"):
         yield Sample(name, [policy | {"spec": spec | {"rules": [rule]}}], fitting, {})
 
 
-def known_difference(results, policy, obj):
-    """The row of "What differs" in docs/migrating.md that accounts for it, if one does."""
-    error = results.get("error", "")
-    if "foreach" in str(policy) and error.startswith("validation failure"):
-        return "an error for the last element of a foreach"
+def known_difference(policy, obj, others):
+    """The row of "What differs" in docs/migrating.md that accounts for a refusal of ours, if one does."""
+    lenient = policy | {"spec": policy["spec"] | {"failurePolicy": "Ignore"}}
+    if "foreach" in str(policy) and not judge.Imported(lenient, cluster=others).refuses(obj):
+        return "an error for an element before the last"
     return None
 
 
@@ -94,7 +94,8 @@ def differences(samples, count, seed, tally=None):
             tally["verdicts"] += 1
             tally["refusals"] += refused
             if ours.refuses(obj) != refused:
-                tally[known := known_difference(theirs, policy, obj) or "unexplained"] += 1
+                known = (not refused and known_difference(policy, obj, others)) or "unexplained"
+                tally[known] += 1
                 if known == "unexplained":
                     yield name, theirs, obj
 
@@ -124,6 +125,7 @@ def patch_differences(sample, count, seed, tally=None):
 
 def main(data, count=200, *names):
     folders = [*sorted(Path(data).glob("kyverno-validate/*")), *sorted(Path(data).glob("kyverno/*"))]
+    folders = [each for each in folders if not names or each.name in names]
     samples = [*map(public_sample, folders), *own_samples(), *own_samples("mutate.yaml")]
     samples = [each for each in samples if not names or each.name in names]
     samples = [each for each in samples if not judge.Imported(*each.policies).left_out]
@@ -138,7 +140,7 @@ def main(data, count=200, *names):
         smallest = {name: rest for name, *rest in sorted(run, key=lambda each: -len(str(each[2])))}
         for name, (theirs, obj) in smallest.items():
             print(f"{name}: Kyverno says {theirs}\n  {json.dumps(obj)}", flush=True)
-    print(", ".join(f"{name}: {number}" for name, number in tally.items()))
+        print(", ".join(f"{name}: {number}" for name, number in tally.items()), flush=True)
     return bool(tally["unexplained"])
 
 

@@ -17,13 +17,13 @@ loop:
   mutate:
     foreach:
       - list: request.object.spec.containers
-        preconditions: [{key: "{{ element.resources.limits.memory || '0' }}", operator: GreaterThan, value: 1Gi}]
+        preconditions: {all: [{key: "{{ element.resources.limits.memory || '0' }}", operator: GreaterThan, value: 1Gi}]}
         patchStrategicMerge: {spec: {containers: [{name: "{{ element.name }}", workingDir: "/{{ request.namespace }}/{{ element.name }}"}]}}
 loop-json:
   mutate:
     foreach:
       - list: request.object.spec.containers
-        preconditions: [{key: '{{ images.containers."{{element.name}}".registry }}', operator: NotEquals, value: ghcr.io}]
+        preconditions: {all: [{key: '{{ images.containers."{{element.name}}".registry }}', operator: NotEquals, value: ghcr.io}]}
         patchesJson6902: "- {op: add, path: '/spec/containers/{{elementIndex}}/tty', value: true}"
 config-map:
   context: &settings [{name: settings, configMap: {name: settings, namespace: platform}}]

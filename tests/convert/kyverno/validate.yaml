@@ -118,7 +118,7 @@ custom-contains: {kinds: [AppProject], validate: {deny: {conditions: [{key: "{{ 
 loop-pattern: {validate: {foreach: [{list: "request.object.spec.[initContainers, containers][]", pattern: {image: "ghcr.io/* | quay.io/*"}}]}}
 loop-any-pattern: {validate: {foreach: [{list: "request.object.spec.containers[]", anyPattern: [{livenessProbe: {httpGet: {path: "?*"}}}, {name: proxy}]}]}}
 loop-preconditions:
-  validate: {foreach: [{list: request.object.spec.containers, preconditions: [{key: "{{ element.name }}", operator: NotEquals, value: proxy}], pattern: {securityContext: {runAsUser: ">0"}}}]}
+  validate: {foreach: [{list: request.object.spec.containers, preconditions: {all: [{key: "{{ element.name }}", operator: NotEquals, value: proxy}]}, pattern: {securityContext: {runAsUser: ">0"}}}]}
 loop-on-object:
   validate: {foreach: [{list: "request.object.spec.volumes[?hostPath]", elementScope: false, pattern: {metadata: {labels: {team: shop}}}}]}
 loop-keys: {validate: {foreach: [{list: "request.object.spec.containers[]", deny: {conditions: [{key: livenessProbe, operator: AllNotIn, value: "{{ element.keys(@)[] }}"}, {key: startupProbe, operator: AllNotIn, value: "{{ element.keys(@)[] }}"}]}}]}}

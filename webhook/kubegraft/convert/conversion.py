@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Container, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
+from kubegraft.convert.declining import manifest
 from kubegraft.convert.gatekeeper import mutators
 from kubegraft.convert.kyverno import policies
 from kubegraft.convert.kyverno.matching import Matcher
 from kubegraft.convert.rules import Converted, LeftOut
-from kubegraft.convert.verifying import manifest
 from kubegraft.core.errors import Problem
 from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.manifests import Document

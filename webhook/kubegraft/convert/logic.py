@@ -171,9 +171,7 @@ def rewritten(formula: Formula, rewrite: Callable[[Check], Formula]) -> Formula:
 
 def given(formula: Formula, path: Location, value: Json) -> Formula:
     """For a request that has this value there."""
-    return rewritten(
-        formula, lambda c: truth(c.accepts(value)) if c.path == path and not c.is_computed else c
-    )
+    return rewritten(formula, lambda c: c if c.path != path or c.is_computed else truth(c.accepts(value)))
 
 
 def alternatives(formula: Formula) -> list[list[Check]]:

@@ -172,18 +172,17 @@ def _check(check: Check, slot: Slot) -> Json:
 
 
 def _bounded(check: Check, slot: Slot) -> Json:
-    own, [bound] = ORDERINGS[check.operator], check.values
-    other, is_strict = "$max" if own == "$min" else "$min", check.operator in ("Gt", "Lt")
-    step = 1 if own == "$min" else -1
-    if slot.schema.type == "integer" and type(bound) is int:
-        bound, is_strict = bound + step * is_strict, False
-        outside = {other: bound - step}
+    own, [bound], known = ORDERINGS[check.operator], check.values, slot.schema.type
+    other, step = ("$max", 1) if own == "$min" else ("$min", -1)
+    is_strict, is_whole = check.operator in ("Gt", "Lt"), type(bound) is int
+    if known in ("integer", "int-or-string") and is_whole:
+        inside, outside = {own: bound + step * is_strict}, {other: bound - step * (not is_strict)}
     else:
-        outside = {other: written(bound)} if is_strict and slot.schema.type in _NUMERIC else {}
-    inside = {own: written(bound)} | ({"$not": {other: written(bound)}} if is_strict else {})
+        inside = {own: written(bound)} | ({"$not": {other: written(bound)}} if is_strict else {})
+        outside = {other: written(bound)} if is_strict and not check.is_computed else {}
     if not check.inverted:
         return inside
-    if not outside or check.is_computed:
+    if not outside or not (known in _NUMERIC or (known is None and is_whole)):  # it may be no number at all
         return {"$not": inside}
     return outside if check.path[-1] == COUNT else {"$optional": outside}
 

@@ -97,13 +97,12 @@ class Shapes:
         inner = path[3 if path[2:3] == (EVERY,) else 2 :] if path[0] == "lookups" else path[1:]
         if path[0] == "request" or path[-3:-1] == (ENTRIES, EVERY):
             return path[-1] in (*_IN_EVERY_REQUEST, "key", "value")
-        if ".".join(map(str, inner)) in _IN_EVERY_OBJECT or (
-            inner == ("spec",) and self.is_builtin and self.type_at(path)
-        ):
-            return True
+        if inner == ("spec",):
+            return self.is_builtin and self.type_at(path) is not None
         if inner in (("spec", "template", "metadata"), ("spec", "template", "metadata", "labels")):
             return "selector" in self.at((*path[: -len(inner)], "spec")).schema.required
-        return path[-1] in _ALWAYS_THERE.get(self.at(path[:-1]).definition, ())
+        in_owner = _ALWAYS_THERE.get(self.at(path[:-1]).definition, ())
+        return path[-1] in in_owner or ".".join(map(str, inner)) in _IN_EVERY_OBJECT
 
 
 def _step(slot: Slot, segment: Segment) -> Slot:

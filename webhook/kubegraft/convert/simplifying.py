@@ -24,15 +24,11 @@ def _given(formula: Formula, facts: Sequence[Formula]) -> Formula:
     if any(implies(fact, negation(formula)) for fact in facts):
         return logic.NEVER
     match formula:
-        case Some(element, Check((_, "key"), "In", keys)) if ENTRIES in element.items and not any(
-            paths_in(keys)
-        ):
-            found = any_of(*(Check((*element.items[:-1], str(key)), "Exists") for key in keys))
+        case Some(each, Check((_, "key"), "In", keys)) if ENTRIES in each.items and not any(paths_in(keys)):
+            found = any_of(*(Check((*each.items[:-1], str(key)), "Exists") for key in keys))
             return negation(found) if formula.inverted else found
-        case Some(element, body, inverted):
-            found = logic.some(
-                element, _given(body, [fact for fact in facts if not logic.reads(fact, element)])
-            )
+        case Some(each, body, inverted):
+            found = logic.some(each, _given(body, [fact for fact in facts if not logic.reads(fact, each)]))
             return negation(found) if inverted else found
         case AllOf():
             return negation(_given(negation(formula), facts)) if formula.parts else formula

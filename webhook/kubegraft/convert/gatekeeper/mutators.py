@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from kubegraft.convert.declining import Declined, understood
+from kubegraft.convert.declining import Declined, check_loads, understood
 from kubegraft.convert.gatekeeper import changes, matching, models
 from kubegraft.convert.gatekeeper.locations import parse_location, parse_tests
 from kubegraft.convert.gatekeeper.walking import Walk
 from kubegraft.convert.logic import all_of
 from kubegraft.convert.rules import Converted, LeftOut, Rule
 from kubegraft.convert.shapes import Shapes
-from kubegraft.convert.verifying import check_loads
 from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.manifests import Document
 from kubegraft.policy.lookup import Lookup

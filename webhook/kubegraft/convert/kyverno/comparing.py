@@ -195,10 +195,8 @@ def satisfies(term: Term, operator: str, values: Sequence[Json], shapes: Shapes)
         case terms.Images(path, part) if is_exact:
             return any_of(*(images.part_is(path, part, glob) for glob in globs))
         case terms.Cased(subject, is_upper) if is_exact:
-            possible = (glob for glob in globs if glob == (glob.upper() if is_upper else glob.lower()))
-            return satisfies(
-                subject, "Matches", [f"(?i){logic.as_pattern(glob)}" for glob in possible], shapes
-            )
+            cased = (glob for glob in globs if glob == (glob.upper() if is_upper else glob.lower()))
+            return satisfies(subject, "Matches", [f"(?i){logic.as_pattern(glob)}" for glob in cased], shapes)
         case terms.Split(subject, separator, int(index)) if is_exact and len(separator) == 1:
             mark, other = logic.quoted(separator), f"[^{logic.quoted(separator)}]"
             start, end = f"{other}*{mark}" * index, f"({mark}.*)?"
@@ -264,14 +262,14 @@ def _with_constant(term: Term, operator: str, value: Json, shapes: Shapes) -> Fo
     if value in ([], {}) and operator not in logic.ORDERINGS:
         is_alike = own in (None, _TYPES[type(value)])
         return all_of(truth(is_alike), is_there(term, shapes), negation(is_truthy(term, shapes)))
+    if isinstance(value, list | dict) and own in ("string", "boolean", "integer"):
+        return NEVER
     if isinstance(value, list | dict):
         raise Declined("a condition cannot compare whole lists or maps")
     is_mixed = own in ("boolean", "string", "integer") and (own == "boolean") != isinstance(value, bool)
     if is_mixed or (own == "string" and operator not in logic.ORDERINGS and not isinstance(value, str)):
         if isinstance(term, Field) and operator == "Like":
-            raise Declined(
-                f"it compares a field of type {own} with `{as_text(value)}`, which never equals it"
-            )
+            raise Declined(f"it compares a {own} field with `{as_text(value)}`, which never equals it")
         return NEVER
     return satisfies(term, operator, [value], shapes)
 

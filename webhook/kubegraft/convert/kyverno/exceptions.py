@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from kubegraft.convert.declining import Declined, understood
+from kubegraft.convert.declining import Declined, check_loads, understood
 from kubegraft.convert.kyverno import models
 from kubegraft.convert.kyverno.conditions import preconditions
 from kubegraft.convert.kyverno.matching import Matcher
@@ -11,7 +11,6 @@ from kubegraft.convert.kyverno.variables import Variables
 from kubegraft.convert.logic import all_of
 from kubegraft.convert.rules import OPERATIONS, WRITES, Converted, LeftOut, selections
 from kubegraft.convert.shapes import Shapes
-from kubegraft.convert.verifying import check_loads
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.manifests import Document
 from kubegraft.policy.diagnostics import Diagnostics
@@ -47,9 +46,7 @@ def check_ids(controls: Sequence[models.Control]) -> list[str]:
         entries = [each.images for each in controls if each.control_name == name]
         covered = {_CONTAINERS if "*" in images else "" if images else _POD for images in entries}
         if name not in _CONTROLS or not _CONTROLS[name][1] <= covered:
-            raise Declined(
-                f"it leaves out `{name}` for a part of the Pod; an Exemption picks containers by name"
-            )
+            raise Declined(f"it leaves out `{name}` for a part of the Pod; exempt containers by their names")
         ids += _CONTROLS[name][0].split()
     return ids
 

@@ -136,7 +136,9 @@ class Reader:
             return Fallback(Guarded(counts, last), Guarded(negation(counts), first), only_from_null=True)
         if isinstance(first, Fallback) and not first.only_from_null:
             return Fallback(first.first, Fallback(first.otherwise, last))
-        return first if counts == ALWAYS else Fallback(first, last)
+        # A field that falls back to a number is taken for one, and no number is false.
+        is_number = [comparing.type_of(each, self._shapes) for each in (first, last)] == [None, "integer"]
+        return first if counts == ALWAYS else Fallback(first, last, only_from_null=is_number)
 
     def _compared(self, relation: str, first: Term, second: Term) -> Formula:
         if relation in _ORDERINGS:
@@ -247,11 +249,9 @@ class Reader:
         return Guarded(is_truthy(listed, self._shapes), listed)
 
     def _within_images(self, images: Images, name: Term) -> Term:
-        key = name.value if isinstance(name, Constant) else None
+        key, each = name.value if isinstance(name, Constant) else None, self._shapes.each
         match name:
-            case terms.Text([Field((root, "name"))]) if (
-                absolute((root,), self._shapes.each)[:-1] == images.path != ()
-            ):
+            case terms.Text([Field((root, "name"))]) if images.path == absolute((root,), each)[:-1] != ():
                 return Images((root, "image"))
         if not images.path and key in CONTAINER_LISTS:
             lists = [(*OBJECT, *spec, key) for spec in POD_SPECS]

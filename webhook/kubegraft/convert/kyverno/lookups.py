@@ -51,9 +51,7 @@ def api_call(name: str, masked_url: str, unmask: Unmask, shapes: Shapes) -> Term
     for parameter, text in parse_qsl(url["query"] or ""):
         if parameter != "labelSelector":
             raise Declined(f"a look-up has no `{parameter}`")
-        entry["labelSelector"] = {
-            "matchExpressions": [_requirement(each.strip()) for each in text.split(",")]
-        }
+        entry["labelSelector"] = {"matchExpressions": list(map(_requirement, text.split(",")))}
     return Constant({"items": Field(shapes.declare(name, entry))})
 
 
@@ -92,7 +90,7 @@ def _namespace(term: Term) -> JsonObject:
 
 
 def _requirement(text: str) -> JsonObject:
-    if not (parts := _REQUIREMENT.fullmatch(text)):
+    if not (parts := _REQUIREMENT.fullmatch(text.strip())):
         raise Declined("a `labelSelector` is converted only if it has plain keys and values")
     lacks, key, relation, value = parts.groups()
     if relation:

@@ -80,6 +80,7 @@ class Checks(Model):
     pattern: Any = None
     any_pattern: list[Any] | None = None
     deny: Deny | None = None
+    foreach: list["CheckLoop"] = []
 
 
 class CheckLoop(Checks):
@@ -87,7 +88,6 @@ class CheckLoop(Checks):
     element_scope: bool | None = None
     context: list[dict[str, Any]] = []
     preconditions: Any = None
-    foreach: list["CheckLoop"] = []
 
 
 class Control(Model):
@@ -111,7 +111,6 @@ class Override(Model):
 
 class Validate(Checks):
     message: str = ""
-    foreach: list[CheckLoop] = []
     pod_security: PodSecurity | None = None
     failure_action: Action | None = None
     failure_action_overrides: list[Override] = []

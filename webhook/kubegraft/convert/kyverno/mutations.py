@@ -55,9 +55,8 @@ def _loop_steps(loop: models.Loop, outer: Variables) -> list[Step]:
             f"`{loop.list_}` joins or filters lists, so `elementIndex` is not an index into the object"
         )
     if loop.foreach:
-        return guarded(
-            [step for inner in loop.foreach for step in _loop_steps(inner, variables)], condition, lists[0]
-        )
+        inner = [step for each in loop.foreach for step in _loop_steps(each, variables)]
+        return guarded(inner, condition, lists[0])
     steps = json_steps(loop.patches_json6902, variables)
     if steps[0].verb == "remove" and loop.order != "Descending":
         raise Declined(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from kubegraft.convert.declining import Declined, understood
+from kubegraft.convert.declining import Declined, check_loads, understood
 from kubegraft.convert.feedback import check_single_pass
 from kubegraft.convert.kyverno import models, validations
 from kubegraft.convert.kyverno.conditions import outcome, preconditions
@@ -13,12 +13,11 @@ from kubegraft.convert.kyverno.matching import Matcher, intersection
 from kubegraft.convert.kyverno.mutations import mutation_steps
 from kubegraft.convert.kyverno.variables import Variables
 from kubegraft.convert.locations import OBJECT, Copy
-from kubegraft.convert.logic import ALWAYS, Check, Formula, all_of, checks_in, negation
+from kubegraft.convert.logic import ALWAYS, NEVER, Check, Formula, all_of, checks_in, negation
 from kubegraft.convert.refusals import rules_refusing, where_for
 from kubegraft.convert.rules import OPERATIONS, Criteria, Options, Rule, selections
 from kubegraft.convert.shapes import Shapes
 from kubegraft.convert.steps import Step, leaves
-from kubegraft.convert.verifying import check_loads
 from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.models import SelectorModel
@@ -150,7 +149,7 @@ def _cases(match: Criteria, formula: Formula, source: _Source, validate: models.
     for kind in match.fields["kinds"]:
         own = validations.for_kind(formula, kind, source.variables.shapes)
         cases = validations.by_operation(own, match.fields.get("operations", ()), validate.deny)
-        for case in dict.fromkeys(cases.values()):
+        for case in dict.fromkeys(each for each in cases.values() if each != NEVER):
             if operations := tuple(each for each in cases if cases[each] == case and each not in barred):
                 groups.setdefault((case, operations), []).append(kind)
     for (case, operations), kinds in groups.items():

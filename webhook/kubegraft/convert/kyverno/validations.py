@@ -17,14 +17,10 @@ from kubegraft.convert.simplifying import simplified
 _OLD = "oldObject"
 
 
-def refusal(
-    preconditions: Outcome, validate: models.Validate, variables: Variables, lenient: bool
-) -> Formula:
-    """An error in Kyverno's rule refuses the request too, unless its `failurePolicy` is lenient."""
+def refusal(applies: Outcome, validate: models.Validate, variables: Variables, fails_open: bool) -> Formula:
     if not validate.allow_existing_violations:
         raise Declined("`allowExistingViolations: false` has no counterpart; an update that adds none passes")
-    holds, errs = preconditions.then(_checks(validate, OBJECT, variables))
-    return simplified(all_of(negation(errs), holds) if lenient else any_of(errs, holds))
+    return simplified(_refused(applies.then(_checks(validate, OBJECT, variables, fails_open)), fails_open))
 
 
 def for_kind(formula: Formula, kind: str, shapes: Shapes) -> Formula:
@@ -53,12 +49,15 @@ def by_operation(formula: Formula, named: Sequence[str], deny: models.Deny | Non
     is_outright = paths <= {OPERATION, ("request", "userInfo")} and (paths or not (deny and deny.conditions))
     is_meant = deny and (named or is_outright or any("DELETE" in each.values for each in tests))
     delete = simplified(rerooted(found.get("DELETE", NEVER), _OLD, OBJECT)) if is_meant else NEVER
-    return {
-        name: each for name, each in zip(OPERATIONS, (create, update, delete), strict=True) if each != NEVER
-    }
+    return dict(zip(OPERATIONS, (create, update, delete), strict=True))
 
 
-def _checks(checks: models.Validate | models.CheckLoop, subject: Location, variables: Variables) -> Outcome:
+def _refused(found: Outcome, fails_open: bool) -> Formula:
+    """An error refuses the request too, unless the `failurePolicy` is Ignore."""
+    return all_of(negation(found.errs), found.holds) if fails_open else any_of(found.errs, found.holds)
+
+
+def _checks(checks: models.Checks, subject: Location, variables: Variables, fails_open: bool) -> Outcome:
     """It holds if the request is refused."""
     security = checks.pod_security if isinstance(checks, models.Validate) else None
     verbs = [checks.pattern, checks.any_pattern, checks.deny, checks.foreach or None, security]
@@ -67,7 +66,7 @@ def _checks(checks: models.Validate | models.CheckLoop, subject: Location, varia
     if checks.deny or security:
         return outcome(checks.deny and checks.deny.conditions, variables)
     if checks.foreach:
-        return Outcome(any_of(*(_loop(each, variables) for each in checks.foreach)), NEVER)
+        return Outcome(any_of(*(_loop(each, variables, fails_open) for each in checks.foreach)), NEVER)
     variables.take_needs()
     verdicts = [anchors.verdict(subject, each, variables) for each in checks.any_pattern or [checks.pattern]]
     fails = simplified(any_of(*(each.fails for each in verdicts)))
@@ -75,8 +74,8 @@ def _checks(checks: models.Validate | models.CheckLoop, subject: Location, varia
     return Outcome(all_of(*none_passes, fails), negation(variables.take_needs()))
 
 
-def _loop(loop: models.CheckLoop, outer: Variables) -> Formula:
-    """Kyverno passes over a list that it cannot evaluate, and over an element whose check is an error."""
+def _loop(loop: models.CheckLoop, outer: Variables, fails_open: bool) -> Formula:
+    """Kyverno passes over a list that it cannot evaluate."""
     outer.take_needs()
     items, shapes, options = outer.expression(loop.list_), outer.shapes, []
     evaluates, is_list = outer.take_needs(), comparing.type_of(items, shapes) in ("array", None)
@@ -88,8 +87,8 @@ def _loop(loop: models.CheckLoop, outer: Variables) -> Formula:
             if not isinstance(branch.value, Field):
                 raise Declined(f"a pattern tests a part of the object, and `{loop.list_}` is computed")
             subject = branch.value.path
-        holds, errs = outcome(loop.preconditions, variables).then(_checks(loop, subject, variables))
-        options.append(comparing.for_each_choice(branch, all_of(negation(errs), holds)))
+        result = outcome(loop.preconditions, variables).then(_checks(loop, subject, variables, fails_open))
+        options.append(comparing.for_each_choice(branch, _refused(result, fails_open)))
     return all_of(evaluates, any_of(*options))
 
 
@@ -105,10 +104,8 @@ def _check_update(update: Formula, create: Formula) -> None:
     """A ValidationPolicy admits an update if the old object, taken for the new one, is refused as well."""
 
     def unchanged(check: Check) -> Formula:
-        is_itself = check.values == (Copy(check.path),) and check.operator in ("In", "NotIn")
-        return (
-            Check(check.path, "Exists" if check.operator == "In" else "DoesNotExist") if is_itself else check
-        )
+        operator = {"In": "Exists", "NotIn": "DoesNotExist"}.get(check.operator)
+        return Check(check.path, operator) if operator and check.values == (Copy(check.path),) else check
 
     if simplified(all_of(rewritten(rerooted(update, _OLD, OBJECT), unchanged), negation(create))) != NEVER:
         raise Declined("it refuses updates that add no violation; write an AccessPolicy")
