@@ -163,6 +163,6 @@ api-filter:
 baseline: {validate: {podSecurity: {level: baseline, version: v1.29}}}
 restricted-but-seccomp: {validate: {podSecurity: {level: restricted, version: latest, exclude: [{controlName: Seccomp}, {controlName: Seccomp, images: ["*"]}]}}}
 selected:
-  match: {all: [{resources: {kinds: [Pod], selector: {matchLabels: {team: "*"}}}}, {resources: {namespaces: ["pro*", default]}}]}
+  match: {all: [{resources: {kinds: [Pod], selector: {matchLabels: {team: "*"}}}}, {resources: {kinds: [Pod], namespaces: ["pro*", default]}}]}
   exclude: {any: [{resources: {annotations: {ttl: "3?h"}}}]}
   validate: {deny: {}}
