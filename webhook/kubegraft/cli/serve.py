@@ -96,7 +96,7 @@ def _origin(entry: str) -> re.Pattern[str]:
 @flag(
     "--decisions-port",
     type=click.IntRange(0, 65535),
-    default=0,
+    default="0",
     metavar="PORT",
     help="Give them to whoever can reach this port on 127.0.0.1; 0 turns it off.",
 )
