@@ -5,8 +5,11 @@ import json
 
 import pytest
 
-from kubegraft.admission.decision import decide
+from kubegraft import manifests
+from kubegraft.admission.decision import Snapshot, decide
 from kubegraft.policy.base import Stage
+from kubegraft.policy.loading import compile_policies
+from kubegraft.policy.policy_set import PolicySet
 from tests.harness.objects import pod
 from tests.harness.reviews import request
 from tests.reliability.fuzzing.deciding import LOOKUP, RULES
@@ -71,10 +74,10 @@ REQUESTS = {
 }
 
 
-def calls_to_decide(sent):
+def calls_to_decide(sent, rules=RULES):
     profile = cProfile.Profile()
     for stage in Stage:
-        assert profile.runcall(decide, sent, RULES, LOOKUP, [stage]).code != 500
+        assert profile.runcall(decide, sent, rules, LOOKUP, [stage]).code != 500
     return sum(entry.callcount for entry in profile.getstats())
 
 
@@ -82,3 +85,31 @@ def calls_to_decide(sent):
 def test_work_grows_no_faster_than_the_request(name):
     _warming_up, few, many = (calls_to_decide(REQUESTS[name](count)) for count in (1, 60, 240))
     assert many < 4.5 * few
+
+
+def in_containers(verb, **fields):
+    return {"each": "containers", verb: fields}
+
+
+APPENDING = {
+    "env": lambda name: in_containers("ensure", env=[{"name": name, "value": "$(HOME)"}]),
+    "default-env": lambda name: in_containers("default", env=[{"name": name, "value": "$(HOME)"}]),
+    "envFrom": lambda name: in_containers("ensure", envFrom=[{"secretRef": {"name": name}}]),
+    "finalizers": lambda name: {"ensure": {"metadata": {"finalizers": [f"example.com/{name}"]}}},
+    "tolerations": lambda name: {"ensure": {"spec": {"tolerations": [{"key": name, "operator": "Exists"}]}}},
+    "volumes": lambda name: {"ensure": {"spec": {"volumes": [{"name": name, "emptyDir": {}}]}}},
+    "containers": lambda name: {"ensure": {"spec": {"containers": [{"name": name, "image": "a"}]}}},
+}
+
+
+@pytest.mark.parametrize("name", APPENDING)
+def test_work_grows_no_faster_than_the_policies_that_append_to_one_list(name, tmp_path):
+    def calls(count):
+        names = [f"p{number}" for number in range(count)]
+        file = tmp_path / "policies.yaml"
+        file.write_text("---\n".join(policy(each, steps=[APPENDING[name](each)]) for each in names))
+        rules = Snapshot(PolicySet(compile_policies(manifests.read_paths([file]), LOOKUP)))
+        assert len(decide(request(with_spec()), rules, LOOKUP).findings) == count
+        return calls_to_decide(request(with_spec()), rules)
+
+    assert calls(60) < 4.5 * calls(15)

@@ -44,11 +44,12 @@ class AbacPolicy:
         readonly = (False, True) if verb in READ_VERBS else (False,)
         if isinstance(target, str):
             paths = [(target[:length], True) for length in self._prefix_lengths if length <= len(target)]
+            paths.append((target, False))
             found = [
                 lines.get((*path, each))
                 for subject in subjects
                 if (lines := self._paths.get(subject))
-                for path in (*paths, (target, False))
+                for path in paths
                 for each in readonly
             ]
         else:

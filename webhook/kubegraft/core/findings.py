@@ -37,6 +37,10 @@ class Outcome(StrEnum):
     EXEMPT = "exempt"  # would have been patched or refused, but for an Exemption
 
 
+# Reading a member from its enum takes as long as a call, and each finding is asked several times.
+_PATCHED, _ENFORCE = Outcome.PATCHED, Mode.ENFORCE
+
+
 class Change(msgspec.Struct, frozen=True, gc=False):
     step: int  # index into `spec.steps`
     path: str  # JSON Pointer
@@ -61,7 +65,7 @@ class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def is_applied(self) -> bool:
         """Whether it is a patch that was really made."""
-        return self.outcome is Outcome.PATCHED and self.mode is Mode.ENFORCE
+        return self.outcome is _PATCHED and self.mode is _ENFORCE
 
     @property
     def changed_paths(self) -> list[str]:

@@ -16,6 +16,8 @@ from kubegraft.policy.values import have_distinct_names, have_no_name_twice
 
 KeysOf: TypeAlias = Callable[[list[Json]], list[Hashable]]
 
+_AMOUNTS = ("quantity", "number")  # types whose values have several spellings
+
 
 class Slot(NamedTuple):
     """A field's schema, with its name and its parent's type. Items have those of their list."""
@@ -49,7 +51,7 @@ class Slot(NamedTuple):
             return wanted is None or self.omits(wanted)
         if same(live, wanted):
             return True
-        if self.schema.type in ("quantity", "number"):
+        if self.schema.type in _AMOUNTS:
             amount = quantities.parse(wanted)
             return amount is not None and amount == quantities.parse(live)
         return False
@@ -88,19 +90,24 @@ class Slot(NamedTuple):
     def keys_function(self, *lists: list[Json]) -> KeysOf | None:
         """What tells apart the items of these lists, which stand in this slot. None if nothing does."""
         if len(keys := self.declared_keys) == 1:
-            return _by_field(keys[0])
+            return by_field(keys[0])
         if keys:
-            defaults = [(key, self.item.child(key).schema.default or None) for key in keys]
-            return lambda items: [
-                tuple(dig(item, key) or default for key, default in defaults) for item in items
-            ]
+            return _by_paths(tuple(((key,), self.item.child(key).schema.default or None) for key in keys))
         if paths := constraints.LIST_KEYS.get(self.item.definition):
-            return lambda items: [tuple(dig(item, *path) or None for path in paths) for item in items]
+            return _by_paths(tuple((tuple(path), None) for path in paths))
         are_named = all(map(have_distinct_names, lists[-1:])) and all(map(have_no_name_twice, lists[:-1]))
-        return _by_field("name") if are_named else None
+        return by_field("name") if are_named else None
+
+    def text_paths(self, wanted: Json) -> list[tuple[str, ...]]:
+        """Where a value must have the very text that `wanted` has, in order to contain it."""
+        if type(wanted) is dict:
+            return [(key, *path) for key, each in wanted.items() for path in self.child(key).text_paths(each)]
+        return [()] if type(wanted) is str and wanted and self.schema.type not in _AMOUNTS else []
 
 
-def _by_field(key: str) -> KeysOf:
+# These are cached so that equal keys are found by one function: see `Draft.positions`.
+@functools.lru_cache(maxsize=256)
+def by_field(key: str) -> KeysOf:
     key_of = itemgetter(key)
 
     def keys_of(items: list[Json]) -> list[Hashable]:
@@ -110,3 +117,17 @@ def _by_field(key: str) -> KeysOf:
             return [dig(item, key) for item in items]
 
     return keys_of
+
+
+@functools.lru_cache(maxsize=256)
+def _by_paths(defaults: tuple[tuple[tuple[str, ...], Hashable], ...]) -> KeysOf:
+    return lambda items: [tuple([dig(item, *path) or usual for path, usual in defaults]) for item in items]
+
+
+@functools.lru_cache(maxsize=256)
+def by_texts(paths: tuple[tuple[str, ...], ...]) -> KeysOf:
+    return lambda items: [tuple([_text(dig(item, *path)) for path in paths]) for item in items]
+
+
+def _text(value: Json) -> str | None:
+    return value if type(value) is str else None

@@ -22,7 +22,9 @@ from kubegraft.kube.constraints.terms import (
     present,
     rule,
     select,
+    texts,
     unique,
+    values,
     where,
 )
 
@@ -33,6 +35,8 @@ _PORTS = "containers|initContainers.*.ports.*"
 @rule("PodSpec", "containers|initContainers.*.name", needs="initContainers")
 def _one_container_of_a_name(spec: JsonObject) -> Iterator[Conflict]:
     """The one that gives way moves into the other's list, with the fields that the other lacks."""
+    if texts(spec, "containers.*.name").isdisjoint(texts(spec, "initContainers.*.name")):
+        return
     regular = {str(each.get("name")): (path, each) for path, each in maps(spec, "containers.*")}
     for init_path, init in maps(spec, "initContainers.*"):
         if init.get("name") and (name := str(init["name"])) in regular:
@@ -59,6 +63,8 @@ def _host_network_maps_no_port(spec: JsonObject) -> Iterator[Conflict]:
 def _a_host_port_is_taken_once(spec: JsonObject) -> Iterator[Conflict]:
     """On the host's network every port is a host port, so there the whole item goes."""
     is_on_host = bool(spec.get("hostNetwork"))
+    if not (is_on_host or values(spec, f"{_PORTS}.hostPort")):
+        return
     taken = [
         (
             path,

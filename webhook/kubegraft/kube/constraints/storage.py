@@ -21,6 +21,7 @@ from kubegraft.kube.constraints.terms import (
     other_than,
     rule,
     select,
+    texts,
     where,
 )
 
@@ -43,6 +44,8 @@ def _volume_uses(definitions: str, spec: str) -> Iterator[Constraint]:
                 yield path, *declared.get(name, ((*volumes.split("."), len(declared)), {}))
 
     def a_mount_needs_its_volume(owner: JsonObject) -> Iterator[Conflict]:
+        if texts(owner, f"{mounts}.name") <= texts(owner, f"{volumes}.*.name"):
+            return
         for path, at, volume in without_a_volume(owner, mounts):
             if not volume:
                 yield (

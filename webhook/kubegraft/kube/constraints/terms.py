@@ -101,12 +101,12 @@ def absent(path: str | FieldPath, instead: Json = FIXED) -> Setting:
     return where(path, lambda value: value is None, instead)
 
 
-def equal(path: str | FieldPath, *values: Json, instead: Json = None) -> Setting:
-    return where(path, values.__contains__, instead)
+def equal(path: str | FieldPath, *given: Json, instead: Json = None) -> Setting:
+    return where(path, given.__contains__, instead)
 
 
-def other_than(path: str | FieldPath, *values: Json, instead: Json = None) -> Setting:
-    return where(path, lambda value: value not in values, instead)
+def other_than(path: str | FieldPath, *given: Json, instead: Json = None) -> Setting:
+    return where(path, lambda value: value not in given, instead)
 
 
 def never(definitions: str, name: str, first: Setting, *others: Setting) -> Constraint:
@@ -124,11 +124,13 @@ def never(definitions: str, name: str, first: Setting, *others: Setting) -> Cons
     return Constraint(name, tuple(definitions.split()), (first, *others), find, needs)
 
 
-def rule(definitions: str, *watched: str | FieldPath, needs: str = "") -> Callable[[Find], Constraint]:
+def rule(
+    definitions: str, *watched: str | FieldPath, needs: str = "", name: str = ""
+) -> Callable[[Find], Constraint]:
     """Makes a constraint of a function, for what compares one value with another."""
     settings = tuple(where(path, lambda _: True) for path in watched)
     return lambda find: Constraint(
-        find.__name__.strip("_").replace("_", " "),
+        name or find.__name__.strip("_").replace("_", " "),
         tuple(definitions.split()),
         settings,
         find,
@@ -146,9 +148,7 @@ def one_of(definitions: str, fields: str) -> Constraint:
         return [sides] if len(sides) > 1 else ()
 
     needs = fields if len(names) == 2 else ""
-    return rule(definitions, "|".join(sorted(names)), needs=needs)(find)._replace(
-        name=f"one of {definitions}"
-    )
+    return rule(definitions, "|".join(sorted(names)), needs=needs, name=f"one of {definitions}")(find)
 
 
 def at_most(definitions: str, low: str, high: str, gap: int = 0) -> Constraint:
@@ -159,17 +159,19 @@ def at_most(definitions: str, low: str, high: str, gap: int = 0) -> Constraint:
             if type(small) is int and type(large) is int and small + gap > large:
                 yield Side(low_path, large - gap), Side(high_path, small + gap)
 
-    return rule(definitions, low, high)(find)._replace(name=f"{low} within {high}")
+    return rule(definitions, low, high, name=f"{low} within {high}")(find)
 
 
 def unique(definitions: str, items: str, field: str = "", *, drop_item: bool = False) -> Constraint:
     """No two items have the same value in that field. One loses the field, or goes."""
+    keys = f"{items}.*.{field}"
 
     def find(value: JsonObject) -> Iterator[Conflict]:
-        for pair in duplicates(select(value, f"{items}.*.{field}")):
-            yield tuple(Side(path[:-1] if drop_item else path) for path in pair)
+        if len(texts(value, keys)) < len(values(value, keys)):
+            for pair in duplicates(select(value, keys)):
+                yield tuple(Side(path[:-1] if drop_item else path) for path in pair)
 
-    return rule(definitions, f"{items}.*.{field}")(find)._replace(name=f"unique {items} {field}".strip())
+    return rule(definitions, keys, name=f"unique {items} {field}".strip())(find)
 
 
 def longest(definitions: str, items: str, most: int) -> Constraint:
@@ -179,7 +181,7 @@ def longest(definitions: str, items: str, most: int) -> Constraint:
         if len(found := select(value, f"{items}.*")) > most:
             yield tuple(Side(path) for path, _ in reversed(found))
 
-    return rule(definitions, items)(find)._replace(name=f"at most {most} {items}")
+    return rule(definitions, items, name=f"at most {most} {items}")(find)
 
 
 def by_definition(constraints: Iterable[Constraint]) -> dict[str, list[Constraint]]:
@@ -203,8 +205,38 @@ _PARSED: dict[str, tuple[FieldPath, ...]] = {}
 
 def select(value: Json, text: str) -> list[tuple[FieldPath, Json]]:
     """What is present at those paths. `text` is a constant."""
-    patterns = _PARSED.get(text) or _PARSED.setdefault(text, paths(text))
-    return [found for pattern in patterns for found in locate(value, pattern) if found[1] is not None]
+    return [found for pattern in _parsed(text) for found in locate(value, pattern) if found[1] is not None]
+
+
+def values(value: Json, text: str) -> list[Json]:
+    """Like `select`, but without the paths, and many times as quick. For ruling a conflict out."""
+    found: list[Json] = []
+    for pattern in _parsed(text):
+        _gather(value, pattern, 0, found)
+    return found
+
+
+def _gather(value: Json, pattern: FieldPath, depth: int, found: list[Json]) -> None:
+    if depth == len(pattern):
+        if value is not None:
+            found.append(value)
+    elif pattern[depth] is not EVERY:
+        if type(value) is dict:
+            _gather(value.get(pattern[depth]), pattern, depth + 1, found)
+    elif type(value) is list:
+        for item in value:
+            _gather(item, pattern, depth + 1, found)
+    elif type(value) is dict:
+        for member in value.values():
+            _gather(member, pattern, depth + 1, found)
+
+
+def texts(value: Json, text: str) -> set[str]:
+    return {str(each) for each in values(value, text)}
+
+
+def _parsed(text: str) -> tuple[FieldPath, ...]:
+    return _PARSED.get(text) or _PARSED.setdefault(text, paths(text))
 
 
 def maps(value: Json, text: str) -> list[tuple[FieldPath, JsonObject]]:

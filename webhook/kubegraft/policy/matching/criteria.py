@@ -118,6 +118,8 @@ class Match(Criteria):
 
     def matches(self, context: EvalContext) -> bool:
         """For a target that `selects` accepts, as all of an index's candidates do."""
+        if not (self._tests_and_conditions or self.exclude):
+            return True
         return self.first_unmet(context) is None and (not self.exclude or self.exemption(context) is None)
 
     def first_unmet(self, context: EvalContext) -> Test | None:

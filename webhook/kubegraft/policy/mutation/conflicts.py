@@ -140,7 +140,7 @@ class _Resolution:
         while path[:-1] and self._earlier(path[:-1]) is None:
             is_item = type(path[-2]) is int
             keys = slot_at(self._root, path[:-2]).declared_keys if is_item else ()
-            if path[-1] not in (*slot_at(self._root, path[:-1]).schema.required, *keys):
+            if path[-1] not in slot_at(self._root, path[:-1]).schema.required and path[-1] not in keys:
                 break
             path = path[:-1]
         return path

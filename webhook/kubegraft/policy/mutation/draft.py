@@ -1,13 +1,13 @@
 """The object while policies work on it."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
 from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json, dig
-from kubegraft.kube.request import Request
+from kubegraft.kube.request import GroupVersionKind, Request
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.kube.workloads import pod_spec_path
 from kubegraft.patch import Schema
@@ -15,6 +15,7 @@ from kubegraft.patch.operations import MAX_COPIED_BYTES
 from kubegraft.policy.expressions.context import EvalContext, StepFailed, once
 from kubegraft.policy.expressions.conversions import TOO_LARGE
 from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.mutation.positions import Positions
 
 #: In `Draft.written`: the value at the pointer, as a whole.
 ITSELF = ("",)
@@ -52,10 +53,20 @@ class Draft(EvalContext):
         self.may_conflict = request.old_object is not None and any(
             dig(request.object, *path) != dig(request.old_object, *path) for path in _CONSTRAINED
         )
+        self._positions: dict[tuple[str, object], Positions] = {}
 
     @once
     def layout(self) -> Layout:
         return Layout(self.lookup.schema(self.request.kind) or ANY_SCHEMA, pod_spec_path(self.request.object))
+
+    def positions(
+        self, at: str, items: list[Json], keys_of: Callable[[list[Json]], list[Any]], several: bool = False
+    ) -> Positions:
+        """For the list at this pointer. Steps share the work if they pass the very same `keys_of`."""
+        if (positions := self._positions.get((at, keys_of))) is None:
+            positions = self._positions[at, keys_of] = Positions(keys_of, several)
+        positions.update(items)
+        return positions
 
     def hold_back(self, at: str, reason: str) -> None:
         """Reports that the running step leaves this pointer alone. The reason holds no value of an object."""
@@ -72,6 +83,20 @@ class Draft(EvalContext):
         self.added_bytes += size
         if self.added_bytes > MAX_COPIED_BYTES:
             raise StepFailed(TOO_LARGE)
+
+
+class ParentDraft(Draft):
+    """Policies select it as a plain UPDATE, while `exclude` and `request` still see the subresource."""
+
+    def __init__(self, context: EvalContext, obj: Json, old: Json) -> None:
+        target = context.target
+        kind = GroupVersionKind(group=target.group, version=target.version, kind=target.kind)
+        plain = msgspec.structs.replace(
+            context.request, kind=kind, sub_resource="", object=obj, old_object=old
+        )
+        super().__init__(plain, context.lookup)
+        self.target = target
+        self.request_fields = context.request_fields
 
 
 #: Takes a value (None if absent) and its pointer. Returns the very same value unless it changes something.

@@ -4,7 +4,7 @@ A fragment is compiled to closures, which copy a map or a list only if they chan
 """
 
 import functools
-from itertools import compress, count
+from collections.abc import Hashable
 
 from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
@@ -12,12 +12,22 @@ from kubegraft.kube import constraints
 from kubegraft.patch.pointer import escape
 from kubegraft.policy.mutation import implied, list_items, variables
 from kubegraft.policy.mutation.draft import ITSELF, Draft, Edit, no_edit
-from kubegraft.policy.slots import KeysOf, Slot
+from kubegraft.policy.slots import KeysOf, Slot, by_texts
 from kubegraft.policy.values import have_no_name_twice
 
 
 def compile_fragment(fragment: Json, slot: Slot, *, overwrite: bool) -> Edit:
     """In the fragment, None deletes. Nothing else in it is a directive."""
+    merge = _compile(fragment, slot, overwrite)
+
+    def edit(value: Json, at: str, draft: Draft) -> Json:
+        draft.fragments[at] = fragment
+        return merge(value, at, draft)
+
+    return edit
+
+
+def _compile(fragment: Json, slot: Slot, overwrite: bool) -> Edit:
     deadline.check()
     if fragment is None:
         return _delete if overwrite else no_edit
@@ -125,7 +135,7 @@ def _map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
             return value
         if members is None:
             members = [
-                (key, f"/{escape(key)}", compile_fragment(member, slot.child(key), overwrite=overwrite))
+                (key, f"/{escape(key)}", _compile(member, slot.child(key), overwrite))
                 for key, member in fragment.items()
             ]
         result = value
@@ -168,45 +178,45 @@ def _keyed_list(fragment: list[Json], slot: Slot, keys_of: KeysOf, overwrite: bo
         )
         for key, item in wanted.items()
     }
-    all_fresh = list(fresh.values())
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
         if type(value) is not list:
             return create(value, at, draft)
-        result, keys = value, keys_of(value)
-        if not (present := edits.keys() & keys):
-            return _appended(value, all_fresh, at, draft) if all_fresh else value
-        for index in compress(count(), map(present.__contains__, keys)):
-            old = value[index]
-            # Most often the item is one that this very fragment has put there.
-            if (
-                old is not fresh[keys[index]]
-                and (new := edits[keys[index]](old, f"{at}/{index}", draft)) is not old
-            ):
-                if result is value:
-                    result = value.copy()
-                result[index] = new
-        if len(present) == len(fresh):
-            return result
-        return _appended(result, [item for key, item in fresh.items() if key not in present], at, draft)
+        result, positions, missing = value, draft.positions(at, value, keys_of), []
+        for key, item in fresh.items():
+            if key not in positions.first:
+                missing.append(item)
+        if len(missing) < len(fresh):
+            for index, key in sorted([(index, each) for each in fresh for index in positions.of([each])]):
+                old = value[index]
+                # Most often the item is one that this very fragment has put there.
+                if old is not fresh[key] and (new := edits[key](old, f"{at}/{index}", draft)) is not old:
+                    if result is value:
+                        result = value.copy()
+                    result[index] = new
+        return _appended(result, missing, at, draft) if missing else result
 
     return edit
 
 
 def _unkeyed_list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
     create, item_slot, wanted = _creating(fragment, slot, overwrite), slot.item, _fresh(fragment, slot)
+    # Each item, with a key that whatever contains it has too. A text that is given twice is wanted once.
+    searches: list[tuple[Json, KeysOf, Hashable]] = []
+    for each in {it if type(it) is str else id(it): it for it in wanted}.values():
+        texts_of = by_texts(((),) if type(each) is str else tuple(item_slot.text_paths(each)))
+        searches.append((each, texts_of, texts_of([each])[0]))
 
     def ensure(value: Json, at: str, draft: Draft) -> Json:
         if type(value) is not list:
             return create(value, at, draft)
         missing: list[Json] = []
-        texts = {item for item in value if type(item) is str}
-        for item in wanted:
+        for item, keys_of, key in searches:
+            alike = [value[index] for index in draft.positions(at, value, keys_of).of([key])]
             if type(item) is str:
-                if item not in texts:
-                    texts.add(item)
+                if not alike:
                     missing.append(item)
-            elif not item_slot.any_contains(value, item) and not item_slot.any_contains(missing, item):
+            elif not item_slot.any_contains(alike, item) and not item_slot.any_contains(missing, item):
                 missing.append(item)
                 deadline.check()
         return _appended(value, missing, at, draft) if missing else value

@@ -1,11 +1,18 @@
 """Lists in which an item does not take effect just by being there: variables, mounts and tolerations."""
 
+from typing import TypeAlias
+
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.kube.list_items import SOURCES
 from kubegraft.policy.mutation import variables
 from kubegraft.policy.mutation.draft import ITSELF, Draft, Edit
+from kubegraft.policy.mutation.positions import length_kept
+from kubegraft.policy.slots import by_field
 
 _SECONDS = "tolerationSeconds"
+_BY_NAME = by_field("name")
+#: The key, value and effect that a toleration matches, and how. An empty key or effect, or None, matches any.
+_Taints: TypeAlias = tuple[str, str | None, str, str]
 
 
 def ordering_variables(edit: Edit, names: set[Json] | None = None) -> Edit:
@@ -14,14 +21,23 @@ def ordering_variables(edit: Edit, names: set[Json] | None = None) -> Edit:
     def edit_and_order(value: Json, at: str, draft: Draft) -> Json:
         if type(result := edit(value, at, draft)) is not list or (names is None and result is value):
             return result
-        if names is None:
-            untouched = set(map(id, value if type(value) is list else ()))
-            written = {str(dig(each, "name")) for each in result if id(each) not in untouched}
-        ordered = variables.in_order(result, written if names is None else names)
+        uses = draft.positions(at, result, variables.references, several=True)
+        if not uses.first:
+            return result
+        written = _changed_names(value, result) if names is None else names
+        if not variables.refer_ahead(result, written, draft.positions(at, result, _BY_NAME), uses):
+            return result
+        ordered = variables.in_order(result, written)
         draft.is_reshaped |= ordered is not result
         return ordered
 
     return edit_and_order
+
+
+def _changed_names(before: Json, after: list[Json]) -> set[Json]:
+    kept = length_kept(before, after)
+    untouched = set(map(id, before if type(before) is list and not kept else ()))
+    return {str(dig(each, "name")) for each in after[kept:] if id(each) not in untouched}
 
 
 def minding_source(merge: Edit, fresh: Json, field: str, *, overwrite: bool) -> Edit:
@@ -44,37 +60,48 @@ def ensuring_tolerations(wanted: list[JsonObject], create: Edit) -> Edit:
     by_taints = {_taints(each): each for each in reversed(wanted)}
     in_turn = [(taints, by_taints[taints]) for taints in dict.fromkeys(map(_taints, wanted))]
     evicting = [(taints, each) for taints, each in reversed(in_turn) if taints[2] in ("", "NoExecute")]
+    keys = {taints[0] for taints in by_taints}
+    is_for_any_key, keys = "" in keys, keys | {""}
+
+    def related(items: list[Json], at: str, draft: Draft) -> dict[int, _Taints]:
+        """By position, the tolerations that could match a taint that a wanted one matches."""
+        if is_for_any_key:
+            return dict(enumerate(map(_taints, items)))
+        return {index: _taints(items[index]) for index in draft.positions(at, items, _taint_keys).of(keys)}
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
         if type(value) is not list:
             return create(value, at, draft)
-        result, keys = value, list(map(_taints, value))
+        result, near = value, related(value, at, draft)
         for taints, toleration in in_turn:
-            if taints not in keys:
-                draft.written.append((f"{at}/{len(keys)}", ITSELF))
+            if taints not in near.values():
+                draft.written.append((f"{at}/{len(result)}", ITSELF))
+                near[len(result)] = taints
                 result = [*result, toleration]
-                keys.append(taints)
         for number, (taints, toleration) in enumerate(evicting):
-            own, seconds = keys.index(taints), toleration.get(_SECONDS)
+            own = min([index for index, other in near.items() if other == taints])
             stronger = [each for each, _ in evicting[number + 1 :]]  # those before it in the fragment
-            rivals = (
+            rivals = [
                 index
-                for index, other in enumerate(keys[: own + 1])
-                if dig(result[index], _SECONDS) != seconds
+                for index, other in near.items()
+                if index <= own
+                and dig(result[index], _SECONDS) != toleration.get(_SECONDS)
                 and _overlap(other, taints)
                 and other not in stronger
-            )
-            if (first := next(rivals, None)) is not None:
-                result = [*result[:first], toleration, *result[first:own], *result[own + 1 :]]
-                keys.insert(first, keys.pop(own))
-                draft.is_reshaped = True
+            ]
+            if rivals:
+                result = [*result[: rivals[0]], toleration, *result[rivals[0] : own], *result[own + 1 :]]
+                near, draft.is_reshaped = related(result, at, draft), True
         return result
 
     return edit
 
 
-def _taints(toleration: Json) -> tuple[str, str | None, str, str]:
-    """The key, value and effect that it matches, and how. An empty key or effect, or None, matches any."""
+def _taint_keys(tolerations: list[Json]) -> list[str]:
+    return [str(each.get("key") or "") if type(each) is dict else "" for each in tolerations]
+
+
+def _taints(toleration: Json) -> _Taints:
     if type(toleration) is not dict:
         return "", "", "none", ""
     operator = toleration.get("operator") or "Equal"
@@ -82,7 +109,7 @@ def _taints(toleration: Json) -> tuple[str, str | None, str, str]:
     return str(toleration.get("key") or ""), value, str(toleration.get("effect") or ""), str(operator)
 
 
-def _overlap(one: tuple[str, str | None, str, str], other: tuple[str, str | None, str, str]) -> bool:
+def _overlap(one: _Taints, other: _Taints) -> bool:
     """Whether some taint that evicts is matched by both."""
     return (
         one[2] in ("", "NoExecute")

@@ -11,33 +11,19 @@ import msgspec
 
 from kubegraft.core.fieldpaths import FieldPath, with_value
 from kubegraft.core.findings import Change, Finding
-from kubegraft.core.jsonvalues import Json, JsonObject, dig
-from kubegraft.kube.request import GroupVersionKind, Request
+from kubegraft.core.jsonvalues import JsonObject, dig
+from kubegraft.kube.request import Request
 from kubegraft.patch import pointer
 from kubegraft.policy.base import Evaluation
 from kubegraft.policy.expressions.context import EvalContext
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.subresources import REPLICAS, any_overlap, replicas_field
-from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.draft import Draft, ParentDraft
 from kubegraft.policy.mutation.immutability import FieldLock, locks_for_subresource
 from kubegraft.policy.mutation.policy import PatchPolicy
 
 Run = Callable[[Draft, list[FieldLock]], Evaluation]
 _KNOWN_FROM_A_SCALE = (("metadata", "name"), ("metadata", "namespace"))
-
-
-class ParentDraft(Draft):
-    """Policies select it as a plain UPDATE, while `exclude` and `request` still see the subresource."""
-
-    def __init__(self, context: EvalContext, obj: Json, old: Json) -> None:
-        target = context.target
-        kind = GroupVersionKind(group=target.group, version=target.version, kind=target.kind)
-        plain = msgspec.structs.replace(
-            context.request, kind=kind, sub_resource="", object=obj, old_object=old
-        )
-        super().__init__(plain, context.lookup)
-        self.target = target
-        self.request_fields = context.request_fields
 
 
 def through_subresource(

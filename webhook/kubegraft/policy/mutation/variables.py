@@ -2,21 +2,45 @@
 
 import graphlib
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import repeat
 
 from kubegraft.core.jsonvalues import Json, dig
+from kubegraft.policy.mutation.positions import Positions
 
 _REFERENCE = re.compile(r"\$\$|\$\(([^()]+)\)")  # `$$` is an escaped dollar sign
 
 
-def in_order(env: list[Json], written: Container[Json]) -> list[Json]:
-    """Moves a variable ahead of its user, if either is `written`. The very same list if none moves."""
+def references(env: list[Json]) -> list[list[str]]:
+    """For each variable, the names that its value uses. Empty if there are none at all."""
     try:
         if "$" not in "".join(map(dict.get, env, repeat("value"), repeat(""))):
-            return env
+            return []
     except TypeError:
-        return env  # a custom resource holds something else here
+        return []  # a custom resource holds something else here
+    return [_names_used(each) for each in env]
+
+
+def _names_used(variable: Json) -> list[str]:
+    text = dig(variable, "value")
+    return _REFERENCE.findall(text) if type(text) is str else []
+
+
+def refer_ahead(env: list[Json], written: Iterable[Json], names: Positions, uses: Positions) -> bool:
+    """Whether a `written` variable is used too early, or uses another too early. It reads no others."""
+    for name in written:
+        if name in uses.first and uses.first[name] < names.first.get(name, 0):
+            return True
+        for index in names.of([name]):
+            if any(names.first.get(used, 0) > index for used in _names_used(env[index])):
+                return True
+    return False
+
+
+def in_order(env: list[Json], written: Container[Json]) -> list[Json]:
+    """Moves a variable ahead of its user, if either is `written`. The very same list if none moves."""
+    if not references(env):
+        return env
     needs = _needs(env, written)
     if all(need < index for index, each in needs.items() for need in each):
         return env
@@ -43,8 +67,7 @@ def _needs(env: list[Json], written: Container[Json]) -> dict[int, list[int]]:
     needs: dict[int, list[int]] = {}
     for index, name in enumerate(names):
         needs[index] = [latest[name]] if name in latest else []  # of two with one name, the later wins
-        text = dig(env[index], "value")
-        for used in _REFERENCE.findall(text) if type(text) is str else ():
+        for used in _names_used(env[index]):
             if used in latest:
                 needs[index].append(latest[used])
             elif used in first and used != name and (name in written or used in written):

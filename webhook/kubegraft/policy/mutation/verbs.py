@@ -129,13 +129,7 @@ class Templated(Verb):
 
 class Fragment(Templated):
     def _compile_plain(self, argument: Json, slot: Slot) -> Edit:
-        merge = compile_fragment(argument, slot, overwrite=self.name == "ensure")
-
-        def edit(value: Json, at: str, draft: Draft) -> Json:
-            draft.fragments[at] = argument
-            return merge(value, at, draft)
-
-        return edit
+        return compile_fragment(argument, slot, overwrite=self.name == "ensure")
 
 
 class Merge(Templated):

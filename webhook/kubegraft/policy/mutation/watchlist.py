@@ -11,6 +11,7 @@ from kubegraft.kube.constraints.terms import Conflict, Constraint, Setting, Side
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.policy.expressions.computed import Computed, computed_in
 from kubegraft.policy.mutation.draft import Layout
+from kubegraft.policy.mutation.positions import length_kept
 from kubegraft.policy.mutation.traversal import slot_at
 from kubegraft.policy.slots import Slot
 
@@ -46,7 +47,10 @@ class Watchlist:
 
     def for_writes(self, written: list[tuple[str, Sequence[str]]]) -> Search:
         """Does not look into the maps and items that came whole from the fragment."""
-        return self._by_depth[min(self._deepest, max([at.count("/") for at, _ in written], default=0))]
+        depth = 0
+        for at, _ in written:
+            depth = max(depth, at.count("/"))
+        return self._by_depth[min(self._deepest, depth)]
 
 
 def _compile(checks: list[_Check], level: int) -> Search:
@@ -71,8 +75,8 @@ def _compile(checks: list[_Check], level: int) -> Search:
                     found += _under(key, inside)
         elif in_item and type(value) is list:
             known = len(good) if type(good) is list else 0
-            for index, item in enumerate(value):
-                was = good[index] if index < known else None
+            for index in range(length_kept(good, value), len(value)):
+                item, was = value[index], good[index] if index < known else None
                 if item is not was and (inside := in_item(item, was)):
                     found += _under(index, inside)
                 if index & 63 == 63:
