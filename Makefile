@@ -43,13 +43,14 @@ format: $(INSTALLED) ## Format the code
 	$(BIN)/ruff check --fix --quiet .
 	$(BIN)/ruff format .
 
-COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 lock: $(INSTALLED) ## Lock the dependencies again; ARGS=--upgrade takes newer ones
-	$(COMPILE) $(ARGS) --generate-hashes --output-file requirements/runtime.txt
-	$(COMPILE) $(ARGS) --group dev --constraint requirements/runtime.txt --output-file requirements/dev.txt
+	$(LOCK) pyproject.toml $(ARGS) --generate-hashes --output-file requirements/runtime.txt
+	$(LOCK) pyproject.toml $(ARGS) --group dev --constraint requirements/runtime.txt --output-file requirements/dev.txt
+	$(LOCK) --group compile --constraint requirements/dev.txt --generate-hashes --output-file requirements/compile.txt
 
 clean: ## Remove .venv and the caches
-	rm -rf $(VENV) dist .hypothesis .*_cache
+	rm -rf $(VENV) build dist .hypothesis .*_cache
 
 include $(wildcard make/*.mk)

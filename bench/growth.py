@@ -128,6 +128,24 @@ def config_map(plan, folder):
         yield _growth("UPDATE of a ConfigMap", 100, "kB", prepared)
 
 
+def one_list(plan, folder):
+    """A review under policies that each append to the `env` of every container."""
+
+    @contextlib.contextmanager
+    def prepared(count):
+        policies = [workload.label_policy(f"p{number}", {"kinds": ["Pod"]}, "") for number in range(count)]
+        for number, policy in enumerate(policies):
+            variable = {"name": f"SETTING_{number}", "value": "$(LOG_LEVEL)"}
+            policy["spec"]["steps"] = [{"each": "containers", "ensure": {"env": [variable]}}]
+        file = workload.save(folder / f"{count}.yaml", policies)
+        with servers.kubegraft("/mutate", f"--policies={file}") as ours:
+            review = workload.pod_review()
+            traffic = traffic_to(ours, [review], SamePod([review]))
+            yield lambda: statistics.median(load.run(traffic, 1, plan.seconds / 4).latencies)
+
+    yield _growth("A review, where all append to one list", 100, "policies", prepared)
+
+
 def _growth(title, size, unit, prepared):
     """`with prepared(size)` gives a function that does the work once, and returns its seconds."""
     with prepared(size) as usual, prepared(size * 10) as tenfold:

@@ -11,6 +11,7 @@ from bench import load, servers, workload
 from bench.figures import Comparison, Load, Reading, alternate
 from bench.load import Traffic, require
 from bench.workload import JOBS, SERIAL
+from kubegraft.admission import patched_by
 
 CONNECTIONS = 16
 _BURST = 500
@@ -131,6 +132,7 @@ class SamePod:
         if (which, patch) not in self._checked:
             require(patch, f"nothing was patched: {answer}")
             pod = jsonpatch.apply_patch(self._reviews[which]["request"]["object"], json.loads(patch))
+            pod = patched_by.without(pod)  # which only kubegraft writes
             require_same(self.pods.setdefault(which, pod), pod)
             self._checked.add((which, patch))
 

@@ -44,9 +44,10 @@ def on_core(core):
 
 @contextlib.contextmanager
 def kubegraft(path, *flags, pinned=True):
+    """With `--annotate`, as the chart runs it."""
     with contextlib.ExitStack() as stack:
         with on_core(SERVER_CORE) if pinned else contextlib.nullcontext():
-            webhook = stack.enter_context(Webhook(*flags))
+            webhook = stack.enter_context(Webhook("--annotate", *flags))
         yield Server(webhook.url + path, webhook.ca_file, webhook.process)
 
 
@@ -67,7 +68,7 @@ def kubegraft_on_gthread(path, *flags):
     def command(address, certificate, key):
         return [
             *(sys.executable, "-m", "bench.gthread", "serve", f"--secure-port={address.partition(':')[2]}"),
-            *(f"--tls-cert-file={certificate}", f"--tls-private-key-file={key}", *flags),
+            *(f"--tls-cert-file={certificate}", f"--tls-private-key-file={key}", "--annotate", *flags),
         ]
 
     return _serving(command, path, "/readyz", pinned=True)

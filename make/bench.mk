@@ -1,4 +1,4 @@
 .PHONY: bench
 
-bench: $(INSTALLED) ## Measure against OPA, kubectl and others; ARGS picks measures, and ARGS=--write updates the docs
-	@$(BIN)/python -m bench $(ARGS)
+bench: build/compiled ## Measure against OPA, kubectl and others; ARGS picks measures, and ARGS=--write updates the docs
+	@$(AS_IN_THE_IMAGE) $(BIN)/python -m bench $(ARGS)

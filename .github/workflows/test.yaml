@@ -30,6 +30,7 @@ jobs:
       - run: make lint
       - run: make test
       - run: make test-slow
+      - run: make test-compiled
 
   e2e:
     runs-on: ubuntu-latest

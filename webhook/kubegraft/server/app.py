@@ -1,6 +1,7 @@
 """The Flask apps: one for the secure port, and one for the read-only port."""
 
 import functools
+import importlib.util
 import logging
 import platform
 from typing import Any
@@ -81,10 +82,15 @@ def _health(runtime: Runtime, reviewer: flask.Flask) -> flask.Blueprint:
         return flask.Response(prometheus_client.generate_latest(), content_type=content_type)
 
     @health.get("/version")
-    def version() -> dict[str, str]:
-        return {"version": __version__, "python": platform.python_version()}
+    def version() -> dict[str, str | bool]:
+        return {"version": __version__, "python": platform.python_version(), "compiled": is_compiled()}
 
     return health
+
+
+def is_compiled() -> bool:
+    """Whether scripts/compile.py has put its library in this copy of the package, as it has in the image."""
+    return importlib.util.find_spec("kubegraft.compiled__mypyc") is not None
 
 
 class _NoSessions(SessionInterface):
@@ -102,12 +108,17 @@ class _App(flask.Flask):
     def __init__(self) -> None:
         super().__init__("kubegraft.server", static_folder=None)
         self.url_map.merge_slashes = False
-        self._bind = functools.lru_cache(maxsize=16)(self.url_map.bind)
+        self._bind = functools.lru_cache(maxsize=16)(self._adapter_for)
         self.register_error_handler(Exception, _error_response)
 
     def create_url_adapter(self, request: flask.Request | None) -> MapAdapter | None:
         """No route depends on the host, so one adapter serves every request for a path and method."""
-        return self._bind("", default_method=request.method, path_info=request.path) if request else None
+        return self._bind(request.method, request.path) if request else None
+
+    def _adapter_for(self, method: str, path: str) -> MapAdapter:
+        adapter = self.url_map.bind("", default_method=method, path_info=path)
+        adapter.match = functools.cache(adapter.match)  # type: ignore[method-assign]
+        return adapter
 
     def full_dispatch_request(self, *ctx: AppContext) -> Any:  # Flask passes `ctx` from 3.2 on
         """Only blueprints have hooks, and a review's view returns a WSGI app, which needs no conversion."""

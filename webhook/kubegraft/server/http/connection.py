@@ -75,6 +75,8 @@ class _Refused(Exception):
 
 
 class Connection:
+    __deletable__ = ("_parser",)  # for mypyc
+
     def __init__(
         self, client: socket.socket, tls: ssl.SSLContext | None, app: WSGIApplication, pool: Pool
     ) -> None:

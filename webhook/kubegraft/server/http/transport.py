@@ -28,6 +28,8 @@ class Receiver(Protocol):
 
 
 class Transport:
+    __deletable__ = ("_receiver",)  # for mypyc
+
     def __init__(self, client: socket.socket, tls: ssl.SSLContext | None, receiver: Receiver) -> None:
         client.setblocking(False)
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -1,0 +1,50 @@
+"""Compiles the modules that a review spends its time in, with mypyc. The image is built with this.
+
+    python scripts/compile.py FOLDER
+
+FOLDER holds a copy of the `kubegraft` package. The extensions are put beside their source, and Python prefers
+them to it. So never compile a checkout: its edits would no longer take effect.
+"""
+
+import contextlib
+import sys
+import tempfile
+from pathlib import Path
+
+from mypyc.build import mypycify
+from setuptools import setup
+
+MODULES = {
+    "admission": "patched_by",
+    "authz": "abac",
+    "core": "jsonvalues",
+    "kube/constraints": "terms",
+    "patch": "differences pointer",
+    "policy": "slots",
+    "policy/mutation": """attribution conflicts draft fixpoint fragments implied list_items positions steps
+        traversal variables watchlist""",
+    "server/http": "connection scheduler transport",
+}
+# The libraries' types would make nothing faster, and `make lint` has checked the rest.
+_MYPY = ["--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent"]
+
+
+def compile_in(folder: Path) -> None:
+    with contextlib.chdir(folder), tempfile.TemporaryDirectory() as scratch:
+        sources = [f"kubegraft/{at}/{name}.py" for at, names in MODULES.items() for name in names.split()]
+        extensions = mypycify(
+            [f"--cache-dir={scratch}", *_MYPY, *sources],
+            opt_level="1",
+            debug_level="0",
+            target_dir=scratch,
+            group_name="kubegraft.compiled",
+        )
+        setup(
+            ext_modules=extensions,
+            packages=[],
+            script_args=["--quiet", "build_ext", "--build-lib=.", f"--build-temp={scratch}"],
+        )
+
+
+if __name__ == "__main__":
+    compile_in(Path(sys.argv[1]))
