@@ -12,7 +12,6 @@ from kubegraft.cli.scan import scan
 from kubegraft.cli.serve import serve
 from scripts import generate_crds
 from tests.cluster.objects import labelling
-from tests.harness.docs import ROOT
 from tests.harness.helm import CHART, helm, render, template
 from tests.policy.validation.judging import rules
 
@@ -193,7 +192,7 @@ def test_the_chart_has_the_packages_version():
     assert chart["version"] == chart["appVersion"] == kubegraft.__version__
 
 
-def test_the_values_reference_and_the_schema_follow_values_yaml():
+def test_every_value_is_explained_and_the_schema_has_no_other():
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     schema = json.loads((CHART / "values.schema.json").read_text())
 
@@ -207,8 +206,8 @@ def test_the_values_reference_and_the_schema_follow_values_yaml():
             else:
                 yield prefix + key, value
 
-    rows = re.findall(r"^\| `([\w.]+)` \| `(.*?)` \|", (ROOT / "docs" / "chart.md").read_text(), re.MULTILINE)
-    assert {name: yaml.safe_load(default) for name, default in rows} == dict(leaves(values, schema))
+    explained = re.findall(r"^ *# .*\n *(\w+):", (CHART / "values.yaml").read_text(), re.MULTILINE)
+    assert explained == [name.rpartition(".")[2] for name, _ in leaves(values, schema)]
 
 
 def test_it_may_read_every_workload_that_the_guards_see(full):
