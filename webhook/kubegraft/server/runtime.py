@@ -18,6 +18,7 @@ from kubegraft.core.reloading import Contents
 from kubegraft.kube.certificates import KeyPair
 from kubegraft.manifests.reading import decode
 from kubegraft.policy.base import Policy
+from kubegraft.policy.linting.traps import joins_left_as_data
 from kubegraft.policy.loading import compile_policies
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policy.policy_set import PolicySet
@@ -124,6 +125,8 @@ class Runtime:
         policies = compile_policies(documents, lookup)
         if not policies:
             _refuse_wrong_file(documents, self.settings.policies)
+        for problem in joins_left_as_data(policies, lookup):
+            logger.warning("a policy may not do what was meant", extra={"reason": str(problem)})
         with self._changing:
             if not self.settings.connection:
                 self.lookup = lookup

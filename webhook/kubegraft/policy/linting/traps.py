@@ -15,7 +15,7 @@ from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.exemptions.exemption import Exemption
-from kubegraft.policy.expressions.computed import computed_in
+from kubegraft.policy.expressions.computed import Computed, computed_in
 from kubegraft.policy.linting.access import check_access
 from kubegraft.policy.linting.dead_matches import check_matching
 from kubegraft.policy.linting.disagreements import find_disagreements
@@ -31,6 +31,7 @@ from kubegraft.policy.mutation.policy import PatchPolicy
 from kubegraft.policy.mutation.steps import Step
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation.policy import ValidationPolicy
+from kubegraft.policy.values import fingerprint
 
 # Built-in admission gives these to every Pod.
 _ADMITTED = {
@@ -57,7 +58,7 @@ _TERMS = (
 )
 _JOIN = (
     "this field may hold a map, so `$join` is written into it as a plain key; "
-    "to join the parts, put `$as: string` beside a `$from` among them"
+    "to join the parts, give the kind's CRD, or put `$as: string` beside a `$from` among them"
 )
 _ACCOUNT = (
     "the Pod already has the first account's pull secrets and token settings; "
@@ -112,9 +113,20 @@ def _traps_of(policy: Policy, lookup: Lookup) -> list[Problem]:
         for slot in slots_of(step, PathChecker(policy.match, lookup)):
             for path, message in chain(_traps_of_step(step, slot, guarded), bad_names(step, slot)):
                 at_verb.at(*path).add(message)
-            for path in _joins_left_as_data(step.verb.template_for(slot), ()):
-                at_verb.at(*path).add(_JOIN)
-    return diagnostics.problems
+    return diagnostics.problems + joins_left_as_data([policy], lookup)
+
+
+def joins_left_as_data(policies: Iterable[Policy], lookup: Lookup) -> list[Problem]:
+    """Whatever runs a policy from a file says this too, as the result would be wrong without a sign."""
+    problems = []
+    for policy in (each for each in policies if isinstance(each, PatchPolicy)):
+        diagnostics = Diagnostics(policy.document)
+        for step in policy.steps if b"$join" in fingerprint(policy.document.value) else ():
+            for slot in slots_of(step, PathChecker(policy.match, lookup)):
+                for path in _joins_in(step.verb.template_for(slot), ()):
+                    diagnostics.at("spec", "steps", step.number, step.verb.name, *path).add(_JOIN)
+        problems += diagnostics.problems
+    return problems
 
 
 def _nulls_in(value: Json, path: FieldPath) -> Iterator[FieldPath]:
@@ -125,12 +137,14 @@ def _nulls_in(value: Json, path: FieldPath) -> Iterator[FieldPath]:
         yield from _nulls_in(member, (*path, key))
 
 
-def _joins_left_as_data(value: Json, path: FieldPath) -> Iterator[FieldPath]:
+def _joins_in(value: Json, path: FieldPath) -> Iterator[FieldPath]:
+    if isinstance(value, Computed):
+        yield from _joins_in(value.otherwise, (*path, "$else"))
     if type(value) is dict and "$join" in value and computed_in(value["$join"]):
         yield path
     members = value.items() if type(value) is dict else enumerate(value) if type(value) is list else ()
     for key, member in members:
-        yield from _joins_left_as_data(member, (*path, key))
+        yield from _joins_in(member, (*path, key))
 
 
 def _guarded_fields(policy: PatchPolicy, step: Step) -> set[object]:
