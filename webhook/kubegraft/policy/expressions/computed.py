@@ -113,7 +113,8 @@ class Copy(Computed):
         self.types = frozenset() if None in types else frozenset(filter(None, types))
 
     def __str__(self) -> str:
-        return str(self.path)
+        factors = (f" times {each.written}" for each in self.conversions if isinstance(each, Times))
+        return f"{self.path}{''.join(factors)}"
 
 
 class Join(Computed):

@@ -140,7 +140,7 @@ class Times(Conversion):
         super().__init__(path)
         if type(factor) not in (int, float) or (amount := quantities.parse(factor)) is None:
             raise InvalidValue("must be a number without quotes, such as 0.75")
-        self._factor = amount
+        self.written, self._factor = factor, amount
         #: Whether even a result such as half a core is rounded down to a whole number.
         self.is_whole = False
 
