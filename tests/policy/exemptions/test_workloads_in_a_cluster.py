@@ -118,7 +118,7 @@ def test_an_earlier_revision_stays_exempt_and_a_forged_one_is_not(plane):
 def test_a_stored_pod_is_exempt_only_if_a_controller_made_it(plane):
     [real] = listed(plane, PODS, "Job")
     claim = objects.pod("job-claim", ownerReferences=real["metadata"]["ownerReferences"])
-    plane.api("POST", PODS, claim).raise_for_status()
+    plane.api("POST", f"{PODS}?fieldManager=kube-controller-manager", claim).raise_for_status()
 
     def debug(pod):
         patch = {"spec": {"ephemeralContainers": [{"name": "debug", "image": "debug:latest"}]}}

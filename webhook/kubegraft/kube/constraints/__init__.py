@@ -17,6 +17,9 @@ DEFINITION_BY_FIELD = {
     "resources": "ResourceRequirements",
 }
 
+#: Of the annotation that gives one container, whose name follows, its AppArmor profile.
+APPARMOR_PREFIX = "container.apparmor.security.beta.kubernetes.io/"
+
 _FOR_RUNNING = ("lifecycle", "livenessProbe", "readinessProbe", "startupProbe", "resizePolicy")
 
 #: By list: the fields that its containers cannot have. An init container that is a sidecar can have them all.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.kube.constraints import APPARMOR_PREFIX
 from kubegraft.kube.constraints.terms import (
     ANY_CONTAINER,
     FIXED,
@@ -30,7 +31,6 @@ _SYSCTLS = {"hostNetwork": ("net.",), "hostIPC": ("kernel.shm", "kernel.msg", "k
 
 _POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod"
 _SECCOMP = "container.seccomp.security.alpha.kubernetes.io/"
-_APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 
 
 @rule("PodSpec", "hostNetwork|hostIPC", "securityContext.sysctls")
@@ -94,12 +94,12 @@ def _the_pods_seccomp_agrees_with_its_annotation(pod: JsonObject) -> Iterator[Co
                 yield Side(annotation(_POD_SECCOMP)), Side(path)
 
 
-@rule("Pod PodTemplateSpec", annotation(_APP_ARMOR))
+@rule("Pod PodTemplateSpec", annotation(APPARMOR_PREFIX))
 def _an_app_armor_annotation_names_a_container(pod: JsonObject) -> Iterator[Conflict]:
-    keys = {f"{_APP_ARMOR}{each.get('name')}" for _, each in maps(pod, f"spec.{ANY_CONTAINER}")}
+    keys = {f"{APPARMOR_PREFIX}{each.get('name')}" for _, each in maps(pod, f"spec.{ANY_CONTAINER}")}
     for _, annotations in maps(pod, "metadata.annotations"):
         for key in annotations:
-            if key.startswith(_APP_ARMOR) and key not in keys:
+            if key.startswith(APPARMOR_PREFIX) and key not in keys:
                 yield Side(annotation(key)), Side(("spec", "containers", len(keys)), FIXED)
 
 
@@ -111,7 +111,7 @@ CONSTRAINTS = [
         watched=(present(f"{ANY_CONTAINER}.name"),), needs=frozenset({"hostNetwork"})
     ),
     _profile_annotations(_SECCOMP, "seccompProfile"),
-    _profile_annotations(_APP_ARMOR, "appArmorProfile"),
+    _profile_annotations(APPARMOR_PREFIX, "appArmorProfile"),
     _the_pods_seccomp_agrees_with_its_annotation,
     _an_app_armor_annotation_names_a_container,
     never("PodSpec", "Windows: Pod settings", _WINDOWS, present("hostUsers|resources|shareProcessNamespace")),

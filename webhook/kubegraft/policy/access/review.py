@@ -18,6 +18,7 @@ from kubegraft.policy.access.context import AccessContext, ParentMissing, contex
 from kubegraft.policy.access.control_plane import completes_deletion, is_routine
 from kubegraft.policy.access.policy import AccessPolicy
 from kubegraft.policy.base import Evaluation, InForce
+from kubegraft.policy.exemptions.ownership import may_be_a_fake
 from kubegraft.policy.exemptions.selection import Exemptions, exemptions_by_policy
 from kubegraft.policy.expressions.conditions import Condition
 from kubegraft.policy.expressions.context import StepFailed
@@ -82,9 +83,19 @@ class _PolicyCheck:
         context.target = context.target._replace(operation=self._operation)
         for each in filter(None, (context, context.name_prefix)):
             for exemption in exemptions.candidates(each):
-                if not self._is_not_exempt(exemption.match):
+                if self._is_not_exempt(exemption.match):
+                    continue
+                if not (exemption.match.workloads and self._may_be_a_fakes_first_offence()):
                     return exemption.excuse(self._policy, finding.message)
         return None
+
+    def _may_be_a_fakes_first_offence(self) -> bool:
+        """Only an offence against conditions on content leaves a trace in the Pod."""
+        context, conditions = self._context, self._match.on_content
+        if not conditions or not may_be_a_fake(context):
+            return False
+        before = as_update(context, context.request.old_object, context.request.old_object)
+        return not all(condition.holds(before) for condition in conditions)
 
     def _contained(self, step: Callable[[], Finding | None]) -> Finding | None:
         try:

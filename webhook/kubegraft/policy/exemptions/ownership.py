@@ -3,6 +3,8 @@
 Anyone can write an ownerReference, so by itself it is only a claim. For a new object, the proof is that a
 controller sends it. For a stored one, it is the API server's record of who wrote which field. A Deployment's
 or CronJob's Pod has one more link, a ReplicaSet or a Job, which is read and held against the workload.
+
+A client can fake that record, so it alone never excuses a first violation: see `may_be_a_fake`.
 """
 
 from collections.abc import Iterator
@@ -39,6 +41,8 @@ _RELEASERS = {
 }
 # A field manager is named after its program.
 _CONTROLLER_PROGRAMS = {"kube-controller-manager", "k3s"}
+# Controllers and built-in admission change these in every Pod.
+_NOT_AS_IN_THE_TEMPLATE = ("affinity", "containers", "initContainers", "tolerations", "volumes")
 
 
 class Workload(NamedTuple):
@@ -68,7 +72,7 @@ def is_proven(claim: Workload, context: EvalContext) -> bool:
     if request.operation == "CREATE" and not context.is_detached and user:  # `scan` has no user
         if user not in (CONTROLLER_MANAGER, controller_account(WORKLOAD_KINDS[owner.kind].account)):
             return False
-    elif not _was_made_by_a_controller(obj, owner) or _is_being_disowned(context):
+    elif not _was_made_by_a_controller(obj, owner) or _is_being_taken_over(context):
         return False
     if claim == owner:
         return True
@@ -77,6 +81,35 @@ def is_proven(claim: Workload, context: EvalContext) -> bool:
         return False
     workload = _read_owner(link, claim, context)
     return workload is not None and _is_a_revision(link, workload)
+
+
+def may_be_a_fake(context: EvalContext) -> bool:
+    """Whether it updates a Pod that names an owner, and yet does not run what that owner's template says.
+
+    Such a Pod may still be real, if it was patched or its owner has changed. If it offends already, it is:
+    a client's own Pod would have been refused.
+    """
+    pod = context.request.old_object
+    if context.target.kind != "Pod" or context.request.operation != "UPDATE" or not _is_from_a_cluster(pod):
+        return False
+    assert pod
+    owner = _owner(pod, "Pod")
+    template = owner and dig(_read_owner(pod, owner, context), "spec", "template", "spec")
+    return not (template and _runs(pod["spec"], template))
+
+
+def _runs(spec: JsonObject, template: JsonObject) -> bool:
+    def containers(of: JsonObject) -> list[JsonObject]:
+        return [
+            each | {"volumeMounts": None, "resources": dig(each, "resources", "limits")}
+            for each in (*of.get("initContainers", ()), *of["containers"])
+        ]
+
+    return (
+        containers(spec) == containers(template)
+        and all(volume in spec.get("volumes", ()) for volume in template.get("volumes", ()))
+        and all(spec.get(key) == template[key] for key in template if key not in _NOT_AS_IN_THE_TEMPLATE)
+    )
 
 
 def _own_name(context: EvalContext) -> str:
@@ -101,13 +134,13 @@ def _owner(obj: JsonObject, kind: str) -> Workload | None:
     return owner if _is_workload(group, owner.kind) and WORKLOAD_KINDS[owner.kind].makes == kind else None
 
 
-def _is_being_disowned(context: EvalContext) -> bool:
-    """Not by a controller, which must be able to release an object, as under `--cascade=orphan`."""
-    return (
-        not context.is_detached
-        and controller_of(context.object) != controller_of(_subject(context))
-        and context.request.user_info.username not in _RELEASERS
-    )
+def _is_being_taken_over(context: EvalContext) -> bool:
+    """Whether it gets another owner or template. A controller may release it, as under `--cascade=orphan`."""
+    if context.is_detached or not context.object or context.request.user_info.username in _RELEASERS:
+        return False
+    new, old = context.object, _subject(context)
+    has_new_template = dig(new, "spec", "template") != dig(old, "spec", "template")
+    return has_new_template or controller_of(new) != controller_of(old)
 
 
 def _was_made_by_a_controller(obj: JsonObject, owner: Workload) -> bool:
@@ -152,7 +185,7 @@ def _is_a_copy(copy: Json, template: Json) -> bool:
     return all(dig(copy, *part) == dig(template, *part) for part in parts)
 
 
-def _is_from_a_cluster(obj: JsonObject) -> bool:
+def _is_from_a_cluster(obj: Json) -> bool:
     """An object in a test or a preview has no history, and is taken at its word."""
     return bool(dig(obj, "metadata", "creationTimestamp") and dig(obj, "metadata", "uid"))
 

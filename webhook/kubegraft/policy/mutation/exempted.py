@@ -4,7 +4,8 @@ import copy
 
 from kubegraft.policy.exemptions.exemption import Exemption
 from kubegraft.policy.exemptions.selection import Exemptions
-from kubegraft.policy.expressions.context import EvalContext
+from kubegraft.policy.expressions.context import EvalContext, StepFailed
+from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.matching.criteria import Match
 from kubegraft.policy.mutation.policy import PatchPolicy
 
@@ -15,8 +16,12 @@ class _ExemptedMatch(Match):
         self._policy, self._exemptions = policy, exemptions
 
     def matches(self, context: EvalContext) -> bool:
-        if not super().matches(context):
-            return False
+        try:
+            if not super().matches(context):
+                return False
+        except (LookupFailed, StepFailed):
+            if not any(self._exemptions.covering(context)):
+                raise
         if exemption := next(self._exemptions.covering(context), None):
             passed_over(context)[self._policy] = exemption
         return exemption is None
