@@ -9,7 +9,7 @@ from kubegraft.cluster.discovery import Discovery
 from kubegraft.cluster.informer import Informer
 from kubegraft.cluster.watches import Listing, Watches
 from kubegraft.core import deadline
-from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.kube.request import GroupVersionKind, GroupVersionResource
 from kubegraft.patch import Schema
 from kubegraft.patch.resources import ApiResource
@@ -31,6 +31,7 @@ class ClusterLookup(Lookup):
         self._client = client
         self._namespaces: dict[str, JsonObject | None] = {}
         self._stores: dict[Query, Store] = {}
+        self._items: dict[tuple[GroupVersionResource, str], Sequence[JsonObject]] = {}
 
     def namespace(self, name: str) -> JsonObject | None:
         if name not in self._namespaces:
@@ -38,13 +39,12 @@ class ClusterLookup(Lookup):
         return self._namespaces[name]
 
     def get(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
-        group, version, plural = resource.group, resource.version, resource.resource
-        if not name:
-            return None
-        path = resource_path(f"{group}/{version}" if group else version, plural, namespace, name)
-        with _reading(f"{plural}.{group}".rstrip(".")), suppress(NotFound):
-            return self._client.get(path, timeout=deadline.seconds_to_wait(_READ_TIME))
-        return None
+        return self._read(resource, namespace, name) if name else None
+
+    def items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
+        if (resource, namespace) not in self._items:
+            self._items[resource, namespace] = self._list(resource, namespace)
+        return self._items[resource, namespace]
 
     def store(self, query: Query) -> Store:
         if query not in self._stores:
@@ -59,6 +59,16 @@ class ClusterLookup(Lookup):
     def resources(self, group: str) -> Sequence[ApiResource]:
         with _reading(f"the resources of {group or 'the core group'}"):
             return self.discovery.resources(group)
+
+    def _list(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
+        return dig(self._read(resource, namespace, ""), "items") or ()
+
+    def _read(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
+        group, version, plural = resource.group, resource.version, resource.resource
+        path = resource_path(f"{group}/{version}" if group else version, plural, namespace, name)
+        with _reading(f"{plural}.{group}".rstrip(".")), suppress(NotFound):
+            return self._client.get(path, timeout=deadline.seconds_to_wait(_READ_TIME))
+        return None
 
     def _read_namespace(self, name: str, seconds: float) -> JsonObject | None:
         path, timeout = resource_path("v1", "namespaces", name=name), deadline.seconds_to_wait(seconds)
@@ -78,6 +88,9 @@ class InformerLookup(ClusterLookup):
 
     def store(self, query: Query) -> Store:
         return self.watches.store(query)
+
+    def items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
+        return self._list(resource, namespace)
 
     def namespace(self, name: str) -> JsonObject | None:
         is_current = self.namespaces.is_current  # first, since the informer may catch up meanwhile

@@ -33,6 +33,10 @@ class Lookup(ABC):
     def get(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
         """One whole object, as it is now. None if it does not exist."""
 
+    @abstractmethod
+    def items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
+        """All of a kind that has few objects, as they are now. A policy's `lookups` use `store`."""
+
     def parent(self, request: Request) -> JsonObject | None:
         """The object that a scale, eviction, binding or connection is about."""
         is_namespace = (request.resource.group, request.resource.resource) == ("", "namespaces")
@@ -72,6 +76,12 @@ class Overlay(Lookup):
         admitted = self.admitted.get((resource.group, resource.resource, namespace, name))
         return admitted or self._base.get(resource, namespace, name)
 
+    def items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
+        found = {each["metadata"]["name"]: each for each in self._base.items(resource, namespace)}
+        place = (resource.group, resource.resource, namespace)
+        found |= {key[3]: obj for key, obj in self.admitted.items() if key[:3] == place}
+        return list(found.values())
+
     def store(self, query: Query) -> Store:
         return self._base.store(query)
 
@@ -97,7 +107,8 @@ class StaticLookup(Lookup):
         self._namespace = namespace
         self._stores: dict[Query, Store] = {}
         self._assume_namespaces = assume_namespaces
-        self._objects: dict[tuple[str, str, str, str], JsonObject] = {}
+        #: By group and kind, and then by namespace and name.
+        self._objects: dict[tuple[str, str], dict[tuple[str, str], JsonObject]] = {}
         self._schemas: dict[GroupVersionKind, Schema] = {}
         self._resources: defaultdict[str, list[ApiResource]] = defaultdict(list)
         for resource in builtin_resources():
@@ -106,20 +117,27 @@ class StaticLookup(Lookup):
             self._add(obj)
 
     def namespace(self, name: str) -> JsonObject | None:
-        given = self._objects.get(("", "Namespace", "", name))
+        given = self._objects.get(("", "Namespace"), {}).get(("", name))
         if given is None and not self._assume_namespaces:
             raise LookupFailed(f"the namespace cannot be read, as {_NO_CLUSTER}")
         return with_name_label(given or {}, name)
 
     def get(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
-        group = resource.group
-        kind = next((each.kind for each in self.resources(group) if each.plural == resource.resource), "")
+        kind = self._kind_of(resource)
         for place in (namespace, ""):
-            if obj := self._objects.get((group, kind, place, name)):
+            if obj := self._objects.get((resource.group, kind), {}).get((place, name)):
                 return obj
         if not self._assume_namespaces:
             raise LookupFailed(f"the {kind or 'parent'} cannot be read, as {_NO_CLUSTER}")
         return None
+
+    def items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
+        given = self._objects.get((resource.group, self._kind_of(resource)), {})
+        return [
+            obj
+            for (place, name), obj in given.items()
+            if name and namespace in ("", place or self._namespace)
+        ]
 
     def store(self, query: Query) -> Store:
         if query not in self._stores:
@@ -132,9 +150,13 @@ class StaticLookup(Lookup):
     def resources(self, group: str) -> Sequence[ApiResource]:
         return self._resources.get(group, ())
 
+    def _kind_of(self, resource: GroupVersionResource) -> str:
+        known = self.resources(resource.group)
+        return next((each.kind for each in known if each.plural == resource.resource), "")
+
     def _fill(self, query: Query) -> Store:
         scope = query.scope
-        given = {key[2:]: obj for key, obj in self._objects.items() if key[:2] == (scope.group, scope.kind)}
+        given = self._objects.get((scope.group, scope.kind), {})
         resource = scope.resource_among(self.resources(scope.group))
         # Without its CRD, only the objects can tell whether a kind is namespaced.
         namespaced = (
@@ -149,7 +171,7 @@ class StaticLookup(Lookup):
     def _add(self, obj: JsonObject) -> None:
         group, kind = str(obj.get("apiVersion")).rpartition("/")[0], str(obj.get("kind"))
         namespace, name = (str(dig(obj, "metadata", key) or "") for key in ("namespace", "name"))
-        self._objects[group, kind, "" if kind == "Namespace" else namespace, name] = obj
+        self._objects.setdefault((group, kind), {})["" if kind == "Namespace" else namespace, name] = obj
         if (group, kind) == ("apiextensions.k8s.io", "CustomResourceDefinition"):
             try:
                 self._define(obj)

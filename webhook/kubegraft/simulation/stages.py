@@ -10,6 +10,7 @@ from kubegraft.kube.defaulting.decoding import Undecodable, as_received
 from kubegraft.kube.request import Request
 from kubegraft.policy.base import Stage
 from kubegraft.policy.lookup import Lookup
+from kubegraft.policy.pod_completion import POD, PodCompletion
 from kubegraft.simulation.as_written import as_written, without_overruled_text
 
 
@@ -49,9 +50,14 @@ def simulate_request(
     sent: Request, snapshot: Snapshot, lookup: Lookup, *, stored: bool = False
 ) -> Simulation:
     """A `stored` object has its defaults already, and is left as it is so that the patch applies to it."""
+    completion = PodCompletion(lookup, sent.namespace)
 
     def prepared(obj: JsonObject | None) -> JsonObject | None:
-        return obj if stored else obj and as_received(obj, lookup.schema(sent.kind), sent.operation)
+        if stored or not obj:
+            return obj
+        if (sent.kind, sent.operation) == (POD, "CREATE"):
+            return completion.as_received(obj)
+        return as_received(obj, lookup.schema(sent.kind), sent.operation)
 
     request = msgspec.structs.replace(
         sent, object=prepared(sent.object), old_object=prepared(sent.old_object)

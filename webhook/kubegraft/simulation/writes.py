@@ -21,6 +21,7 @@ from kubegraft.manifests import Document
 from kubegraft.manifests.inputs import Identity
 from kubegraft.patch import PatchError, apply
 from kubegraft.policy.lookup import Lookup, LookupFailed, Overlay, as_stored, with_name_label
+from kubegraft.policy.pod_completion import SOURCES
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.policy.stores import Query, Store
 from kubegraft.simulation.requests import request_for
@@ -153,7 +154,7 @@ class Simulator:
             created = list(self.created_after(simulation))
             if simulation.admitted:
                 self.lookup.add(simulation.admitted)
-            if simulation.admitted and is_namespace(obj):
+            if simulation.admitted and (is_namespace(obj) or obj["kind"] in SOURCES):
                 self.lookup.admit(simulation.request, simulation.admitted)
             return Write(identity, old, simulation, created)
 

@@ -1,6 +1,6 @@
 """What the API server's own admission plugins add to a new object, ahead of the webhooks.
 
-What comes from LimitRanges, ServiceAccounts and default classes differs by cluster, and is left out.
+What comes from other objects, such as LimitRanges, is in `cluster_defaults`.
 """
 
 from kubegraft.core.jsonvalues import JsonObject
@@ -25,11 +25,11 @@ _TOKEN_FILES = {
 _CLAIM_FINALIZER = "kubernetes.io/pvc-protection"
 
 
-def admit(obj: JsonObject) -> None:
+def admit(obj: JsonObject, *, automount: bool = True) -> None:
     """Changes a decoded copy in place. Lists only grow at their end, and a second call adds nothing."""
     match obj["apiVersion"], obj["kind"]:
         case "v1", "Pod":
-            _add_service_account(obj["spec"])
+            _add_service_account(obj["spec"], automount)
             _add_tolerations(obj["spec"])
             if "priorityClassName" not in obj["spec"]:
                 obj["spec"].setdefault("priority", 0)
@@ -39,9 +39,9 @@ def admit(obj: JsonObject) -> None:
                 obj["metadata"]["finalizers"].append(_CLAIM_FINALIZER)
 
 
-def _add_service_account(spec: JsonObject) -> None:
+def _add_service_account(spec: JsonObject, automount: bool) -> None:
     spec["serviceAccount"] = spec.setdefault("serviceAccountName", "default")
-    if spec.get("automountServiceAccountToken") is False:
+    if not spec.get("automountServiceAccountToken", automount):
         return
     volumes = [volume.get("name", "") for volume in spec.get("volumes", ())]
     token = next(

@@ -13,6 +13,7 @@ from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Reque
 from kubegraft.kube.workloads import POD_SPEC_OF
 from kubegraft.policy.base import InForce
 from kubegraft.policy.lookup import Lookup, Overlay
+from kubegraft.policy.pod_completion import POD, PodCompletion
 from kubegraft.policy.validation.context import RuleContext
 
 
@@ -32,14 +33,28 @@ def changes_pod(request: Request) -> bool:
     return dig(new, *template) is not None and (old is None or dig(new, *template) != dig(old, *template))
 
 
-def pod_of(workload: Json, request: Request, policies: InForce, lookup: Lookup) -> MadePod:
+def pod_of(
+    workload: Json,
+    request: Request,
+    policies: InForce,
+    lookup: Lookup,
+    completion: PodCompletion | None = None,
+) -> MadePod:
     """`workload` is the request's object, or its old one."""
+
+    def received(obj: Json, kind: GroupVersionKind) -> Json:
+        if completion and kind == POD:
+            return completion.as_received(obj)
+        return as_received(obj, lookup.schema(kind), "CREATE")
+
+    if workload is request.object and request.user_info.username:
+        # They are the client's own word, and must not pass this template off as one that a controller wrote.
+        workload = with_value(workload, ("metadata", "managedFields"), None)
     made, failure = msgspec.structs.replace(request, object=workload), None
     lookup = Overlay(lookup)  # an Exemption follows the Pod's owners, and none of them is stored yet
     while creation := created_by(made.object or {}):
         lookup.admit(made, made.object or {})
         kind = GroupVersionKind.of(creation.object)
-        schema = lookup.schema(kind)
         obj: Json = with_value(creation.object, ("metadata", "namespace"), request.namespace)
         made = Request(
             uid=request.uid,
@@ -50,12 +65,12 @@ def pod_of(workload: Json, request: Request, policies: InForce, lookup: Lookup) 
             operation="CREATE",
             user_info=creation.user,
             # A ReplicaSet is made of parts that have their defaults already.
-            object=obj if kind.kind == "ReplicaSet" else as_received(obj, schema, "CREATE"),
+            object=obj if kind.kind == "ReplicaSet" else received(obj, kind),
         )
         patched, findings = policies.mutate(made, lookup)
         failure = failure or next((each for each in findings if each.refuses), None)
         if patched is not None and patched is not made.object:
-            made.object = as_received(patched, schema, "CREATE")
+            made.object = received(patched, kind)
     context = RuleContext(made, lookup)
     context.template = _template_in(request)
     return MadePod(context, failure)

@@ -1,0 +1,60 @@
+"""Reads what the API server would complete a new Pod from."""
+
+import contextlib
+
+from kubegraft.core.jsonvalues import JsonObject
+from kubegraft.kube.defaulting.cluster_defaults import ClusterDefaults, priority_class_of
+from kubegraft.kube.defaulting.decoding import decoded
+from kubegraft.kube.request import GroupVersionKind, GroupVersionResource
+from kubegraft.policy.lookup import Lookup, LookupFailed, as_stored
+
+POD = GroupVersionKind(group="", version="v1", kind="Pod")
+#: By kind.
+SOURCES = {
+    kind: GroupVersionResource(group=group, version="v1", resource=plural)
+    for kind, group, plural in (
+        ("LimitRange", "", "limitranges"),
+        ("ServiceAccount", "", "serviceaccounts"),
+        ("PriorityClass", "scheduling.k8s.io", "priorityclasses"),
+        ("RuntimeClass", "node.k8s.io", "runtimeclasses"),
+    )
+}
+
+
+class PodCompletion:
+    """For the Pods of one request. It reads each object once, and one that it cannot read adds nothing."""
+
+    def __init__(self, lookup: Lookup, namespace: str) -> None:
+        self._lookup, self._namespace = lookup, namespace
+        self._known: dict[tuple[str, str], list[JsonObject]] = {}
+
+    def as_received(self, pod: JsonObject) -> JsonObject:
+        """Like `decoding.as_received`, for a new Pod."""
+        pod = decoded(pod, self._lookup.schema(POD))
+        self.defaults_for(pod).admit(pod)
+        return pod
+
+    def defaults_for(self, pod: JsonObject) -> ClusterDefaults:
+        spec = pod["spec"]
+        accounts = self._read("ServiceAccount", self._namespace, spec.get("serviceAccountName", "default"))
+        runtimes = self._read("RuntimeClass", "", name) if (name := spec.get("runtimeClassName")) else []
+        return ClusterDefaults(
+            self._read("LimitRange", self._namespace),
+            next(iter(accounts), {}),
+            priority_class_of(spec, self._read("PriorityClass", "")),
+            next(iter(runtimes), {}),
+        )
+
+    def _read(self, kind: str, namespace: str, name: str = "") -> list[JsonObject]:
+        """Without a name, all of them."""
+        if (kind, name) not in self._known:
+            lookup, resource = self._lookup, SOURCES[kind]
+            typed = {
+                "apiVersion": f"{resource.group}/v1".lstrip("/"),
+                "kind": kind,
+            }
+            self._known[kind, name] = []
+            with contextlib.suppress(LookupFailed):
+                found = [lookup.get(resource, namespace, name)] if name else lookup.items(resource, namespace)
+                self._known[kind, name] = [as_stored(it | typed, namespace, lookup) for it in found if it]
+        return self._known[kind, name]
