@@ -1,5 +1,6 @@
 """What `helm upgrade` leaves for the Pods that already run. Here, their ReplicaSet is made by hand."""
 
+import json
 import re
 
 import pytest
@@ -50,6 +51,19 @@ def test_failed_upgrades_leave_the_running_pods_their_file_and_their_secret(inst
     for _ in range(2):
         run("upgrade", "old", CHART, values={"replicaCount": 1})
     assert installed.plane.api("GET", file).status_code == 404
+
+
+def test_only_an_upgrade_with_new_settings_is_tried_in_a_pod_first(installed, run):
+    def hooks(values):
+        release = run("upgrade", "old", CHART, "--dry-run=server", "--output=json", values=values).stdout
+        return [each["manifest"] for each in json.loads(release)["hooks"] if "pre-upgrade" in each["events"]]
+
+    run("install", "old", CHART, "--create-namespace", values=abac('{"user": "ann"}'))
+    assert hooks(abac('{"user": "ann"}') | {"replicaCount": 3}) == []
+    manifests = "\n---\n".join(hooks(abac('{"user": "bob"}') | {"tls": {"existingSecret": "mine"}}))
+    made = installed.plane.kubectl("create", "--dry-run=server", "-o=name", "-f-", input=manifests).stdout
+    assert made.split() == [f"{kind}/old-kubegraft-upgrade-check" for kind in ("configmap", "pod")]
+    assert "--tls-secret-dir" in manifests
 
 
 def test_an_upgrade_works_after_the_runbook_has_softened_a_policy(installed, run, version):

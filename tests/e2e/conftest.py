@@ -35,6 +35,12 @@ def kind_cluster():
     )
 
 
+@pytest.fixture
+def admin(cluster):
+    yield cluster.kubectl("auth", "whoami", "--output=jsonpath={.status.userInfo.username}").stdout
+    cluster.clear()
+
+
 @pytest.fixture(autouse=True)
 def _show_the_replicas_logs(cluster):
     """pytest prints them only for a test that failed."""

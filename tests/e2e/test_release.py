@@ -18,12 +18,6 @@ def abac(*users, admin):
     return {"mode": "ABAC", "policy": "".join(lines), "exemptUsers": [admin]}
 
 
-@pytest.fixture
-def admin(cluster):
-    yield cluster.kubectl("auth", "whoami", "--output=jsonpath={.status.userInfo.username}").stdout
-    cluster.clear()
-
-
 @pytest.mark.parametrize("helm", ["3", "4"])
 def test_each_step_is_in_force_when_helm_returns_and_uninstall_blocks_nothing(cluster, admin, helm):
     def create(obj, user):
