@@ -14,7 +14,7 @@ authorization:
   exemptGroups: []
 
 controlPlane:
-  # More users that count as the control plane: the mode never refuses them, and they can write Nodes while kubegraft is down.
+  # More users that count as the control plane: they may schedule and report, the mode never refuses them, and they can write Nodes while kubegraft is down.
   users: []
   # The same, for groups.
   groups: []
@@ -100,9 +100,9 @@ scan:
   extraRules: []
 
 installCheck:
-  # Make Helm wait until `policies`, the mode and the guards are in force. It runs only if one of them is set.
+  # Make Helm try an upgrade's settings first, and wait until any `policies`, mode and guards are in force.
   enabled: true
-  # When that check, and `helm test`, give up.
+  # When that wait, and `helm test`, give up.
   timeoutSeconds: 240
 
 monitoring:
