@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from bench import chart, tables
-from bench.figures import Comparison
+from bench.figures import Comparison, Load
 from bench.patching import output_of
 from tests.harness.docs import ROOT
 from tests.harness.tools import tool
@@ -18,14 +18,20 @@ PAGE = ROOT / "docs" / "performance.md"
 
 
 def write(figures, plan):
-    PAGE.write_text(filled(PAGE.read_text(), tables.render(figures) | {"setting": _setting(plan)}))
+    loads = [each for each in figures if type(each) is Load]
+    shown = [each for each in figures if type(each) is not Load] + loads[:2]  # one race shows the pattern
+    PAGE.write_text(filled(PAGE.read_text(), tables.render(shown) | {"setting": _setting(plan)}))
     PAGE.with_suffix(".svg").write_text(chart.draw([each for each in figures if type(each) is Comparison]))
+
+
+def write_scale(readings):
+    PAGE.write_text(filled(PAGE.read_text(), {"scale": tables.render(readings)["reading"]}))
 
 
 def filled(text, parts):
     """Puts each part between `<!-- its name -->` and the next `<!-- end -->`."""
     return re.sub(
-        r"(<!-- (\w+) -->).*?(<!-- end -->)",
+        rf"(<!-- ({'|'.join(parts)}) -->).*?(<!-- end -->)",
         lambda found: f"{found[1]}\n\n{parts[found[2]]}\n\n{found[3]}",
         text,
         flags=re.DOTALL,

@@ -26,7 +26,7 @@ MODULES = {
     "server/http": "connection scheduler transport",
 }
 # The libraries' types would make nothing faster, and `make lint` has checked the rest.
-_MYPY = ["--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent"]
+_MYPY = ["--config-file=", "--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent"]
 
 
 def compile_in(folder: Path) -> None:
