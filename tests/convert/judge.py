@@ -57,6 +57,8 @@ def kyverno_patched(policy, objects):
     for text in re.findall(r"^policy \S+ applied to .*:\n((?:.*\n)*?)---", output, re.MULTILINE):
         obj = yaml.load(text, yaml.CSafeLoader)
         number = int(obj["metadata"].pop("uid")) if obj else number + 1
+        if obj and "namespace" not in objects[number]["metadata"]:
+            obj["metadata"].pop("namespace", None)  # the command puts even a Namespace in one
         patched[number] = obj or None
     return patched
 

@@ -72,9 +72,7 @@ def by_reason(left_out: Sequence[Problem]) -> list[tuple[str, int]]:
 
 
 def _free_name(policy: Converted, taken: Container[tuple[str, str]]) -> str:
-    names = [
-        re.sub(r"[^a-z0-9]+", "-", wish.lower())[:_LONGEST_NAME].strip("-") or "imported"
-        for wish in policy.names
-    ]
+    wishes = (re.sub(r"[^a-z0-9]+", "-", each.lower())[:_LONGEST_NAME] for each in policy.names)
+    names = [each.strip("-") or "imported" for each in wishes]
     numbered = (f"{names[-1]}-{number}" for number in itertools.count(2))
     return next(name for name in itertools.chain(names, numbered) if (policy.kind, name) not in taken)

@@ -22,16 +22,8 @@ from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.expressions.conversions import Replace
 from kubegraft.policy.expressions.paths import Path
 
-_SAMPLES = (
-    "redis",
-    "redis:7",
-    "team/app:latest",
-    "docker.io/library/redis:7",
-    "localhost:5000/a/b@sha256:0a",
-    "quay.io/a/b/c:1.2@sha256:0a",
-    "www.example.com",
-    "Some text, 12",
-)
+_IMAGES = ("redis", "redis:7", "team/app:latest", "docker.io/library/redis:7", "localhost:5000/a/b@sha256:0a")
+_SAMPLES = (*_IMAGES, "quay.io/a/b/c:1.2@sha256:0a", "www.example.com", "Some text, 12")
 _INDEX = re.compile(r"-|-?[0-9]+")
 
 

@@ -19,10 +19,8 @@ def as_yaml(imported: Iterable[Imported]) -> str:
 
 
 def _comment(text: str) -> str:
-    return "".join(
-        f"# {''.join(filter(str.isprintable, line))}\n"
-        for line in textwrap.wrap(text, break_on_hyphens=False)
-    )
+    lines = textwrap.wrap(text, break_on_hyphens=False)
+    return "".join(f"# {''.join(filter(str.isprintable, line))}\n" for line in lines)
 
 
 def _document(imported: Imported) -> str:

@@ -69,12 +69,8 @@ class LeftOut(NamedTuple):
 def selections(matches: Options, excludes: Options, operations: Sequence[str] = WRITES) -> list[JsonObject]:
     """A `match` with its `exclude` for each side of an `or`. It is harmless if several select a request."""
     entries = [_written(each.fields, checks) for each in excludes for checks in alternatives(each.condition)]
-    return [
-        {"match": match, **({"exclude": exclude} if (exclude := entries + more) else {})}
-        for criteria in matches
-        for match, more in _selections(criteria, operations)
-        if {} not in entries
-    ]
+    found = [(match, entries + more) for each in matches for match, more in _selections(each, operations)]
+    return [] if {} in entries else [{"match": m} | ({"exclude": e} if e else {}) for m, e in found]
 
 
 def _selections(criteria: Criteria, possible: Sequence[str]) -> Iterator[tuple[JsonObject, list[JsonObject]]]:

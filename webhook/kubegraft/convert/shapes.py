@@ -10,7 +10,7 @@ from kubegraft.convert.logic import ALWAYS, Check, Formula
 from kubegraft.core.fieldpaths import EVERY, Segment
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.schemas import ANY_SCHEMA, ANYTHING, NAMESPACE, REQUEST
-from kubegraft.patch.resources import ApiResource, builtin_resources
+from kubegraft.patch.resources import builtin_resources
 from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.matching.kinds import ANY, Kind, is_builtin_group, parse_kind
@@ -22,13 +22,10 @@ _IN_EVERY_OBJECT = ("apiVersion", "kind", "metadata", "metadata.name", "metadata
 _IN_EVERY_REQUEST = ("operation", "userInfo", "username", "groups", "namespace", "kind")
 #: Beside what a schema requires. The API server fills these in, or refuses an object without them.
 _ALWAYS_THERE = {
-    "Container": {"name", "image"},
-    "EphemeralContainer": {"name", "image"},
-    "PodSpec": {"containers"},
-    "PodTemplateSpec": {"spec"},
-    "DeploymentSpec": {"replicas"},
-    "StatefulSetSpec": {"replicas"},
-    "JobTemplateSpec": {"spec"},
+    **dict.fromkeys(("Container", "EphemeralContainer"), ("name", "image")),
+    **dict.fromkeys(("PodTemplateSpec", "JobTemplateSpec"), ("spec",)),
+    **dict.fromkeys(("DeploymentSpec", "StatefulSetSpec"), ("replicas",)),
+    "PodSpec": ("containers",),
 }
 
 
@@ -138,14 +135,6 @@ def is_builtin_kind(name: str) -> bool:
 
 def is_namespaced(text: str, lookup: Lookup) -> bool | None:
     """None if that is not known."""
-    scopes = {resource.namespaced for resource in _resources(text, lookup)}
+    served = ((kind, each) for kind in parsed_kind(text) for each in lookup.resources(kind.group))
+    scopes = {each.namespaced for kind, each in served if kind.covers(each.group, each.version, each.kind)}
     return scopes.pop() if len(scopes) == 1 and not text.endswith(ANY) else None
-
-
-def _resources(text: str, lookup: Lookup) -> list[ApiResource]:
-    return [
-        each
-        for kind in parsed_kind(text)
-        for each in lookup.resources(kind.group)
-        if kind.covers(each.group, each.version, each.kind)
-    ]

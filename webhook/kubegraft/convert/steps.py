@@ -41,13 +41,8 @@ class Step:
             return [self]
         if any(choice != choices[0] for choice in choices):
             raise Declined("more than one of its values depends on a condition")
-        return [
-            step
-            for condition, value in choices[0].cases
-            for step in replace(
-                self, argument=_chosen(self.argument, value), where=all_of(self.where, condition)
-            ).decided()
-        ]
+        cases = ((_chosen(self.argument, it), all_of(self.where, when)) for when, it in choices[0].cases)
+        return [step for value, where in cases for step in Step(self.verb, value, self.each, where).decided()]
 
     def written(self) -> Iterator[JsonObject]:
         """One step for each way in which its conditions can hold."""

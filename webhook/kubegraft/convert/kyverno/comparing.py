@@ -35,7 +35,7 @@ def type_of(term: Term, shapes: Shapes) -> str | None:
             return type_of(first, shapes) or "array"
         case Fallback(first) | terms.Guarded(_, first):
             return type_of(first, shapes)
-        case Listed() | terms.Split(_, _, None) | terms.Parsed():
+        case Listed() | terms.Split(_, _, None):
             return "array"
     return "boolean" if isinstance(term, terms.Truth) else "integer" if isinstance(term, Length) else "string"
 
@@ -91,7 +91,7 @@ def branches(term: Term, shapes: Shapes, *, surely_list: bool = False) -> list[B
             is_scalar = isinstance(otherwise, Constant) and not surely_list
             rest = branches(otherwise, shapes, surely_list=not is_scalar)
             return branches(first, shapes, surely_list=True) + _under(negation(is_kept(term, shapes)), rest)
-        case terms.Split(_, _, None) | terms.Parsed():
+        case terms.Split(_, _, None):
             raise Declined("a list that is made from a text can only be the `value` of a condition")
     return [Branch((), is_there(term, shapes), term)]
 
@@ -130,7 +130,7 @@ def is_there(term: Term, shapes: Shapes) -> Formula:
     match term:
         case Constant(value):
             return truth(value is not None)
-        case Field(path) | terms.Parsed(path):
+        case Field(path):
             return shapes.exists(path)
         case terms.Guarded(condition, inner):
             return all_of(condition, is_there(inner, shapes))
@@ -156,9 +156,8 @@ def is_truthy(term: Term, shapes: Shapes) -> Formula:
             return for_some(term, lambda _: ALWAYS, shapes)
         case Field(path):
             return _has_content(path, shapes)
-        case Length():
-            return ALWAYS
-    return negation(satisfies(term, "In", [""], shapes)) if not is_list(term, shapes) else ALWAYS
+    is_text = type_of(term, shapes) == "string"
+    return negation(satisfies(term, "In", [""], shapes)) if is_text else ALWAYS
 
 
 def satisfies(term: Term, operator: str, values: Sequence[Json], shapes: Shapes) -> Formula:

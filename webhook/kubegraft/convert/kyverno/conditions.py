@@ -8,7 +8,7 @@ from kubegraft.convert import logic
 from kubegraft.convert.declining import Declined, understood
 from kubegraft.convert.kyverno import comparing, models
 from kubegraft.convert.kyverno.comparing import is_there, satisfies
-from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Parsed, Split, Term
+from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Split, Term
 from kubegraft.convert.kyverno.variables import Variables
 from kubegraft.convert.locations import Copy
 from kubegraft.convert.logic import ALWAYS, NEVER, Check, Formula, all_of, any_of, negation, quoted
@@ -145,8 +145,6 @@ def _in_text(key: Term, value: Term, shapes: Shapes) -> Formula | None:
         case Field(("lookups", _, "data", _) as path):
             items = Copy(path, None, r"^([^\[].*)?$", '["$1"]', as_type="json")
             form = r'{0}|\[.*"{0}".*\]\s*'
-        case Parsed(path):
-            items, form = Copy(path, as_type="json"), r'\s*\[.*"{0}".*\]\s*'
         case Split(Field(path), separator, None):
             items, mark = Copy(path, split=separator), quoted(separator).replace("{", "{{").replace("}", "}}")
             form = f"(.*{mark})?{{0}}({mark}.*)?"

@@ -15,6 +15,7 @@ from jmespath.exceptions import JMESPathError
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.kyverno import comparing, functions, lookups, terms
 from kubegraft.convert.kyverno.comparing import branches, is_there, is_truthy
+from kubegraft.convert.kyverno.functions import Unmask
 from kubegraft.convert.kyverno.terms import Branch, Constant, Fallback, Field, Guarded, Images, Listed, Term
 from kubegraft.convert.locations import OBJECT, Element, Key, Location
 from kubegraft.convert.logic import ALWAYS, Check, Formula, all_of, any_of, negation
@@ -31,14 +32,9 @@ _UNQUOTED = re.compile(r"`([A-Za-z][\w./-]*)`")
 
 
 class Reader:
-    def __init__(
-        self, names: Mapping[str, Term], shapes: Shapes, unmask: functions.Unmask, needs: list[Formula]
-    ) -> None:
+    def __init__(self, names: Mapping[str, Term], shapes: Shapes, unmask: Unmask, needs: list[Formula]):
         """Adds to `needs` what must hold for Kyverno to evaluate an expression without an error."""
-        self._names = names
-        self._shapes = shapes
-        self._unmask = unmask
-        self._needs = needs
+        self._names, self._shapes, self._unmask, self._needs = names, shapes, unmask, needs
 
     def read(self, expression: str, start: Term = _TOP) -> Term:
         if any(word not in ("true", "false", "null") for word in _UNQUOTED.findall(expression)):
@@ -170,7 +166,7 @@ class Reader:
             )
             if isinstance(term, terms.Unavailable):
                 raise Declined(term.reason)
-            if isinstance(term, terms.Needing):
+            if isinstance(term, Guarded) and term.is_missing:  # an entry of the context, which may fail
                 self._needs.append(term.condition)
                 return term.term
             return term

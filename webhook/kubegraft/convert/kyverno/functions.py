@@ -44,8 +44,6 @@ def call(name: str, arguments: list[Term], shapes: Shapes) -> Term:
             return terms.Cased(subject, name == "to_upper")
         case "split", [subject, Constant(str(separator))] if separator:
             return terms.Split(subject, separator)
-        case "parse_json", [Field(path) | Text([Field(path)])]:
-            return terms.Parsed(path)
         case "to_string", [subject]:
             is_there = comparing.is_there(subject, shapes) == ALWAYS
             return Text((subject if is_there else Fallback(subject, Constant("null"), only_from_null=True),))
@@ -72,8 +70,6 @@ def call(name: str, arguments: list[Term], shapes: Shapes) -> Term:
             return _matches(subject, _searching(pattern), shapes)
         case "pattern_match", [Constant(str(glob)), subject]:
             return Truth(comparing.satisfies(subject, "Like", [glob], shapes))
-        case "equal_fold", [subject, Constant(str(text))]:
-            return _matches(subject, f"(?i){quoted(text)}", shapes)
     raise Declined(f"this use of `{name}()` has no counterpart")
 
 

@@ -44,11 +44,8 @@ def rebuilt(image: Location, used: Collection[str], spell: Callable[[Mapping[str
     def group(part: str, pattern: str) -> str:
         return f"(?P<{part}>{pattern})" if part in used else f"(?:{pattern})" if "|" in pattern else pattern
 
-    host, tag, digest = (
-        f"{group('registry', _HOST)}/",
-        f":{group('tag', '[^@/]+')}",
-        f"@{group('digest', '.+')}",
-    )
+    host, tag = group("registry", _HOST) + "/", ":" + group("tag", "[^@/]+")
+    digest = "@" + group("digest", ".+")
     path = group("path", f"(?:[^:@]*/)?{group('name', '[^:@/]+')}" if "name" in used else "[^:@]+")
     digest = digest if "digest" in used else f"(?:{digest})?"
     starts = [(host, {}), ("", {"registry": DOCKER_HUB})] if "registry" in used else [(f"(?:{host})?", {})]
@@ -60,7 +57,6 @@ def rebuilt(image: Location, used: Collection[str], spell: Callable[[Mapping[str
         pattern = f"^{start}{path}{end}$"
         hostless = ALWAYS if start else Check(image, "NotMatches", (f"({_HOST})/.*",))
         text = spell({part: f"${{{part}}}" for part in used} | first | last)
-        cases.append(
-            (all_of(Check(image, "Matches", (pattern,)), hostless), Copy(image, None, pattern, text))
-        )
+        applies = all_of(Check(image, "Matches", (pattern,)), hostless)
+        cases.append((applies, Copy(image, None, pattern, text)))
     return Choice(cases)

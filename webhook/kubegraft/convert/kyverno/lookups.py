@@ -1,7 +1,7 @@
 """The `configMap` and `apiCall` entries of a context, as look-ups."""
 
 import re
-from urllib.parse import parse_qsl
+from urllib.parse import unquote
 
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.kyverno import comparing
@@ -17,7 +17,7 @@ _URL = re.compile(
     r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)(?:/namespaces/(?P<namespace>[^/?]+))?"
     r"/(?P<plural>\w+)(?:/(?P<name>[^/?]+))?/?(?:\?(?P<query>.*))?"
 )
-_REQUIREMENT = re.compile(r"(!?)([\w./-]+)(?:(!=|==?)([\w.-]*))?", re.ASCII)
+_SELECTOR = re.compile(r"labelSelector=([\w./-]+=[\w.-]*(,[\w./-]+=[\w.-]*)*)", re.ASCII)
 _OWN_NAMESPACE = (("request", "namespace"), ("object", "metadata", "namespace"))
 _IDENTITIES = ({"uid"}, {"namespace", "name"})
 
@@ -48,10 +48,10 @@ def api_call(name: str, masked_url: str, unmask: Unmask, shapes: Shapes) -> Term
             return Field(("namespace",))
         entry["name"] = written(comparing.operand(unmask(url["name"]), shapes))
         return Field(shapes.declare(name, entry))
-    for parameter, text in parse_qsl(url["query"] or ""):
-        if parameter != "labelSelector":
-            raise Declined(f"a look-up has no `{parameter}`")
-        entry["labelSelector"] = {"matchExpressions": list(map(_requirement, text.split(",")))}
+    if url["query"]:
+        if not (selector := _SELECTOR.fullmatch(unquote(url["query"]))):
+            raise Declined("the query of an `apiCall` is converted only if it asks for equal labels")
+        entry["labelSelector"] = {"matchLabels": dict(each.split("=") for each in selector[1].split(","))}
     return Constant({"items": Field(shapes.declare(name, entry))})
 
 
@@ -87,12 +87,3 @@ def _namespace(term: Term) -> JsonObject:
     if not _is_own_namespace(term):
         raise Declined("a look-up's namespace is a name or the request's own, and cannot be computed")
     return {}
-
-
-def _requirement(text: str) -> JsonObject:
-    if not (parts := _REQUIREMENT.fullmatch(text.strip())):
-        raise Declined("a `labelSelector` is converted only if it has plain keys and values")
-    lacks, key, relation, value = parts.groups()
-    if relation:
-        return {"key": key, "operator": "NotIn" if relation == "!=" else "In", "values": [value]}
-    return {"key": key, "operator": "DoesNotExist" if lacks else "Exists"}

@@ -36,9 +36,7 @@ class Matcher:
             raise Declined("`any`, `all` and a bare `resources` cannot stand together")
         if filters.all_:
             return functools.reduce(intersection, [self._filter(each) for each in filters.all_])
-        return _joined_by_kind(
-            [*own, *(criteria for each in filters.any_ for criteria in self._filter(each))]
-        )
+        return _joined_by_kind([*own, *(option for each in filters.any_ for option in self._filter(each))])
 
     def _filter(self, written: models.Filter) -> list[Criteria]:
         if written.roles or written.cluster_roles:
@@ -51,16 +49,14 @@ class Matcher:
             prefix = f"system:serviceaccount:{subject.namespace}:" if subject.kind == "ServiceAccount" else ""
             if "?" in subject.name:
                 raise Declined(f"the subject `{subject.name}` has a `?`, and only `*` is a wildcard here")
-            subjects.setdefault("groups" if subject.kind == "Group" else "users", []).append(
-                prefix + subject.name
-            )
+            field = "groups" if subject.kind == "Group" else "users"
+            subjects.setdefault(field, []).append(prefix + subject.name)
         return intersection([resources], [Criteria({field: names}) for field, names in subjects.items()])
 
     def _resources(self, written: models.Resources) -> Criteria:
         kinds = list(dict.fromkeys(kind for text in written.kinds for kind in self._kinds(text)))
-        if written.namespace_selector is not None and any(
-            kind == ANY or is_namespaced(kind, self._lookup) is False for kind in kinds
-        ):
+        is_global = (kind == ANY or is_namespaced(kind, self._lookup) is False for kind in kinds)
+        if written.namespace_selector is not None and any(is_global):
             raise Declined("Kyverno treats a `namespaceSelector` differently on cluster-scoped kinds")
         selector, by_labels = _selector(written.selector, _METADATA)
         namespace_selector, by_namespace = _selector(written.namespace_selector, ("namespace", "metadata"))
@@ -91,11 +87,8 @@ class Matcher:
             return [kind_text(group, version, kind, self._lookup)]
         if text == ANY:
             return [ANY]
-        custom = [
-            kind_text(group, version, kind, self._lookup) for group, k in self._custom_kinds if k == kind
-        ]
-        if not custom and not is_builtin_kind(kind):
-            custom = [kind_text(group, version, kind, self._lookup) for group in groups_of(kind)]
+        groups = [group for group, name in self._custom_kinds if name == kind] or groups_of(kind)
+        custom = [kind_text(group, version, kind, self._lookup) for group in groups]
         if not custom and not is_builtin_kind(kind):
             raise Declined(f"`{text}` is not a built-in kind; write its group and version, or pass --crd")
         return [*([kind] if is_builtin_kind(kind) else []), *custom]
@@ -122,21 +115,13 @@ def _both(one: Criteria, other: Criteria) -> Criteria:
 
 def _joined_by_kind(options: list[Criteria]) -> list[Criteria]:
     """Entries that differ only in their kinds are one."""
-    joined: list[Criteria] = []
+    joined: dict[object, Criteria] = {}
     for option in options:
-        for number, earlier in enumerate(joined):
-            kinds = [*earlier.fields.get("kinds", ()), *option.fields.get("kinds", ())]
-            first, second = (
-                each._replace(fields=each.fields | {"kinds": None}) for each in (earlier, option)
-            )
-            if first == second and "kinds" in earlier.fields and "kinds" in option.fields:
-                joined[number] = earlier._replace(
-                    fields=earlier.fields | {"kinds": list(dict.fromkeys(kinds))}
-                )
-                break
-        else:
-            joined.append(option)
-    return joined
+        rest = "kinds" in option.fields, repr(sorted((option.fields | {"kinds": None}).items()))
+        earlier = joined.setdefault((rest, option.condition), option)
+        if "kinds" in option.fields:
+            earlier.fields["kinds"] = list(dict.fromkeys(earlier.fields["kinds"] + option.fields["kinds"]))
+    return list(joined.values())
 
 
 def _selector(written: JsonObject | None, metadata: Location) -> tuple[JsonObject, Formula]:

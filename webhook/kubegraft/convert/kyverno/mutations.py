@@ -46,35 +46,30 @@ def _loop_steps(loop: models.Loop, outer: Variables) -> list[Step]:
     condition = all_of(as_conditions(filters, variables.shapes), preconditions(loop.preconditions, variables))
     if loop.patch_strategic_merge is not None:
         if outer.shapes.each or any(EVERY in path for path in lists):
-            raise Declined(
-                "a patchStrategicMerge is converted only in a loop over a list that is in no other"
-            )
+            raise Declined("a patchStrategicMerge is converted only in a loop over an outermost list")
         return strategic_steps_in_loop(loop.patch_strategic_merge, Loop(lists, condition, variables))
     if len(lists) > 1 or filters != ALWAYS or EVERY in written[0]:
-        raise Declined(
-            f"`{loop.list_}` joins or filters lists, so `elementIndex` is not an index into the object"
-        )
+        raise Declined(f"`{loop.list_}`: it joins or filters lists, so `elementIndex` is no real index")
     if loop.foreach:
         inner = [step for each in loop.foreach for step in _loop_steps(each, variables)]
         return guarded(inner, condition, lists[0])
     steps = json_steps(loop.patches_json6902, variables)
     if steps[0].verb == "remove" and loop.order != "Descending":
-        raise Declined(
-            "it removes by index in ascending order, which takes wrong items; set `order: Descending`"
-        )
+        raise Declined("it removes by ascending index, which takes wrong items; set `order: Descending`")
     return guarded(steps, condition, lists[0])
 
 
 def _lists(source: str, variables: Variables) -> tuple[list[Location], Formula]:
     """The lists that a loop goes through, and its filter on `item`."""
     lists, filters = [], set()
+    computed = Declined(f"`each` goes through a list in the object, and `{source}` is computed")
     for branch in branches(variables.expression(source), variables.shapes, surely_list=True):
         if not branch.elements or branch.value != Field((branch.elements[-1],)):
-            raise Declined(f"`each` goes through a list in the object, and `{source}` is computed")
+            raise computed
         lists.append(absolute(branch.elements[-1].items, ()))
         is_there = all_of(*(Check(each.items, "Exists") for each in branch.elements))
         own = (part for part in conjuncts(simplified(branch.condition)) if not implies(is_there, part))
         filters.add(rerooted(all_of(*own), branch.elements[-1], ITEM))
     if len(filters) != 1:
-        raise Declined(f"`each` goes through a list in the object, and `{source}` is computed")
+        raise computed
     return lists, filters.pop()

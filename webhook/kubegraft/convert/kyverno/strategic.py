@@ -104,9 +104,8 @@ class _Level:
         if is_scalar and shapes.can_default(path) and path[1:] != ("value",):
             self._defaults = combined(self._defaults, nested(path[1:], value))
         else:  # `default` would also fill in a map that is there
-            self._guarded.append(
-                Step("ensure", nested(path[1:], value), self.each, Check(path, "DoesNotExist"))
-            )
+            is_absent = Check(path, "DoesNotExist")
+            self._guarded.append(Step("ensure", nested(path[1:], value), self.each, is_absent))
 
     def _list(self, items: list[Json], path: Location) -> Json:
         plain = []

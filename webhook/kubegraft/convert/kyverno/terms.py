@@ -46,13 +46,6 @@ class Guarded(Term, frozen=True):
     is_missing: bool = False
 
 
-class Needing(Term, frozen=True):
-    """A variable of the context, whose use is an error unless the condition holds."""
-
-    condition: Formula
-    term: Term
-
-
 class Fallback(Term, frozen=True):
     """`first || otherwise`, which also falls back from false and from what is empty."""
 
@@ -82,12 +75,6 @@ class Split(Term, frozen=True):
     subject: Term
     separator: str
     index: int | None = None
-
-
-class Parsed(Term, frozen=True):
-    """What a JSON text holds."""
-
-    path: Location
 
 
 class Length(Term, frozen=True):

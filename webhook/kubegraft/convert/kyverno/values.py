@@ -6,7 +6,7 @@ from dataclasses import replace
 from kubegraft.convert.declining import Declined
 from kubegraft.convert.kyverno import comparing, images, terms
 from kubegraft.convert.kyverno.functions import literally
-from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Images, Parsed, Replaced, Term, Text
+from kubegraft.convert.kyverno.terms import Constant, Fallback, Field, Images, Replaced, Term, Text
 from kubegraft.convert.locations import Copy, Join
 from kubegraft.convert.logic import ALWAYS, negation
 from kubegraft.convert.shapes import Shapes
@@ -25,8 +25,6 @@ def value_of(term: Term, shapes: Shapes) -> Json:
             return Copy(path)
         case terms.Listed() | terms.Guarded() if found := comparing.gathered(term, shapes):
             return Copy(found)
-        case Parsed(path):
-            return Copy(path, as_type="json")
         case Fallback():
             return _with_fallback(term, shapes)
         case Images():

@@ -9,7 +9,7 @@ from kubegraft.convert.kyverno import lookups, models, terms
 from kubegraft.convert.kyverno.comparing import is_there
 from kubegraft.convert.kyverno.expressions import Reader
 from kubegraft.convert.kyverno.functions import FIRST_MASK, LAST_MASK, MASK
-from kubegraft.convert.kyverno.terms import Constant, Field, Index, Listed, Replaced, Term, Text, Unavailable
+from kubegraft.convert.kyverno.terms import Constant, Field, Index, Listed, Term, Text, Unavailable
 from kubegraft.convert.kyverno.values import value_of
 from kubegraft.convert.locations import ITEM, Location
 from kubegraft.convert.logic import ALWAYS, Formula, all_of, reads
@@ -22,13 +22,7 @@ _INNERMOST = re.compile(r"(?<!\\)\{\{((?:\{[^{}]*\}|[^{}])*)\}\}")
 _REFERENCE = re.compile(r"(?<!\\)\$\([^ ]+\)")
 _ESCAPE = re.compile(r"\\(?=\{\{.*?\}\}|\$\([^ ]+\))", re.DOTALL)
 _LARGEST_TERM = 100_000
-_USER, _ACCOUNT = Field(("request", "userInfo", "username")), "^(?:system:serviceaccount:([^:]*):([^:]*)|.*)$"
-_BUILT_IN: dict[str, Term] = {
-    "request": Field(("request",)),
-    "images": terms.Images(),
-    "serviceAccountName": Replaced(_USER, _ACCOUNT, "${2}"),
-    "serviceAccountNamespace": Replaced(_USER, _ACCOUNT, "${1}"),
-}
+_BUILT_IN: dict[str, Term] = {"request": Field(("request",)), "images": terms.Images()}
 
 
 class Variables:
@@ -51,7 +45,7 @@ class Variables:
         for entry in entries:
             try:
                 found = inner._context_entry(entry)
-                term: Term = terms.Needing(inner.take_needs(), found)
+                term: Term = terms.Guarded(inner.take_needs(), found, is_missing=True)
                 # An entry can use the previous one twice, so terms could grow exponentially.
                 if len(repr(term)) > _LARGEST_TERM:
                     raise Declined("it is too large")
@@ -132,11 +126,8 @@ class Variables:
         return self._new_mask(source, Text((term,)))
 
     def unmasked(self, text: str, *, typed: bool = False) -> Term:
-        parts = [
-            self._masked[ord(piece) - FIRST_MASK][1] if MASK.match(piece) else Constant(piece)
-            for piece in MASK.split(text)
-            if piece
-        ]
+        pieces = filter(None, MASK.split(text))
+        parts = [self._masked[ord(p) - FIRST_MASK][1] if MASK.match(p) else Constant(p) for p in pieces]
         if typed and len(parts) == 1:
             return parts[0]
         joined = Text(tuple(parts))
