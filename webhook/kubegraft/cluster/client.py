@@ -15,7 +15,7 @@ import urllib3
 from kubegraft import __version__
 from kubegraft.cluster.options import ClusterConfig
 from kubegraft.cluster.transport import REST, ConfigException, Transport
-from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
 
 TIMEOUT = 10.0
 KUBECTL_RETRIES = 10
@@ -56,6 +56,9 @@ class Conflict(ApiError):
 
 class Gone(ApiError):
     """The resourceVersion or the page is too old: list again."""
+
+    #: For a page: a `continue` token for the rest of the list, as that is now.
+    resume = ""
 
 
 def resource_path(api_version: str, plural: str, namespace: str = "", name: str = "") -> str:
@@ -219,9 +222,13 @@ def _event(line: bytes) -> tuple[str, JsonObject]:
 
 def _refusal(answer: urllib3.HTTPResponse) -> ApiError:
     message = f"the API server answered {answer.status} {answer.reason}"
+    status: JsonObject = {}
     with contextlib.suppress(Unreachable):
-        message = _decode(answer.data).get("message") or message
-    return _error(answer.status, message)
+        status = _decode(answer.data)
+    error = _error(answer.status, status.get("message") or message)
+    if isinstance(error, Gone):
+        error.resume = dig(status, "metadata", "continue") or ""
+    return error
 
 
 def _error(code: int, message: str) -> ApiError:

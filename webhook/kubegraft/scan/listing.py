@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from kubegraft.cluster.client import ApiError, Client, resource_path
+from kubegraft.cluster.client import ApiError, Client, Gone, resource_path
 from kubegraft.cluster.installed import stored_documents
 from kubegraft.cluster.lookup import ClusterLookup
 from kubegraft.core.errors import InputError
@@ -174,9 +174,21 @@ def live_objects(
     )
     skipped = () if selection.namespace else selection.excluded_namespaces
     count = 0
-    for page in client.pages(path, query):
+    for page in _pages(path, query, client):
         for item in page.get("items") or ():
             count += 1
             if item["metadata"].get("name" if is_namespace else "namespace") not in skipped:
                 yield {"apiVersion": resource.api_version, "kind": resource.kind} | item
         on_page(count, page["metadata"].get("remainingItemCount"))
+
+
+def _pages(path: str, query: dict[str, str], client: Client) -> Iterator[JsonObject]:
+    """The API server keeps a list's snapshot for some five minutes, and a large scan takes longer."""
+    while True:
+        try:
+            yield from client.pages(path, query)
+            return
+        except Gone as error:
+            if not error.resume:
+                raise
+            query = query | {"continue": error.resume}
