@@ -58,3 +58,9 @@ def test_kubectl_completes_the_plugins_words(words, offered):
     command = [tool("kubectl"), "__complete", "graft", *words.split()]
     result = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
     assert result.stdout.split() == offered.split()
+
+
+def test_a_short_flag_takes_its_value_after_an_equals_sign_as_in_kubectl():
+    manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
+    result = kubegraft("patch -f=- '-p={data: {a: b=c}}' -o=json", input=manifest)
+    assert '"a": "b=c"' in result.stdout

@@ -26,7 +26,7 @@ def import_(paths: tuple[str, ...], crd_paths: tuple[str, ...]) -> None:
     \b
     Examples:
       kubegraft import kyverno/ > policies.yaml
-      kubectl get clusterpolicies,policies,policyexceptions -A -o yaml | kubegraft import -
+      kubectl get cpol,pol,polex -A -o yaml | kubegraft import -
       kubectl get assign,assignmetadata -o yaml | kubegraft import -
     """
     read_stdin_once(*paths, *crd_paths)

@@ -3,6 +3,7 @@
 import gc
 import importlib
 import os
+import re
 import sys
 from typing import Any
 
@@ -21,7 +22,7 @@ COMMANDS = {
     "explain": "Show how a live object differs from what was written, and why.",
     "decisions": "List what all the replicas have decided lately, oldest first.",
     "can-i": "Ask whether a user may do something.",
-    "import": "Convert Kyverno mutate rules and Gatekeeper mutators.",
+    "import": "Convert Kyverno policies and Gatekeeper mutators.",
     "patch": "Patch objects in files, as `kubectl patch --local` does.",
     "serve": "Run the admission webhook.",
     "completion": "Print the script that completes commands in a shell.",
@@ -40,6 +41,11 @@ class _LazyGroup(click.Group):
             return self.main(*args, **kwargs)
         finally:
             gc.freeze()
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """kubectl reads `-n=shop` as `-n shop`, where click would take the `=` for part of the value."""
+        words = (arg.split("=", 1) if re.match("-[A-Za-z]=", arg) else [arg] for arg in args)
+        return super().parse_args(ctx, [word for each in words for word in each])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in (*COMMANDS, *_CHART_COMMANDS):
