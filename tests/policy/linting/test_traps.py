@@ -24,7 +24,6 @@ def warnings(*policies):
         ("a.io/W", "{each: containers, ensure: {volumeMounts: [{name: a, mountPath: {b: c}}]}}", None),
         ("Pod", "default: {spec: {containers: [{name: new, imagePullPolicy: Always}]}}", None),
         ("Pod", "default: {spec: {hostname: {$delete: true}}}", "hostname: `default` never deletes"),
-        ("Secret", "default: {stringData: {a: b}}", "stringData: a Secret's"),
         ("Pod", "strategic: {spec: {tolerations: [{key: a}]}}", "tolerations: this replaces the whole list"),
         ("Pod", "{each: containers, strategic: {envFrom: [{prefix: a}]}}", "envFrom: this replaces"),
         ("Pod", "merge: {spec: {volumes: [{name: a}]}}", "volumes: this replaces"),

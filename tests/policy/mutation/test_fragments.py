@@ -415,3 +415,9 @@ def test_each_kind_takes_the_part_of_a_fragment_that_fits_it():
     )
     assert patched(resource("v1", "ConfigMap"), both) == resource("v1", "ConfigMap", labels={"a": "b"})
     assert patched(resource("apps/v1", "Deployment"), both)["spec"] == {"replicas": 2}
+
+
+def test_a_default_in_string_data_leaves_what_a_secret_has_in_data():
+    secret = resource("v1", "Secret", {"data": {"own": "eA=="}})
+    result = after(secret, {"default": {"stringData": {"own": "ours", "new": "ours"}}})
+    assert (result["data"], result["stringData"]) == ({"own": "eA=="}, {"new": "ours"})

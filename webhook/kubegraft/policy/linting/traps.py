@@ -48,9 +48,6 @@ _ALWAYS_FILLED = (
     "the API server has always filled this in before a policy runs; use `ensure`, with a `where` if need be"
 )
 _NEVER_DELETES = "`default` never deletes, since the object wins; use `ensure`"
-_STRING_DATA = (
-    "a Secret's stringData is already in `data`, and this would overwrite it; use `data`, in base64"
-)
 _WIPES = "this replaces the whole {}, and all that the object had in it is lost; use `ensure` to add to it"
 _TERMS = (
     "a node has to match only one of the terms, so one more lets a Pod that has its own run in more places; "
@@ -166,8 +163,6 @@ def _traps_of_step(step: Step, root: Slot, guarded: set[object]) -> Iterator[tup
                 yield path, _NEVER_DELETES
             elif type(value) is not dict and dig(filled, *fields) is not None:
                 yield path, _ALWAYS_FILLED
-            elif (slot.owner, slot.field) == ("Secret", "stringData"):
-                yield path, _STRING_DATA
         elif root.definition == "Pod" and fields in _ACCOUNT_FIELDS:
             yield path, _ACCOUNT
         elif verb == "ensure":

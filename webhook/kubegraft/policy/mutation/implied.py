@@ -22,6 +22,9 @@ def fields_of(fragment: JsonObject, slot: Slot) -> Callable[[JsonObject], Paths]
         return lambda live: tuple(
             ("requests", name) for name in requests if dig(live, "limits", name) is not None
         )
+    if slot.definition == "Secret" and type(texts := fragment.get("stringData")) is dict:
+        # The API server has moved `stringData` into `data`, and would overwrite that with ours.
+        return lambda live: tuple(("stringData", key) for key in texts if dig(live, "data", key) is not None)
     return None
 
 
