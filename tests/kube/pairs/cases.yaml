@@ -171,7 +171,7 @@ Pod:
     ensure: {'containers[0].resources.requests[''example.com/gpu'']': '2'}
   - given: {web: {resources: {limits: {hugepages-2Mi: 2Mi}, requests: {cpu: "1"}}}}
     fragment: {web: {resources: {requests: {cpu: {$delete: true}}}}}
-    ensure: spec.containers[0].resources.limits.hugepages-2Mi needs spec.containers[0].resources.requests.memory
+    ensure: spec.containers[0].resources.limits.hugepages-2Mi needs spec.containers[0].resources.requests.cpu
   - given: {resources: {limits: {memory: 256Mi}}}
     each: containers
     fragment: {resources: {requests: {memory: 64Mi}, limits: {memory: 512Mi}}}
@@ -257,6 +257,9 @@ Pod:
     fragment: {volumes: [{name: a, azureDisk: {diskURI: /subscriptions/a}}]}
     ensure: {'volumes[0].azureDisk.kind': Managed}
 Deployment:
+  - given: {template: {metadata: {annotations: {container.apparmor.security.beta.kubernetes.io/web: unconfined}}}}
+    fragment: {template: {spec: {securityContext: {appArmorProfile: {type: RuntimeDefault}}}}}
+    ensure: {"template.metadata.annotations['container.apparmor.security.beta.kubernetes.io/web']": null}
   - given: {}
     fragment: {strategy: {type: Recreate}}
     ensure: {strategy.rollingUpdate: null}
@@ -287,6 +290,13 @@ ReplicationController:
     fragment: {template: {metadata: {labels: {app: b}}}}
     ensure: {selector.app: b}
 Job:
+  - given: {completionMode: Indexed, completions: 5, successPolicy: {rules: [{succeededIndexes: 0-2}]}}
+    each: object.spec.successPolicy.rules
+    fragment: {succeededCount: 5}
+    ensure: {'successPolicy.rules[0].succeededIndexes': null}
+  - given: {completionMode: Indexed, completions: 5, parallelism: 20000, backoffLimitPerIndex: 1, maxFailedIndexes: 4}
+    fragment: {completions: 200000}
+    ensure: {parallelism: 10000}
   - given: {parallelism: 3}
     fragment: {completionMode: Indexed}
     ensure: {completions: 3}
@@ -385,6 +395,9 @@ Service:
     fragment: {metadata: {annotations: {service.kubernetes.io/topology-mode: Disabled}}}
     ensure: {'metadata.annotations[''service.kubernetes.io/topology-aware-hints'']': null}
 Ingress:
+  - given: {}
+    fragment: {defaultBackend: {service: {$delete: true}}}
+    ensure: spec.defaultBackend needs spec.defaultBackend.service
   - given: {metadata: {annotations: {kubernetes.io/ingress.class: a}}}
     fragment: {ingressClassName: b}
     ensure: {'metadata.annotations[''kubernetes.io/ingress.class'']': null}
@@ -402,6 +415,9 @@ Ingress:
     fragment: {pathType: Prefix}
     ensure: spec.rules[0].http.paths[0].path cannot stand together with spec.rules[0].http.paths[0].pathType
 PersistentVolumeClaim:
+  - given: {dataSource: {kind: PersistentVolumeClaim, name: a}}
+    fragment: {dataSource: {name: {$delete: true}}}
+    ensure: spec.dataSource needs spec.dataSource.name
   - given: {}
     fragment: {accessModes: [ReadWriteOncePod]}
     ensure: {'accessModes[0]': null}

@@ -104,6 +104,13 @@ def _one_ingress_class(ingress: JsonObject) -> Iterator[Conflict]:
 
 
 CONSTRAINTS = [
+    never(
+        "IngressBackend",
+        "a backend is not empty",
+        present("", FIXED),
+        lacking("service"),
+        lacking("resource"),
+    ),
     _several_ports_need_names_of_their_own,
     _a_port_is_served_once,
     _the_health_check_has_its_own_node_port,

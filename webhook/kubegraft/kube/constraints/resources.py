@@ -49,17 +49,15 @@ def _a_request_fits_its_limit(resources: JsonObject) -> Iterator[Conflict]:
             yield Side(("requests", name), limit), Side(("limits", name), request)
 
 
-@rule("ResourceRequirements", "limits|requests", needs="limits")
-def _huge_pages_need_cpu_or_memory(resources: JsonObject) -> Iterator[Conflict]:
-    limits, requests = _amounts(resources, "limits"), _amounts(resources, "requests")
+@rule("Container", needs="resources")
+def _huge_pages_need_cpu_or_memory(container: JsonObject) -> Iterator[Conflict]:
+    limits, requests = (_amounts(container["resources"], side) for side in ("limits", "requests"))
     if not (requests.keys().isdisjoint(_COMMON) and limits.keys().isdisjoint(_COMMON)):
         return
+    others = [Side(("resources", side, each), FIXED) for side in ("requests", "limits") for each in _COMMON]
     for name in limits:
         if name.startswith(_HUGE_PAGES):
-            others = [
-                Side((side, each), FIXED) for side in ("requests", "limits") for each in ("memory", "cpu")
-            ]
-            yield Side(("limits", name), FIXED), *others
+            yield Side(("resources", "limits", name), FIXED), *others
 
 
 @rule("PodSpec", *_AMOUNTS, needs="resources")
@@ -123,7 +121,7 @@ def _at_peak(spec: JsonObject, name: str) -> dict[FieldPath, Fraction]:
 CONSTRAINTS = [
     _a_request_fits_its_limit,
     _huge_pages_need_cpu_or_memory._replace(
-        watched=(absent("limits|requests.cpu|memory"), present("limits"))
+        watched=(absent("resources.limits|requests.cpu|memory"), present("resources.limits"))
     ),
     _a_limit_fits_the_pods,
     _requests_add_up_to_the_pods,

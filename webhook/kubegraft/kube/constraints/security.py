@@ -103,7 +103,24 @@ def _an_app_armor_annotation_names_a_container(pod: JsonObject) -> Iterator[Conf
                 yield Side(annotation(key)), Side(("spec", "containers", len(keys)), FIXED)
 
 
+@rule(
+    "PodTemplateSpec",
+    annotation(APPARMOR_PREFIX),
+    "spec.securityContext.appArmorProfile",
+    f"spec.{_CONTEXT}.appArmorProfile",
+)
+def _an_inherited_profile_agrees_with_its_annotation(template: JsonObject) -> Iterator[Conflict]:
+    """In a Pod, Kubernetes copies the annotation to the container's own field instead."""
+    for path, profile in maps(template, "spec.securityContext.appArmorProfile"):
+        for at, container in maps(template, f"spec.{ANY_CONTAINER}"):
+            key, own = f"{APPARMOR_PREFIX}{container.get('name')}", ("securityContext", "appArmorProfile")
+            text = dig(template, "metadata", "annotations", key)
+            if text is not None and not dig(container, *own) and not _agrees(text, profile):
+                yield Side(annotation(key)), Side(path), Side((*at, *own), FIXED)
+
+
 CONSTRAINTS = [
+    _an_inherited_profile_agrees_with_its_annotation,
     _no_sysctl_of_a_host_namespace,
     _host_processes_are_all_or_none,
     # Adding a container is common, and matters only in a Pod that is on the host's network.

@@ -16,9 +16,11 @@ from kubegraft.kube.constraints.terms import (
     duplicates,
     equal,
     filled,
+    lacking,
     maps,
     never,
     other_than,
+    present,
     rule,
     select,
     texts,
@@ -103,6 +105,12 @@ def _one_storage_class(claim: JsonObject) -> Iterator[Conflict]:
 
 
 CONSTRAINTS = [
+    never(
+        "TypedLocalObjectReference TypedObjectReference",
+        "a reference needs a kind and a name",
+        present("", FIXED),
+        lacking("kind|name"),
+    ),
     *_volume_uses("Pod", "spec"),
     *_volume_uses(_WORKLOADS, "template.spec"),
     _a_path_is_projected_once,

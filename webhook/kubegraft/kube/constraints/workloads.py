@@ -125,7 +125,23 @@ def _asks_for_own_labels(selector: Json) -> bool:
     return bool(asks) and "controller-uid" not in str(selector)
 
 
+@rule("SuccessPolicyRule", "succeededCount|succeededIndexes", needs="succeededCount succeededIndexes")
+def _success_is_counted_in_the_listed_indexes(policy: JsonObject) -> Iterator[Conflict]:
+    ranges = re.findall(r"(\d{1,10})(?:-(\d{1,10}))?", str(policy["succeededIndexes"]))
+    listed = sum(int(last or first) - int(first) + 1 for first, last in ranges)
+    if ranges and type(count := policy["succeededCount"]) is int and count > listed:
+        yield Side(("succeededCount",), listed), Side(("succeededIndexes",))
+
+
 CONSTRAINTS = [
+    _success_is_counted_in_the_listed_indexes,
+    never(
+        "JobSpec",
+        "many indexes run and fail in small numbers",
+        where("parallelism|maxFailedIndexes", lambda count: type(count) is int and count > 10_000, 10_000),
+        where("completions", lambda count: type(count) is int and count > _MOST_INDEXES, FIXED),
+        present("backoffLimitPerIndex"),
+    ),
     _exit_codes_are_in_order,
     never(
         "PodFailurePolicyOnExitCodesRequirement",
