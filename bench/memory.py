@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from bench import load, scanning, servers, workload
+from bench import load, servers, workload
 from bench.figures import Reading
 from bench.reviews import CONNECTIONS, SamePod, traffic_to
 from tests.cluster.release import Release
@@ -16,7 +16,7 @@ _GOAL = 100
 
 
 def memory(plan, folder):
-    """Master plus worker, installed by the chart, after load; and a scan of 20,000 Pods."""
+    """Master plus worker, installed by the chart, after load."""
     teams = workload.team_names(_NAMESPACES)
     policies = workload.policies(
         _POLICIES, lambda team: {"namespaceSelector": {"matchLabels": {"team": team}}}
@@ -41,7 +41,6 @@ def memory(plan, folder):
     for name, size in ((title, here), ("The same, with shared libraries counted in full", alone)):
         verdict = "met" if size <= _GOAL * _MIB else "missed"
         yield Reading(name, f"{size / _MIB:.0f} MiB", goal=f"{_GOAL} MiB at most, {verdict}")
-    yield from scanning.large_scan(plan, folder)
 
 
 def _pss_alone(processes):

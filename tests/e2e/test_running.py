@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 
 import pytest
 
@@ -42,6 +43,14 @@ def test_a_deployments_pods_run_with_the_patch(cluster):
         wait_until(lambda: cluster.kubectl("logs", "deployment/web", f"-n={WORKLOADS}").stdout, "a line")
         == "grafted\n"
     )
+
+
+@pytest.mark.skipif("E2E_KIND_CLUSTER" not in os.environ, reason="the image may have been built without gcc")
+def test_the_image_is_compiled(cluster):
+    metadata = cluster.replicas()[0]["metadata"]
+    command = "python", "-c", "from kubegraft.server import app; print(app.is_compiled())"
+    answer = cluster.kubectl("exec", metadata["name"], f"-n={metadata['namespace']}", "--", *command)
+    assert answer.stdout == "True\n"
 
 
 def test_an_access_policy_refuses_exec_and_leaves_an_event(cluster):
