@@ -1,5 +1,6 @@
 """Holds imported rules to the real Kyverno, on variations of their objects. `make kyverno-sweep` runs it."""
 
+import fnmatch
 import json
 import random
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kubegraft import manifests
+from kubegraft.convert.steps import leaves
 from kubegraft.patch import diff
 from tests.convert import judge
 from tests.convert.variations import received, variations
@@ -70,6 +72,10 @@ def known_difference(policy, obj, others):
     lenient = policy | {"spec": policy["spec"] | {"failurePolicy": "Ignore"}}
     if "foreach" in str(policy) and not judge.Imported(lenient, cluster=others).refuses(obj):
         return "an error for an element before the last"
+    globs = [key.strip("=()") for path, _ in leaves(policy["spec"]) for key in path if "*" in str(key)]
+    keys = [str(path[-1]) for path, _ in leaves(obj)]
+    if any(len(fnmatch.filter(keys, glob)) > 1 for glob in globs):
+        return "several keys match a wildcard"
     return None
 
 
