@@ -61,15 +61,21 @@ def overlap(one: Sequence[Segment], other: Sequence[Segment]) -> bool:
 
 def spell(root: str, segments: Sequence[Segment]) -> str:
     """The text that parses to this path."""
-    return (root + "".join(map(_spell_segment, segments))).removeprefix(".")
+    return (root + "".join(map(spell_segment, segments))).removeprefix(".")
 
 
 def spell_field(path: Sequence[Segment]) -> str:
     """For a message: with no root, as in `spec.containers[0].image`, and with control characters escaped."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in spell("", path))
+    return escaped(spell("", path))
 
 
-def _spell_segment(segment: Segment) -> str:
+def escaped(text: str) -> str:
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def spell_segment(segment: Segment) -> str:
     if not isinstance(segment, str):
         return "[*]" if segment is EVERY else f"[{segment}]"
     if PLAIN_FIELD.fullmatch(segment):

@@ -15,6 +15,7 @@ _QUANTITY = re.compile(
 )
 _EXPONENTS = {"n": -9, "u": -6, "m": -3, None: 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _LONGEST = 90
+BILLION = 10**9
 
 
 def parse(value: Json) -> Fraction | None:
@@ -37,14 +38,39 @@ def _parse_text(text: str) -> Fraction | None:
     return amount * Fraction(10) ** exponent
 
 
+def billionths(value: Json) -> Fraction | int | None:
+    """Like `parse`, but nearly always a whole number, with which arithmetic is many times quicker."""
+    if type(value) is int:
+        return value * BILLION
+    return _billionths(value) if _is_short(value) else None
+
+
+def _is_short(value: Json) -> bool:
+    return len(value) <= _LONGEST if type(value) is str else type(value) in (int, float)
+
+
+@functools.lru_cache(maxsize=1024)
+def _billionths(value: str | float) -> Fraction | int | None:
+    if (amount := parse(value)) is None:
+        return None
+    amount *= BILLION
+    return amount.numerator if amount.denominator == 1 else amount
+
+
 def canonical(value: Json) -> str | None:
     """As the API server writes it back. None for what is no quantity.
 
     It takes the largest suffix of its own family that leaves a whole number: 1.5Gi is 1536Mi.
     """
-    if (amount := parse(value.strip() if isinstance(value, str) else value)) is None:
+    value = value.strip() if isinstance(value, str) else value
+    return _canonical(value) if _is_short(value) else None
+
+
+@functools.lru_cache(maxsize=1024, typed=True)
+def _canonical(value: str | float) -> str | None:
+    if (amount := parse(value)) is None:
         return None
-    nanos = math.ceil(amount * 10**9)
+    nanos = math.ceil(amount * BILLION)
     if str(value).endswith("i") and amount.denominator == 1 and amount >= 1024:
         number, step, suffixes = int(amount), 1024, ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
     elif isinstance(value, str) and re.search(r"[eE][-+]?\d", value):

@@ -10,7 +10,7 @@ from kubegraft.kube import durations, quantities
 from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.expressions.computed import Computed, Unfilled, computed_in, fill
 from kubegraft.policy.expressions.context import StepFailed
-from kubegraft.policy.expressions.regex import compile_pattern
+from kubegraft.policy.expressions.regex import compile_matcher
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation import patterns
 from kubegraft.policy.validation.context import RuleContext
@@ -18,8 +18,6 @@ from kubegraft.policy.values import as_text, texts_in
 
 #: Takes a value, or None if it is absent.
 Test: TypeAlias = Callable[[Json, RuleContext], bool]
-
-_MOST_REMEMBERED, _LONGEST_REMEMBERED = 64, 200
 
 
 def compile_leaf(pattern: patterns.Leaf, slot: Slot) -> Test:
@@ -37,8 +35,7 @@ def compile_leaf(pattern: patterns.Leaf, slot: Slot) -> Test:
         case _:
             build = _exists
     if patterns.is_literal(operand):
-        is_slow = isinstance(pattern, patterns.Matches | patterns.Range)
-        return _remembering(build(operand)) if is_slow else build(operand)
+        return build(operand)
     reads_item = any(path.root == "item" for each in computed_in(operand) for path in each.paths)
 
     def fits(value: Json, context: RuleContext) -> bool:
@@ -69,22 +66,6 @@ def compile_leaf(pattern: patterns.Leaf, slot: Slot) -> Test:
 def is_indexable(value: Json) -> bool:
     """Whether its text finds all that equals it. An absent field may equal a zero value, and has no text."""
     return bool(value) and as_text(value) is not None
-
-
-def _remembering(test: Test) -> Test:
-    """The same few images and quantities come again and again, and to look one up is far quicker."""
-    known: dict[str, bool] = {}
-
-    def fits(value: Json, context: RuleContext) -> bool:
-        if type(value) is not str or len(value) > _LONGEST_REMEMBERED:
-            return test(value, context)
-        if (result := known.get(value)) is None:
-            if len(known) >= _MOST_REMEMBERED:
-                known.clear()
-            result = known[value] = test(value, context)
-        return result
-
-    return fits
 
 
 def evaluate(pattern: patterns.Leaf, context: RuleContext, among: Sequence[str] | None = None) -> Json:
@@ -139,7 +120,7 @@ def _as_stored(value: Json, slot: Slot) -> object:
 
 def _matches(texts: list[Json]) -> Test:
     try:
-        regexes = [compile_pattern(_text(each)).fullmatch for each in texts if each is not None]
+        regexes = [compile_matcher(_text(each)) for each in texts if each is not None]
     except InvalidValue:  # whose text may quote a value
         raise InvalidValue("RE2 patterns") from None
 
@@ -181,11 +162,11 @@ def _within(bounds: JsonObject, slot: Slot) -> Test:
 
 
 def margin_to(key: str, bound: Json, slot: Slot) -> Callable[[Json], Fraction | int | None]:
-    """How far a value is inside a `$min` or `$max`. None if the two cannot be compared.
+    """How far a value is inside a `$min` or `$max`, in billionths. None if the two cannot be compared.
 
     `5m` is both a quantity and a duration. Outside a quantity's field, it is what the other side is.
     """
-    amount = _plain(quantities.parse(bound))
+    amount = quantities.billionths(bound)
     seconds = None if slot.schema.type == "quantity" else durations.parse(bound)
     if bound is not None and amount is None and seconds is None:
         raise InvalidValue("a number, a quantity or a duration")
@@ -193,13 +174,8 @@ def margin_to(key: str, bound: Json, slot: Slot) -> Callable[[Json], Fraction | 
 
     def margin(value: Json) -> Fraction | int | None:
         if seconds is not None and (duration := durations.parse(value)) is not None:
-            return (duration - seconds) * sign
-        found = value if type(value) is int else _plain(quantities.parse(value))
+            return (duration - seconds) * sign * quantities.BILLION
+        found = quantities.billionths(value)
         return None if amount is None or found is None else (found - amount) * sign
 
     return margin
-
-
-def _plain(amount: Fraction | None) -> Fraction | int | None:
-    """Arithmetic on fractions is many times slower."""
-    return amount.numerator if amount is not None and amount.denominator == 1 else amount

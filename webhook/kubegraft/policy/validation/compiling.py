@@ -1,9 +1,13 @@
 """Turns a pattern into closures that say whether a value fits. They build no path and no message."""
 
+import functools
+
 from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube import constraints
+from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Request
 from kubegraft.kube.workloads import CONTAINER_LISTS
+from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation import patterns
 from kubegraft.policy.validation.comparing import Test, compile_leaf
@@ -56,27 +60,55 @@ def _compile(pattern: Pattern, slot: Slot, wanted: bool) -> Test:
 
 
 def _fields(pattern: patterns.Fields, slot: Slot, wanted: bool) -> Test:
-    members = [(key, compile_test(each, slot.child(key), wanted)) for key, each in pattern.members.items()]
+    members = [_member(key, each, slot, wanted) for key, each in pattern.members.items()]
 
-    def fits(value: Json, context: RuleContext) -> bool:
+    def fits_all(value: Json, context: RuleContext) -> bool:
         if type(value) is not dict:
             if value is not None:
                 return False
             value = _NO_FIELDS
-        for key, test in members:  # noqa: SIM110 (a generator takes twice as long)
-            if not test(value.get(key), context):
+        for key, test, may_be_absent in members:
+            if (key in value or not may_be_absent) and not test(value.get(key), context):
                 return False
         return True
+
+    fits = _only_field(*members[0][:2]) if len(members) == 1 else fits_all
 
     def fits_container(value: Json, context: RuleContext) -> bool:
         if (result := fits(value, context)) is wanted or not (forbidden := context.forbidden_in(value)):
             return result
         if not wanted:
             return pattern.members.keys().isdisjoint(forbidden)
-        return all(test(value.get(key), context) for key, test in members if key not in forbidden)
+        return all(test(value.get(key), context) for key, test, _ in members if key not in forbidden)
 
-    is_lenient = slot.field in CONTAINER_LISTS and not _FORBIDDEN_SOMEWHERE.isdisjoint(pattern.members)
-    return fits_container if is_lenient else fits
+    return fits_container if is_lenient(pattern, slot) else fits
+
+
+def is_lenient(pattern: patterns.Fields, slot: Slot) -> bool:
+    """Whether it may meet a container that Kubernetes does not let have one of its fields."""
+    return slot.field in CONTAINER_LISTS and not _FORBIDDEN_SOMEWHERE.isdisjoint(pattern.members)
+
+
+def _member(key: str, pattern: Pattern, parent: Slot, wanted: bool) -> tuple[str, Test, bool]:
+    """Its key, its test, and whether it is known to fit if it is absent, as most fields are."""
+    test = compile_test(pattern, parent.child(key), wanted)
+    return key, test, patterns.is_literal(patterns.operands(pattern)) and test(None, _no_request())
+
+
+@functools.cache
+def _no_request() -> RuleContext:
+    kind, resource = GroupVersionKind(version="", kind=""), GroupVersionResource(version="", resource="")
+    request = Request(uid="", kind=kind, resource=resource, operation="CREATE")
+    return RuleContext(request, StaticLookup([], assume_namespaces=False))
+
+
+def _only_field(key: str, test: Test) -> Test:
+    def fits(value: Json, context: RuleContext) -> bool:
+        if type(value) is dict:
+            return test(value.get(key), context)
+        return value is None and test(None, context)
+
+    return fits
 
 
 def _all(tests: list[Test]) -> Test:

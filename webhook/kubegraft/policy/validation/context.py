@@ -1,6 +1,7 @@
 """One state of an object, as rules see it."""
 
 import copy
+from typing import Any
 
 from kubegraft.core.fieldpaths import FieldPath, follow
 from kubegraft.core.jsonvalues import Json
@@ -19,6 +20,10 @@ class RuleContext(EvalContext):
 
     #: Where the workload that was applied keeps the template of this Pod. Empty for any other object.
     template: tuple[str, ...] = ()
+    #: Whether its violations may be compared with those of another state.
+    needs_evidence = True
+    #: Kept by `places`, for the next rule that a container violates.
+    container_places: list[Any] | None = None
 
     def __init__(self, request: Request, lookup: Lookup) -> None:
         super().__init__(request, lookup)

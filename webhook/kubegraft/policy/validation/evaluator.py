@@ -77,11 +77,15 @@ class ValidationEvaluator:
                 errors[policy] = _Error(str(failure), _FORBIDDEN)
             except Exception as error:  # contained here, so that a Warn or Audit policy never refuses
                 errors[policy] = _Error(internal_errors.report(error, policy=policy.name), _INTERNAL_ERROR)
+        if not (violations or errors):
+            return Evaluation(request.object, [])
+        access = AccessContext(request, lookup)
+        subject = f'{access.target.kind or request.kind.kind} "{printable(access.name)}"'
         objecting = sorted({*violations, *errors}, key=lambda each: each.rank)
         findings = [
             finding
             for each in objecting
-            for finding in _findings(each, request, lookup, violations.get(each, []), errors.get(each))
+            for finding in _findings(each, subject, violations.get(each, []), errors.get(each))
         ]
         return Evaluation(request.object, findings)
 
@@ -127,6 +131,7 @@ class ValidationEvaluator:
                     yield policy, partial(_parent_case, policy, access)
 
     def _judge(self, policy: ValidationPolicy, case: Case) -> list[Violation]:
+        case.after.needs_evidence = case.before is not None
         violations = self._violations(policy, case.after)
         if not violations:
             return violations
@@ -202,14 +207,18 @@ def _may_match(policy: ValidationPolicy, access: AccessContext) -> bool:
 
 
 def _candidates(index: Index[ValidationPolicy], context: RuleContext) -> Sequence[ValidationPolicy]:
-    candidates = index.candidates(context)
-    if index.policies and context.name_prefix:
+    if not index.policies:
+        return ()
+    bucket = index.bucket(context.target)
+    if len(candidates := bucket.candidates(context)) < len(bucket.policies) and context.name_prefix:
         return [*dict.fromkeys((*candidates, *index.candidates(context.name_prefix)))]
     return candidates
 
 
 def _matches(policy: ValidationPolicy, context: RuleContext) -> bool:
     match = policy.match
+    if not (match.tests or match.where or match.exclude):
+        return True
     if not (match.names or match.exclude) or (prefix := context.name_prefix) is None:
         return match.matches(context)
     is_selected = match.first_unmet(context) is None or match.first_unmet(prefix) is None
@@ -222,14 +231,11 @@ def _raise(error: Exception) -> Case:
 
 def _findings(
     policy: ValidationPolicy,
-    request: Request,
-    lookup: Lookup,
+    subject: str,
     violations: list[Violation],
     error: _Error | None,
 ) -> Iterator[Finding]:
     """The refusal, if there is one, and one for each Exemption that was used."""
-    access = AccessContext(request, lookup)
-    subject = f'{access.target.kind or request.kind.kind} "{printable(access.name)}"'
     standing = not_exempt(violations)
     if lines := [*report(standing), *([error.message] if error else ())]:
         outcome = Outcome.REFUSED if any(not each.is_error for each in standing) else Outcome.FAILED

@@ -1,164 +1,237 @@
 """Says why a value is on the wrong side of a pattern: where, what was expected, and on what evidence.
 
-The evidence lets an update be compared with the object before it. It holds values, and is never shown.
+Like the tests, the explanations are closures, so their words are put together only once.
 """
 
-from collections.abc import Hashable, Iterator
-from fractions import Fraction
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation import patterns, phrases
-from kubegraft.policy.validation.comparing import evaluate, margin_to
-from kubegraft.policy.validation.compiling import compile_test
+from kubegraft.policy.validation.comparing import Test
+from kubegraft.policy.validation.compiling import compile_test, is_lenient
 from kubegraft.policy.validation.context import RuleContext
+from kubegraft.policy.validation.evidence import Evidence, evidence_at, evidence_for, sought, stable
 from kubegraft.policy.validation.patterns import Pattern
-from kubegraft.policy.validation.places import Address, Item, Place
+from kubegraft.policy.validation.places import Item, Place
 from kubegraft.policy.validation.views import SIZE, entries_of, entries_slot, size_of
-
-_OTHER_ROOTS = (("namespace",), ("request",), ("lookups",))
-
-
-class Evidence(NamedTuple):
-    """One offending value. `key` holds no index, so an item that has only moved gives the same."""
-
-    key: Hashable
-    #: How far a number is beyond its bound. To lessen that is to mend.
-    excess: Fraction | int = 0
 
 
 class Fault(NamedTuple):
     place: Place
     #: Such as "must not be true". Empty if there are `choices`.
     expected: str
+    #: Empty unless the context `needs_evidence`.
     evidence: list[Evidence]
     #: It is enough to mend all the faults of one of these.
     choices: "tuple[list[Fault], ...]" = ()
 
 
-class Explainer:
-    def __init__(self, context: RuleContext) -> None:
-        self._context = context
+#: Takes a value that has failed its test, and a place that holds it. Gives at least one fault.
+Explain: TypeAlias = Callable[[Json, Place, RuleContext], list[Fault]]
 
-    def faults(
-        self, pattern: Pattern, slot: Slot, place: Place, wanted: bool, *, is_optional: bool = False
-    ) -> list[Fault]:
-        """Empty exactly when whether the value fits is as `wanted`."""
-        deadline.check()
-        if compile_test(pattern, slot, wanted)(place.value, self._context) is wanted:
-            return []
-        if wanted and (shape := _other_shape(pattern, place.value)):
-            return [_fault(pattern, place, f"must be {shape}")]
-        match pattern:
-            case patterns.Leaf():
-                expected = phrases.must(pattern, wanted, is_set=is_optional or place.is_size)
-                return [Fault(place, expected, self._evidence(pattern, slot, place))]
-            case patterns.Not(inner=inner):
-                return self.faults(inner, slot, place, not wanted, is_optional=is_optional)
-            case patterns.IfSet() if place.value is None:
-                return [_fault(pattern, place, "must be set")]
-            case patterns.IfSet(inner=inner):
-                return self.faults(inner, slot, place, wanted, is_optional=True)
-            case patterns.Count(inner=inner):
-                size = place._replace(value=size_of(place.value), is_size=True)
-                return self.faults(inner, SIZE, size, wanted)
-            case patterns.Entries(inner=inner):
-                return self.faults(inner, entries_slot(slot), _entries(place), wanted)
-            case patterns.Every(inner=inner) if wanted:
-                return [each for item in place.items() for each in self.faults(inner, slot.item, item, True)]
-            case patterns.Every(inner=inner):
-                return [self._missing(inner, place, fitting=False)]
-        parts = self._parts(pattern, slot, place, wanted, is_optional)
-        if not parts:
-            return [Fault(place, "is not allowed", [Evidence((pattern, stable(place.address)))])]
-        if len(parts) == 1 or isinstance(pattern, patterns.AnyOf) != wanted:
-            return [fault for part in parts for fault in part]
-        return [
-            Fault(place, "", [each for part in parts for fault in part for each in fault.evidence], (*parts,))
+
+class _Node(NamedTuple):
+    """A part of a pattern, and where it stands."""
+
+    pattern: Pattern
+    slot: Slot
+    wanted: bool
+    #: The fields from the place that `Explain` is given down to the value. No place is made for each of them.
+    keys: tuple[str, ...] = ()
+    #: Whether the value is known to be there.
+    is_set: bool = False
+
+    @property
+    def test(self) -> Test:
+        return compile_test(self.pattern, self.slot, self.wanted)
+
+
+def compile_explanation(pattern: Pattern, slot: Slot, wanted: bool) -> Explain:
+    return _compile(_Node(pattern, slot, wanted))
+
+
+def _compile(node: _Node) -> Explain:
+    deadline.check()
+    slot, wanted = node.slot, node.wanted
+    match pattern := node.pattern:
+        case patterns.Leaf():
+            return _leaf(node, pattern)
+        case patterns.Not(inner=inner):
+            return _compile(node._replace(pattern=inner, wanted=not wanted))
+        case patterns.IfSet(inner=inner):
+            return _if_set(node, _compile(node._replace(pattern=inner, is_set=True)))
+        case patterns.Fields():
+            return _fields(node, pattern)
+        case patterns.Count(inner=inner):
+            return _view(
+                node, _Node(inner, SIZE, wanted, is_set=True), _size, (dict, list), "a list or a map"
+            )
+        case patterns.Entries(inner=inner):
+            return _view(node, _Node(inner, entries_slot(slot), wanted), _entries, (dict,), "a map")
+        case patterns.Every(inner=inner):
+            item = _Node(inner, slot.item, wanted)
+            return _list(node, [_each_item(item) if wanted else _missing(item, fitting=False)])
+        case patterns.Items(parts=parts):
+            items = [_Node(each, slot.item, wanted) for each in parts]
+            return _list(node, [_missing(each, fitting=True) if wanted else _present(each) for each in items])
+    return _group(node)
+
+
+def _leaf(node: _Node, pattern: patterns.Leaf) -> Explain:
+    expected, keys, slot = phrases.must(pattern, node.wanted, is_set=node.is_set), node.keys, node.slot
+
+    def explain(value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        place = base.below(keys, value)
+        evidence = evidence_for(pattern, slot, place, context) if context.needs_evidence else []
+        return [Fault(place, expected, evidence)]
+
+    return explain
+
+
+def _if_set(node: _Node, inner: Explain) -> Explain:
+    return lambda value, base, context: (
+        _at_fault(node, value, base, "must be set") if value is None else inner(value, base, context)
+    )
+
+
+def _fields(node: _Node, pattern: patterns.Fields) -> Explain:
+    wanted, may_forbid = node.wanted, is_lenient(pattern, node.slot)
+    nodes = {
+        key: _Node(each, node.slot.child(key), wanted, (*node.keys, key))
+        for key, each in pattern.members.items()
+    }
+    members = [(key, each.test, _compile(each)) for key, each in nodes.items()]
+
+    def explain(value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        if value is not None and type(value) is not dict:
+            return _at_fault(node, value, base, "must be a map")
+        if len(members) == 1:  # so that is the one that failed
+            key, _, explain_member = members[0]
+            return explain_member(value.get(key) if value else None, base, context)
+        fields, forbidden = value or {}, context.forbidden_in(value) if may_forbid else ()
+        parts = [
+            explain_member(fields.get(key), base, context)
+            for key, test, explain_member in members
+            if key not in forbidden and test(fields.get(key), context) is not wanted
         ]
+        return _joined(node, value, base, parts)
 
-    def _parts(
-        self, pattern: Pattern, slot: Slot, place: Place, wanted: bool, is_optional: bool
-    ) -> list[list[Fault]]:
-        if isinstance(pattern, patterns.Fields):
-            forbidden = self._context.forbidden_in(place.value)
-            members = [(key, each) for key, each in pattern.members.items() if key not in forbidden]
-            return [self.faults(each, slot.child(key), place.child(key), wanted) for key, each in members]
-        if isinstance(pattern, patterns.Items):
-            return [self._of_item(each, slot.item, place, wanted) for each in pattern.parts]
-        parts = patterns.children(pattern)
-        return [self.faults(each, slot, place, wanted, is_optional=is_optional) for each in parts]
+    return explain
 
-    def _of_item(self, pattern: Pattern, slot: Slot, in_list: Place, wanted: bool) -> list[Fault]:
-        if wanted:
-            test = compile_test(pattern, slot, True)
-            is_there = any(test(item, self._context) for item in in_list.value or ())
-            return [] if is_there else [self._missing(pattern, in_list, fitting=True)]
-        faults = [each for item in in_list.items() for each in self.faults(pattern, slot, item, False)]
-        if not isinstance(pattern, patterns.Equal | patterns.OneOf) or in_list.gathered is not None:
-            return faults
-        evidence = [each for fault in faults for each in fault.evidence]
-        return [Fault(in_list, f"must not {phrases.include(pattern, fitting=True)}", evidence)]
 
-    def _evidence(self, pattern: patterns.Leaf, slot: Slot, place: Place) -> list[Evidence]:
-        if isinstance(pattern, patterns.Range):
-            bounds = evaluate(pattern, self._context).items()
-            margins = [(margin_to(key, bound, slot)(place.value), key) for key, bound in bounds]
-            if known := [(margin, key) for margin, key in margins if margin is not None]:
-                margin, key = min(known)
-                if len(known) == len(margins):
-                    return [Evidence((pattern, stable(place.address), key), max(margin, -margin))]
-        is_elsewhere = place.address[:1] in _OTHER_ROOTS
-        return evidence_at(pattern, place) + (self._sought(pattern, place) if is_elsewhere else [])
+def _group(node: _Node) -> Explain:
+    nodes = [node._replace(pattern=each) for each in patterns.children(node.pattern)]
+    members = [(each.test, _compile(each)) for each in nodes]
 
-    def _missing(self, pattern: Pattern, in_list: Place, *, fitting: bool) -> Fault:
-        evidence = [Evidence((pattern, stable(in_list.address))), *self._sought(pattern, in_list)]
-        return Fault(in_list, f"must {phrases.include(pattern, fitting=fitting)}", evidence)
-
-    def _sought(self, pattern: Pattern, place: Place) -> list[Evidence]:
-        """The copied values that it looks for. When one is not found, that may be the offending value."""
-        return [
-            evidence
-            for each in patterns.walk(pattern)
-            if isinstance(each, patterns.Equal) and not patterns.is_literal(each.operand)
-            for evidence in evidence_at((each, "sought"), Place(evaluate(each, self._context), place.address))
+    def explain(value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        parts = [
+            each(value, base, context) for test, each in members if test(value, context) is not node.wanted
         ]
+        return _joined(node, value, base, parts)
+
+    return explain
 
 
-def evidence_at(source: Hashable, place: Place) -> list[Evidence]:
-    """One for each scalar in the value, so that to take a part away adds nothing."""
-    return [Evidence((source, *each)) for each in _scalars(place.value, stable(place.address))]
+def _view(
+    node: _Node, inner: _Node, view_of: Callable[[Place], Place], types: tuple[type, ...], shape: str
+) -> Explain:
+    explain_view = _compile(inner)
+
+    def explain(value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        if value is not None and type(value) not in types:
+            return _at_fault(node, value, base, f"must be {shape}")
+        view = view_of(base.below(node.keys, value))
+        return explain_view(view.value, view, context)
+
+    return explain
 
 
-def _scalars(value: Json, address: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
-    if type(value) is dict and value:
-        for key, member in value.items():
-            yield from _scalars(member, (*address, key))
-    elif type(value) is list and value:
-        for item in value:
-            yield from _scalars(item, address)
-    else:
-        yield address, repr(value)
+#: Finds the faults of a list, if it has any, by one pattern for its items.
+_Search: TypeAlias = Callable[[Place, RuleContext], list[Fault]]
 
 
-def stable(address: Address) -> tuple[str, ...]:
-    return tuple(each.name if isinstance(each, Item) else each for each in address)
+def _list(node: _Node, searches: list[_Search]) -> Explain:
+    def explain(value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        if value is not None and type(value) is not list:
+            return _at_fault(node, value, base, "must be a list")
+        place = base.below(node.keys, value)
+        return _joined(node, value, base, [search(place, context) for search in searches])
+
+    return explain
 
 
-def _fault(pattern: Pattern, place: Place, expected: str) -> Fault:
-    return Fault(place, expected, evidence_at(pattern, place))
+def _each_item(item: _Node) -> _Search:
+    test, explain = item.test, _compile(item)
+
+    def search(in_list: Place, context: RuleContext) -> list[Fault]:
+        faults = []
+        for place in in_list.items():
+            deadline.check()
+            if test(place.value, context) is not item.wanted:
+                faults += explain(place.value, place, context)
+        return faults
+
+    return search
 
 
-def _other_shape(pattern: Pattern, value: Json) -> str:
-    if value is None:
-        return ""
-    if isinstance(pattern, patterns.Fields | patterns.Entries) and type(value) is not dict:
-        return "a map"
-    if isinstance(pattern, patterns.Items | patterns.Every) and type(value) is not list:
-        return "a list"
-    return "a list or a map" if isinstance(pattern, patterns.Count) and size_of(value) is None else ""
+def _present(item: _Node) -> _Search:
+    """For items that the list must not have. A plain value is said of the list, and not of each item."""
+    each_item = _each_item(item)
+    if not isinstance(item.pattern, patterns.Equal | patterns.OneOf):
+        return each_item
+    expected = f"must not {phrases.include(item.pattern, fitting=True)}"
+
+    def search(in_list: Place, context: RuleContext) -> list[Fault]:
+        faults = each_item(in_list, context)
+        return faults if in_list.gathered is not None else [Fault(in_list, expected, _evidence_of(faults))]
+
+    return search
+
+
+def _missing(item: _Node, *, fitting: bool) -> _Search:
+    """For an item that the list must have: one that fits the pattern, or one that does not."""
+    pattern, test = item.pattern, item.test
+    expected = f"must {phrases.include(pattern, fitting=fitting)}"
+
+    def search(in_list: Place, context: RuleContext) -> list[Fault]:
+        for each in in_list.value or ():
+            if test(each, context) is fitting:
+                return []
+        evidence = []
+        if context.needs_evidence:
+            evidence = [Evidence((pattern, stable(in_list.address))), *sought(pattern, in_list, context)]
+        return [Fault(in_list, expected, evidence)]
+
+    return search
+
+
+def _joined(node: _Node, value: Json, base: Place, parts: list[list[Fault]]) -> list[Fault]:
+    """The faults of a pattern, from those of its parts."""
+    if len(parts) == 1:
+        return parts[0]
+    faults = [fault for part in parts for fault in part]
+    if parts and isinstance(node.pattern, patterns.AnyOf) != node.wanted:
+        return faults
+    place = base.below(node.keys, value)
+    if not parts:
+        return [Fault(place, "is not allowed", [Evidence((node.pattern, stable(place.address)))])]
+    return [Fault(place, "", _evidence_of(faults), (*parts,))]
+
+
+def _at_fault(node: _Node, value: Json, base: Place, expected: str) -> list[Fault]:
+    place = base.below(node.keys, value)
+    return [Fault(place, expected, evidence_at(node.pattern, place))]
+
+
+def _size(of: Place) -> Place:
+    return of._replace(value=size_of(of.value), is_size=True)
+
+
+def _evidence_of(faults: list[Fault]) -> list[Evidence]:
+    return [each for fault in faults for each in fault.evidence]
 
 
 def _entries(of: Place) -> Place:

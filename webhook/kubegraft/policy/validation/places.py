@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, follow, spell_field
+from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, escaped, follow, spell_segment
 from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.policy.expressions.paths import Path
@@ -40,8 +40,16 @@ class Place(NamedTuple):
     #: Whether it is the size of what is at the address.
     is_size: bool = False
 
+    @property
+    def is_container(self) -> bool:
+        return bool(self.container) and self.address[-2] in CONTAINER_LISTS
+
     def child(self, key: str) -> "Place":
-        return Place(dig(self.value, key), (*self.address, key), container=self.container)
+        return self.below((key,), dig(self.value, key))
+
+    def below(self, keys: tuple[str, ...], value: Json) -> "Place":
+        """Where those fields lead, for a caller who has the value already."""
+        return Place(value, self.address + keys, None, self.container) if keys else self
 
     def items(self) -> "list[Place]":
         if self.gathered is not None:
@@ -67,6 +75,8 @@ def _name_of(item: Json) -> str:
 
 def locate(path: Path, context: RuleContext, item: Place | None = None) -> list[Place]:
     """Like `path.find`. It leaves out a field that Kubernetes forbids on its container."""
+    if is_every_container(path):
+        return _containers(context)
     bound = path.bound(context)
     places = [item if item and path.root == "item" else _root(bound, context)]
     for depth, segment in enumerate(bound.segments):
@@ -74,6 +84,10 @@ def locate(path: Path, context: RuleContext, item: Place | None = None) -> list[
         if key := path.keys.get(depth):  # what it found is a value, and so is not shown
             places = [each._replace(address=(*each.address[:-1], Item(0, key.text))) for each in places]
     return places
+
+
+def is_every_container(path: Path) -> bool:
+    return path.root == "containers" and path.segments == (EVERY,) and not path.keys
 
 
 def cut(path: Path, segments: FieldPath) -> Path:
@@ -85,12 +99,21 @@ def cut(path: Path, segments: FieldPath) -> Path:
 
 
 def _root(path: Path, context: RuleContext) -> Place:
+    if path.root == "object":
+        return Place(context.object, ())
     (value,) = cut(path, ()).find(context)
     if path.root != "containers":
-        return Place(value, () if path.root == "object" else (path.root,))
-    specs = [Place(follow(context.object, each)[0], _address(each)) for each in context.pod_specs]
-    gathered = [each for spec in specs for name in CONTAINER_LISTS for each in spec.child(name).items()]
-    return Place(value, (*(specs[0].address if specs else ()), "containers"), gathered)
+        return Place(value, (path.root,))
+    first_spec = _address(context.pod_specs[0]) if context.pod_specs else ()
+    return Place(value, (*first_spec, "containers"), _containers(context))
+
+
+def _containers(context: RuleContext) -> list[Place]:
+    if (places := context.container_places) is None:
+        specs = [Place(follow(context.object, each)[0], _address(each)) for each in context.pod_specs]
+        lists = [spec.child(name) for spec in specs for name in CONTAINER_LISTS if name in spec.value]
+        places = context.container_places = [each for in_list in lists for each in in_list.items()]
+    return places
 
 
 def _address(path: FieldPath) -> tuple[str | Item, ...]:
@@ -116,11 +139,10 @@ def as_applied(address: Address, context: RuleContext) -> Address:
 
 def spell_address(address: Sequence[str | Item]) -> str:
     parts = [
-        f"[{each}]" if isinstance(each, Item) else spell_field(("_", each[:_LONGEST_NAME]))[1:]
-        for each in address
+        f"[{each}]" if isinstance(each, Item) else spell_segment(each[:_LONGEST_NAME]) for each in address
     ]
-    return "".join(parts).removeprefix(".")
+    return escaped("".join(parts).removeprefix("."))
 
 
 def printable(name: str) -> str:
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in name[:_LONGEST_NAME])
+    return escaped(name[:_LONGEST_NAME])

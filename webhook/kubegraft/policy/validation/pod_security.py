@@ -76,10 +76,10 @@ class PodSecurityRule:
         if not all(each.holds(context) for each in self.frame.where):
             return []
         return [
-            each._replace(rule=self.name, check=each.rule, message=self.frame.message)
+            each
             for check in self._standard.checks
             if not check.passes(context)
-            for each in check.violations(context)
+            for each in check.violations(context, self.frame)
         ]
 
 

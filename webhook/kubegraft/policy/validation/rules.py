@@ -11,7 +11,7 @@ from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.expressions.computed import Computed, computed_in
 from kubegraft.policy.expressions.conditions import Condition, compile_conditions
-from kubegraft.policy.expressions.context import StepFailed
+from kubegraft.policy.expressions.context import StepFailed, once
 from kubegraft.policy.expressions.paths import Path, parse_path
 from kubegraft.policy.matching.path_checks import exists_in
 from kubegraft.policy.matching.subresources import fields_of
@@ -20,11 +20,12 @@ from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation import patterns
 from kubegraft.policy.validation.compiling import compile_test
 from kubegraft.policy.validation.context import RuleContext
-from kubegraft.policy.validation.explaining import Evidence, Explainer, Fault, evidence_at
+from kubegraft.policy.validation.evidence import Evidence, evidence_at
+from kubegraft.policy.validation.explaining import Explain, Fault, compile_explanation
 from kubegraft.policy.validation.models import VERBS, RuleModel
 from kubegraft.policy.validation.narrowing import Narrowing, compares_whole, for_each, for_subject
 from kubegraft.policy.validation.patterns import Pattern
-from kubegraft.policy.validation.places import Place, cut, locate
+from kubegraft.policy.validation.places import Place, cut, is_every_container, locate
 from kubegraft.policy.validation.views import can_have, list_of
 from kubegraft.policy.validation.violations import Violation
 from kubegraft.policy.values import as_text, fingerprint
@@ -47,8 +48,6 @@ class Rule:
     each: Path | None = None
     where: Sequence[Condition] = ()
     at: Path | None = None
-    #: Tells it from the others that one written rule stands for.
-    check: str = ""
     #: For `each` or `at`, if an index can tell which looked-up objects matter.
     narrowing: Narrowing | None = None
 
@@ -210,24 +209,26 @@ class Check:
         self._slot = slot
         self._for_all = [each for each in rule.where if all(path.root != "item" for path in each.paths)]
         self._for_item = [each for each in rule.where if each not in self._for_all]
+        self._test = compile_test(pattern, slot, rule.wanted)
+        self._subject = rule.subject
         #: A quick answer. After False, `violations` has the last word.
         self.passes = self._compile()
 
     def _compile(self) -> Callable[[RuleContext], bool]:
         rule, for_all, for_item = self.rule, self._for_all, self._for_item
-        test, wanted, at = compile_test(self._pattern, self._slot, rule.wanted), rule.wanted, rule.at
+        test, wanted, at = self._test, rule.wanted, rule.at
         items_of = _finder(rule.each or _OBJECT)
         if rule.narrowing and not at:
             return lambda context: not self.violations(context)
 
         def passes(context: RuleContext) -> bool:
-            if for_all and not all(each.holds(context) for each in for_all):
+            if for_all and not _all_hold(for_all, context):
                 return True
             for item in items_of(context):
                 context.item = item
                 if at or for_item:
                     deadline.check()
-                    if not all(each.holds(context) for each in for_item):
+                    if not _all_hold(for_item, context):
                         continue
                 subject = item
                 if at:
@@ -239,38 +240,49 @@ class Check:
 
         return passes
 
-    def violations(self, context: RuleContext) -> list[Violation]:
+    @once
+    def _explain(self) -> Explain:
+        return compile_explanation(self._pattern, self._slot, self.rule.wanted)
+
+    def violations(self, context: RuleContext, within: Rule | None = None) -> list[Violation]:
+        """`within` is the written rule, if this is one check of several that it stands for."""
         rule, found = self.rule, []
+        name, check, message = (
+            (within.name, rule.name, within.message) if within else (rule.name, "", rule.message)
+        )
+        conditions = [*self._for_all, *self._for_item]
         for item in locate(rule.narrowed(rule.each, context), context) if rule.each else [None]:
+            deadline.check()
             context.item = item and item.value
             try:
+                if conditions and not _all_hold(conditions, context):
+                    continue
+                conditions = self._for_item  # the others hold for the next item too
                 faults, is_error = self._faults(context, item), False
             except StepFailed as error:
                 faults, is_error = [self._error(str(error), context)], True
-            found += [
-                Violation(rule.name, rule.check, rule.message, item, each, context, is_error)
-                for each in faults
-            ]
+            for fault in faults:
+                found.append(Violation(name, check, message, item, fault, context, is_error))
         return found
 
     def _faults(self, context: RuleContext, item: Place | None) -> list[Fault]:
-        subject = self.rule.subject
-        if not all(each.holds(context) for each in (*self._for_all, *self._for_item)):
-            return []
-        if subject.root == "containers" and context.containers is None:
-            return []
-        subject = self.rule.narrowed(subject, context)
-        places = locate(subject, context, item)
-        if subject.has_wildcard:
-            start = _before_wildcard(subject, context, item)
-            places = [start._replace(value=[each.value for each in places], gathered=places)]
-        explainer, wanted = Explainer(context), self.rule.wanted
-        faults = [
-            each for place in places for each in explainer.faults(self._pattern, self._slot, place, wanted)
-        ]
-        if faults and (causes := self._causes(context)):
+        faults = []
+        for place in (item,) if item and self._subject is _ITEM else self._places(context, item):
+            if self._test(place.value, context) is not self.rule.wanted:
+                faults += self._explain(place.value, place, context)
+        if context.needs_evidence and faults and (causes := self._causes(context)):
             faults[0] = faults[0]._replace(evidence=faults[0].evidence + causes)
         return faults
+
+    def _places(self, context: RuleContext, item: Place | None) -> list[Place]:
+        if self._subject.root == "containers" and context.containers is None:
+            return []
+        subject = self.rule.narrowed(self._subject, context)
+        places = locate(subject, context, item)
+        if not subject.has_wildcard:
+            return places
+        start = _before_wildcard(subject, context, item)
+        return [start._replace(value=[each.value for each in places], gathered=places)]
 
     def _causes(self, context: RuleContext) -> list[Evidence]:
         """Offending values that the pattern never sees: the subject's key or name, or a `where`'s."""
@@ -289,10 +301,17 @@ class Check:
         return Fault(Place(None, ()), message, [Evidence(hash(fingerprint([message, values])))])
 
 
+def _all_hold(conditions: list[Condition], context: RuleContext) -> bool:
+    for condition in conditions:  # noqa: SIM110 (a generator takes twice as long)
+        if not condition.holds(context):
+            return False
+    return True
+
+
 def _finder(path: Path) -> Callable[[RuleContext], Sequence[Json]]:
     if path is _OBJECT:
         return lambda context: (context.object,)
-    if (path.root, path.segments) == ("containers", (EVERY,)) and not path.keys:
+    if is_every_container(path):
         return lambda context: context.containers or ()
     return path.find
 

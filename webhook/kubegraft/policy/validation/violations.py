@@ -6,7 +6,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from kubegraft.policy.validation.context import RuleContext
-from kubegraft.policy.validation.explaining import Fault, stable
+from kubegraft.policy.validation.evidence import stable
+from kubegraft.policy.validation.explaining import Fault
 from kubegraft.policy.validation.phrases import listed
 from kubegraft.policy.validation.places import Address, Item, Place, as_applied, printable, spell_address
 
@@ -69,9 +70,16 @@ def report(violations: Iterable[Violation]) -> list[str]:
 
 def _clauses(violations: list[Violation]) -> str:
     names: dict[tuple[str, str], dict[str, None]] = {}
+    said: dict[Hashable, str] = {}
     for each in violations:
-        group, name = _item_name(each.item, each.context) if each.item else ("", "")
-        names.setdefault((group, _clause(each)), {})[name] = None
+        item, fault = each.item, each.fault
+        group, name = _item_name(item, each.context) if item else ("", "")
+        if item and not fault.choices and _is_within(fault, item):  # then items tend to have the same clause
+            gist = fault.place.address[len(item.address) :], fault.place.is_size, fault.expected
+            clause = said.get(gist) or said.setdefault(gist, _clause(each))
+        else:
+            clause = _clause(each)
+        names.setdefault((group, clause), {})[name] = None
     clauses = []
     for (group, clause), alike in names.items():
         plural = "s" * (group == "container" and len(alike) > 1)
@@ -84,12 +92,12 @@ def _clauses(violations: list[Violation]) -> str:
 
 def _item_name(item: Place, context: RuleContext) -> tuple[str, str]:
     """What it has in common with its siblings, and what tells it apart."""
+    if item.is_container:
+        return "container", printable(item.container)
     address, prefix = as_applied(item.address, context), ""
     if item.container:
         depth = next(depth for depth, each in enumerate(address) if _is_named(each, item.container))
-        if not (address := address[depth + 1 :]):
-            return "container", printable(item.container)
-        prefix = f"container {printable(item.container)}: "
+        address, prefix = address[depth + 1 :], f"container {printable(item.container)}: "
     if isinstance(last := address[-1], Item) and last.name and not last.is_looked_up:
         return prefix + spell_address(address[:-1]), str(last)
     return prefix.strip(), spell_address(address)
@@ -99,12 +107,16 @@ def _is_named(segment: str | Item, name: str) -> bool:
     return isinstance(segment, Item) and segment.name == name
 
 
+def _is_within(fault: Fault, item: Place) -> bool:
+    return fault.place.address[: len(item.address)] == item.address
+
+
 def _clause(violation: Violation) -> str:
     """It starts with a space if it is about the item as a whole."""
     if violation.is_error:
         return violation.fault.expected
     context, fault, item = violation.context, violation.fault, violation.item
-    is_within = item is not None and fault.place.address[: len(item.address)] == item.address
+    is_within = item is not None and _is_within(fault, item)
     start = len(as_applied(item.address, context)) if item and is_within else 0
     text = _sentence(fault, start, context)
     return f"this{text}" if text[0] == " " and not is_within else text
