@@ -22,6 +22,7 @@ from bench import (
     readiness,
     reviews,
     tables,
+    validation,
 )
 from bench.figures import Plan
 from bench.load import WrongAnswer
@@ -36,6 +37,8 @@ MEASURES = {
         reviews.large_pod,
         authorization.abac,
         api_server.api_server,
+        validation.validation,
+        validation.twenty_rules,
         reviews.workers,
         patching.patch,
         patching.differences,

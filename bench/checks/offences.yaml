@@ -1,0 +1,30 @@
+# Strategic merge patches for the passing Pod. Between them they break every rule, and every Pod Security check.
+- metadata: {labels: {app.kubernetes.io/name: null}}
+- spec: {containers: [{name: proxy, image: "envoy:1.31.2"}]}
+- spec: {containers: [{name: app, image: "registry.example.com/shop/checkout:latest"}]}
+- spec: {containers: [{name: app, resources: {limits: {memory: 3Gi}}}]}
+- spec: {containers: [{name: metrics, resources: {requests: {cpu: null}}}]}
+- spec: {containers: [{name: proxy, readinessProbe: null}]}
+- spec: {containers: [{name: app, securityContext: {readOnlyRootFilesystem: false}}]}
+- spec: {containers: [{name: app, env: [{name: DATABASE_PASSWORD, value: example}]}]}
+- spec: {nodeName: node-1}
+- spec: {tolerations: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]}
+- spec: {hostPID: true}
+- spec: {volumes: [{name: logs, hostPath: {path: /var/log}}]}
+- spec: {containers: [{name: app, ports: [{containerPort: 8080, hostPort: 8080}]}]}
+- spec: {containers: [{name: proxy, securityContext: {allowPrivilegeEscalation: true}}]}
+- spec: {containers: [{name: proxy, securityContext: {allowPrivilegeEscalation: null, privileged: true}}]}
+- spec: {containers: [{name: proxy, securityContext: {capabilities: {drop: [NET_RAW]}}}]}
+- spec: {containers: [{name: proxy, securityContext: {capabilities: {add: [NET_ADMIN]}}}]}
+- spec: {securityContext: {runAsNonRoot: null}}
+- spec: {securityContext: {runAsNonRoot: false, runAsUser: 0}}
+- spec: {securityContext: {seccompProfile: null}}
+- spec: {containers: [{name: app, securityContext: {seccompProfile: {type: Unconfined}}}]}
+- spec: {securityContext: {sysctls: [{name: kernel.msgmax, value: "65536"}]}}
+- spec: {terminationGracePeriodSeconds: 600}
+- metadata: {annotations: {container.apparmor.security.beta.kubernetes.io/app: unconfined}}
+- spec: {securityContext: {appArmorProfile: {type: Unconfined}, seLinuxOptions: {type: spc_t}}}
+- spec: {containers: [{name: app, readinessProbe: {httpGet: {host: example.com}}}]}
+- spec: {hostUsers: false, containers: [{name: app, securityContext: {procMount: Unmasked}}]}
+- spec: {securityContext: {windowsOptions: {hostProcess: true}}}
+- spec: {initContainers: [{name: setup, image: "busybox:latest"}]}
