@@ -14,11 +14,13 @@ from bench import (
     api_server,
     authorization,
     fairness,
+    feature_growth,
     growth,
     lookups,
     memory,
     page,
     patching,
+    previews,
     readiness,
     reviews,
     tables,
@@ -40,6 +42,7 @@ MEASURES = {
         validation.validation,
         validation.twenty_rules,
         reviews.workers,
+        previews.previews,
         patching.patch,
         patching.differences,
         memory.memory,
@@ -54,6 +57,8 @@ MEASURES = {
         growth.start_up,
         growth.reload,
         growth.config_map,
+        feature_growth.in_reviews,
+        feature_growth.in_commands,
     )
 }
 _LISTING = "\b\nMeasures:\n" + "\n".join(f"  {name:14}{each.__doc__}" for name, each in MEASURES.items())

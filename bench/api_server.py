@@ -16,9 +16,9 @@ from bench.workload import JOBS
 from tests.harness.control_plane import ControlPlane
 from tests.harness.processes import wait_until
 
-_CLIENTS = 8
+CLIENTS = 8
 _REGISTRATION = "/apis/admissionregistration.k8s.io"
-_POD_CREATIONS = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}
+POD_CREATIONS = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}
 _BETA = ["--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=api/beta=true"]
 # Each has a namespace of its own, so that they can take turns on one API server.
 _CONTENDERS = ("kubegraft", "policies", "opa")
@@ -33,12 +33,12 @@ def api_server(plan, folder):
     ):
         for namespace in (*_CONTENDERS, "none"):
             plane.create_namespace(namespace)
-        _register_webhook(plane, "kubegraft", ours)
-        _register_webhook(plane, "opa", opa)
+        register_webhook(plane, "kubegraft", ours)
+        register_webhook(plane, "opa", opa)
         _register_policies(plane, "policies")
         _await_the_same_pod(plane)
         turns = [
-            functools.partial(load.run, _creations(plane, namespace), _CLIENTS, plan.seconds)
+            functools.partial(load.run, _creations(plane, namespace), CLIENTS, plan.seconds)
             for namespace in (*_CONTENDERS, "none")
         ]
         alternate(turns, 1)
@@ -51,7 +51,7 @@ def api_server(plan, folder):
     yield Reading(f"{title}, with no admission", f"{len(bare_times) / sum(bare_times):,.0f}/s")
 
 
-def _pods_path(namespace):
+def pods_path(namespace):
     return f"/api/v1/namespaces/{namespace}/pods?dryRun=All"
 
 
@@ -61,12 +61,12 @@ def _creations(plane, namespace):
         require(serial.encode() in answer and is_patched == (namespace in _CONTENDERS), answer)
 
     headers = {"Authorization": f"Bearer {plane.admin_token}"}
-    return Traffic(plane.url + _pods_path(namespace), plane.ca_file, [workload.small_pod()], check, headers)
+    return Traffic(plane.url + pods_path(namespace), plane.ca_file, [workload.small_pod()], check, headers)
 
 
 def _await_the_same_pod(plane):
     def created(namespace):
-        reply = plane.api("POST", _pods_path(namespace), workload.small_pod())
+        reply = plane.api("POST", pods_path(namespace), workload.small_pod())
         require(reply.ok or reply.status_code == 503, reply.text)  # 503 until it has the Pod's schema
         pod = json.loads(re.sub(r"kube-api-access-\w+", "token", reply.text))
         return pod.get("spec"), pod["metadata"].get("labels"), pod["metadata"].get("annotations")
@@ -80,34 +80,34 @@ def _await_the_same_pod(plane):
             require_same(list(expected), list(created(namespace)))
 
 
-def _only_in(namespace):
+def only_in(namespace):
     return {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}}
 
 
-def _create(plane, collection, name, **fields):
+def create(plane, collection, name, **fields):
     reply = plane.api("POST", f"{_REGISTRATION}/{collection}", {"metadata": {"name": name}, **fields})
     require(reply.ok, reply.text)
 
 
-def _register_webhook(plane, namespace, server):
+def register_webhook(plane, namespace, server, phase="mutating"):
     ca_bundle = base64.b64encode(Path(server.ca_file).read_bytes()).decode()
     webhook = {
         "name": f"{namespace}.example.com",
         "clientConfig": {"url": server.url, "caBundle": ca_bundle},
         "admissionReviewVersions": ["v1"],
         "sideEffects": "None",
-        "rules": [_POD_CREATIONS],
-        **_only_in(namespace),
+        "rules": [POD_CREATIONS],
+        **only_in(namespace),
     }
-    _create(plane, "v1/mutatingwebhookconfigurations", namespace, webhooks=[webhook])
+    create(plane, f"v1/{phase}webhookconfigurations", namespace, webhooks=[webhook])
 
 
 def _register_policies(plane, namespace):
     for name, expression in yaml.safe_load((JOBS / "cel.yaml").read_text()).items():
         spec = {
-            "matchConstraints": {"resourceRules": [_POD_CREATIONS], **_only_in(namespace)},
+            "matchConstraints": {"resourceRules": [POD_CREATIONS], **only_in(namespace)},
             "reinvocationPolicy": "Never",
             "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": expression}}],
         }
-        _create(plane, "v1beta1/mutatingadmissionpolicies", name, spec=spec)
-        _create(plane, "v1beta1/mutatingadmissionpolicybindings", name, spec={"policyName": name})
+        create(plane, "v1beta1/mutatingadmissionpolicies", name, spec=spec)
+        create(plane, "v1beta1/mutatingadmissionpolicybindings", name, spec={"policyName": name})

@@ -32,7 +32,7 @@ def preview(plan, folder):
 
         yield functools.partial(timed, run)
 
-    yield _growth("`kubegraft preview`", 50, "Deployments", prepared)
+    yield growth_of("`kubegraft preview`", 50, "Deployments", prepared)
 
 
 def lint(plan, folder):
@@ -43,7 +43,7 @@ def lint(plan, folder):
         file = workload.save(folder / f"{count}.yaml", workload.policies(count))
         yield lambda: timed(lambda: output_of(KUBEGRAFT, "lint", file))
 
-    yield _growth("`kubegraft lint`", 100, "policies", prepared)
+    yield growth_of("`kubegraft lint`", 100, "policies", prepared)
 
 
 def scan(plan, folder):
@@ -66,7 +66,7 @@ def scan(plan, folder):
 
             yield functools.partial(timed, run)
 
-        yield _growth("`kubegraft scan`", 200, "Pods", prepared)
+        yield growth_of("`kubegraft scan`", 200, "Pods", prepared)
 
 
 def start_up(plan, folder):
@@ -83,7 +83,7 @@ def start_up(plan, folder):
 
         yield start
 
-    yield _growth("Start-up to ready", 100, "policies", prepared)
+    yield growth_of("Start-up to ready", 100, "policies", prepared)
 
 
 def reload(plan, folder):
@@ -106,7 +106,7 @@ def reload(plan, folder):
         with Webhook(f"--policies={file}") as webhook:
             yield change
 
-    yield _growth("Policy reload, with the wait for two polls", 100, "policies", prepared)
+    yield growth_of("Policy reload, with the wait for two polls", 100, "policies", prepared)
 
 
 def config_map(plan, folder):
@@ -125,7 +125,7 @@ def config_map(plan, folder):
             traffic = traffic_to(ours, [review], SamePod([review]))
             yield lambda: statistics.median(load.run(traffic, 1, plan.seconds / 4).latencies)
 
-        yield _growth("UPDATE of a ConfigMap", 100, "kB", prepared)
+        yield growth_of("UPDATE of a ConfigMap", 100, "kB", prepared)
 
 
 def one_list(plan, folder):
@@ -143,10 +143,10 @@ def one_list(plan, folder):
             traffic = traffic_to(ours, [review], SamePod([review]))
             yield lambda: statistics.median(load.run(traffic, 1, plan.seconds / 4).latencies)
 
-    yield _growth("A review, where all append to one list", 100, "policies", prepared)
+    yield growth_of("A review, where all append to one list", 100, "policies", prepared)
 
 
-def _growth(title, size, unit, prepared):
+def growth_of(title, size, unit, prepared):
     """`with prepared(size)` gives a function that does the work once, and returns its seconds."""
     with prepared(size) as usual, prepared(size * 10) as tenfold:
         return Growth(title, size, unit, *map(statistics.median, alternate([usual, tenfold], _ROUNDS)))

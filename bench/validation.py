@@ -106,7 +106,7 @@ def _require_the_same_verdicts(plane, ours, peer):
 
     def broken(namespace, pod):
         reply = plane.api("POST", api_server.pods_path(namespace), pod)
-        if reply.ok:
+        if reply.ok or " denied " not in reply.text:  # an invalid Pod reaches neither
             return set()
         message = re.sub(r".*denied (the )?request: ", "", reply.json()["message"])
         return {rule for rule, _ in rules.violations_in(message)}

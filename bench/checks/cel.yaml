@@ -17,7 +17,7 @@ host-ports: variables.containers.all(c, !has(c.ports) || !c.ports.exists(p, has(
 privileged: variables.containers.all(c, !c.?securityContext.?privileged.orValue(false))
 escalation: variables.containers.all(c, !c.?securityContext.?allowPrivilegeEscalation.orValue(true))
 capabilities: variables.containers.all(c, 'ALL' in c.?securityContext.?capabilities.?drop.orValue([]))
-non-root: object.spec.securityContext.?runAsNonRoot.orValue(false)
+non-root: object.spec.securityContext.?runAsNonRoot.orValue(false) == true
 seccomp: object.spec.securityContext.?seccompProfile.type.orValue('') in ['RuntimeDefault', 'Localhost']
 no-sysctls: "!has(object.spec.securityContext.sysctls)"
 grace-period: object.spec.terminationGracePeriodSeconds <= 300
