@@ -47,7 +47,7 @@ def test_a_deployments_pods_run_with_the_patch(cluster):
 
 @pytest.mark.skipif("E2E_KIND_CLUSTER" not in os.environ, reason="the image may have been built without gcc")
 def test_the_image_is_compiled(cluster):
-    metadata = cluster.replicas()[0]["metadata"]
+    metadata = next(iter(cluster.replicas().values()))["metadata"]
     command = "python", "-c", "from kubegraft.server import app; print(app.is_compiled())"
     answer = cluster.kubectl("exec", metadata["name"], f"-n={metadata['namespace']}", "--", *command)
     assert answer.stdout == "True\n"
