@@ -23,12 +23,15 @@ from bench import (
     previews,
     readiness,
     reviews,
+    scanning,
     tables,
     validation,
 )
 from bench.figures import Plan
 from bench.load import WrongAnswer
 
+# These spend minutes on filling an API server, so they have a run and a table of their own.
+_AT_SCALE = (lookups.lookups, readiness.readiness, scanning.large_scan)
 # Each takes the plan and an empty folder, and yields figures.
 MEASURES = {
     measure.__name__.replace("_", "-"): measure
@@ -46,8 +49,6 @@ MEASURES = {
         patching.patch,
         patching.differences,
         memory.memory,
-        lookups.lookups,
-        readiness.readiness,
         reviews.burst,
         fairness.fairness,
         fairness.idle,
@@ -57,6 +58,8 @@ MEASURES = {
         growth.start_up,
         growth.reload,
         growth.config_map,
+        growth.one_list,
+        *_AT_SCALE,
         feature_growth.in_reviews,
         feature_growth.in_commands,
     )
@@ -67,14 +70,15 @@ _LISTING = "\b\nMeasures:\n" + "\n".join(f"  {name:14}{each.__doc__}" for name, 
 @click.command(epilog=_LISTING, context_settings={"show_default": True})
 @click.argument("names", metavar="[MEASURE]...", nargs=-1, type=click.Choice(list(MEASURES)))
 @click.option("--rounds", type=click.IntRange(1), default=5, help="Turns for each contender.")
-@click.option("--seconds", type=click.FloatRange(0.1), default=1.5, help="The length of a turn under load.")
+@click.option("--seconds", type=click.FloatRange(0.1), default=1.0, help="The length of a turn under load.")
+@click.option("--scale", is_flag=True, help="Take lookups, readiness and large-scan, and not the others.")
 @click.option("--write", is_flag=True, help="Put the figures and the chart in docs/performance.md.")
-def main(names, rounds, seconds, write):
-    """Measure kubegraft beside its peers. With no MEASURE, take them all."""
+def main(names, rounds, seconds, scale, write):
+    """Measure kubegraft beside its peers. With no MEASURE, take all but those of --scale."""
     if write and names:
         raise click.UsageError("the page holds one whole run, so --write takes no MEASURE")
     plan, figures = Plan(rounds, seconds), []
-    for name in names or MEASURES:
+    for name in names or [name for name, each in MEASURES.items() if (each in _AT_SCALE) == scale]:
         click.echo(f"{name}: {MEASURES[name].__doc__}", err=True)
         with tempfile.TemporaryDirectory(prefix="kubegraft-") as folder:
             try:
@@ -83,7 +87,9 @@ def main(names, rounds, seconds, write):
                 raise click.ClickException(f"{name} met a wrong answer: {error}") from error
     for table in tables.render(figures).values():
         click.echo(f"\n{table}")
-    if write:
+    if write and scale:
+        page.write_scale(figures)
+    elif write:
         page.write(figures, plan)
 
 

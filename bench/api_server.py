@@ -13,6 +13,7 @@ from bench.figures import Comparison, Reading, alternate
 from bench.load import Traffic, require
 from bench.reviews import require_same
 from bench.workload import JOBS
+from kubegraft.admission import patched_by
 from tests.harness.control_plane import ControlPlane
 from tests.harness.processes import wait_until
 
@@ -69,6 +70,7 @@ def _await_the_same_pod(plane):
         reply = plane.api("POST", pods_path(namespace), workload.small_pod())
         require(reply.ok or reply.status_code == 503, reply.text)  # 503 until it has the Pod's schema
         pod = json.loads(re.sub(r"kube-api-access-\w+", "token", reply.text))
+        pod = patched_by.without(pod)  # which only kubegraft writes
         return pod.get("spec"), pod["metadata"].get("labels"), pod["metadata"].get("annotations")
 
     wait_until(lambda: created("kubegraft") != created("none"), "the API server to call kubegraft")
