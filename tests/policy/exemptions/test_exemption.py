@@ -11,13 +11,14 @@ from kubegraft.core.errors import InputError
 from kubegraft.patch import merge_patch
 from kubegraft.policy.exemptions.exemption import Exemption, parse_time
 from kubegraft.policy.linting.traps import find_traps
-from kubegraft.policy.lookup import StaticLookup
+from kubegraft.policy.lookup import LookupFailed, StaticLookup
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.simulation.requests import for_subresource
 from tests.harness import objects
 from tests.harness.objects import pod
 from tests.harness.reviews import request
 from tests.policy.exemptions.samples import ACTS, LATEST, POLICIES, decided, exemption, outcome
+from tests.policy.validation.judging import rules
 from tests.policy.writing import LOOKUP, load, policy
 
 OFFENDER = pod(image=LATEST, labels={"legacy": "yes"})
@@ -251,3 +252,43 @@ def test_lint_warns_of_a_missing_rule_and_of_containers_that_narrow_nothing():
 def test_applying_one_that_has_expired_warns():
     [warning] = decided(request(exemption(expires="2020-01-01T00:00:00Z"), namespace="")).warnings
     assert "spec.expires: has passed" in warning
+
+
+@pytest.mark.parametrize(
+    ("reference", "spec", "expected"),
+    [
+        ({}, {}, "exempt"),
+        ({"rules": ["team"]}, {}, "exempt"),
+        ({"rules": ["other"]}, {}, "failed"),
+        ({}, {"containers": ["web"]}, "failed"),
+        ({}, {"match": {"namespaces": ["other"]}}, "failed"),
+    ],
+)
+def test_a_rule_whose_look_up_fails_refuses_only_where_it_is_not_waived(reference, spec, expected):
+    rule = "{name: team, at: lookups.teams, require: {$exists: true}}"
+    judging = rules(rule, lookups="teams: {kind: ConfigMap, name: teams}")
+    references = [{"kind": "ValidationPolicy", "name": "p"} | reference]
+    exempting = merge_patch(exemption(policies=references), {"spec": spec})
+    assert outcome(request(pod()), judging, exempting, lookup=Unserved(assume_namespaces=True)) == expected
+
+
+@pytest.mark.parametrize("kind", POLICIES)
+def test_a_match_whose_look_up_fails_does_not_refuse_what_is_exempt(kind):
+    match = {"where": [{"path": "lookups.teams", "operator": "Exists"}]}
+    lookups = {"teams": {"kind": "ConfigMap", "name": "teams"}}
+    failing = merge_patch(POLICIES[kind], {"spec": {"match": match, "lookups": lookups}})
+    sent, lookup = request(pod(image=LATEST)), Unserved(assume_namespaces=True)
+    assert not decided(sent, failing, lookup=lookup).allowed
+    assert decided(sent, failing, exemption(), lookup=lookup).allowed
+
+
+class Unserved(StaticLookup):
+    def store(self, query):
+        raise LookupFailed("not served")
+
+
+@pytest.mark.parametrize(("container", "expected"), [("web", "exempt"), ("other", "refused")])
+def test_an_apparmor_annotation_belongs_to_its_container(container, expected):
+    unconfined = pod(annotations={"container.apparmor.security.beta.kubernetes.io/web": "unconfined"})
+    judging = rules("podSecurity: {level: baseline}")
+    assert outcome(request(unconfined), judging, exemption(containers=[container])) == expected

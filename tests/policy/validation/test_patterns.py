@@ -147,6 +147,7 @@ HELPERS = """
         "{each: containers, forbid: {livenessProbe: {$exists: false}}}",
         "{each: containers, require: {$not: {resources: {limits: {$exists: false}}}}}",
         "{each: containers, at: item.livenessProbe, require: {$exists: true}}",
+        "{each: containers, where: [{path: item.livenessProbe, operator: DoesNotExist}], forbid: {}}",
         "{each: object.spec.initContainers, require: {livenessProbe: {$exists: true}}}",
         "{at: containers, require: {$every: {livenessProbe: {$exists: true}}}}",
         "{at: 'containers[*].livenessProbe', require: {$every: {$exists: true}}}",

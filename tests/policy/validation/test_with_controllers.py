@@ -1,15 +1,23 @@
 """With a real controller manager, a workload is refused exactly when its Pod would be."""
 
+import json
+import re
+
 import pytest
 
 from kubegraft import manifests
+from kubegraft.cluster.client import Client
+from kubegraft.cluster.lookup import InformerLookup
+from kubegraft.cluster.options import ClusterConfig
 from kubegraft.kube.controllers import WORKLOADS
+from kubegraft.policy.pod_completion import PodCompletion
 from tests.harness.control_plane import ControlPlane
 from tests.harness.objects import manifest
 from tests.harness.processes import wait_until
 from tests.harness.webhook import Webhook
 from tests.policy.validation.judging import rules
-from tests.policy.writing import policy, value
+from tests.policy.validation.test_cluster_defaults import COMPLETED
+from tests.policy.writing import pod, policy, resource, value
 
 pytestmark = pytest.mark.slow
 
@@ -122,3 +130,27 @@ def test_an_older_workload_can_be_scaled_mended_step_by_step_and_deleted(plane, 
         of_it = "replicasets?labelSelector=app=deployment-old"
         wait_until(lambda: len(listed(plane, "older", of_it, "apis/apps/v1")) == 2, "the rollout")
     plane.kubectl("delete", "-nolder", target, "--cascade=foreground", "--timeout=60s")
+
+
+def test_a_pod_is_completed_as_the_api_server_completes_it(plane):
+    plane.create_namespace("given")
+    ranges = "[{type: Container, default: {cpu: 1}, min: {ephemeral-storage: 1Mi}, max: {memory: 1Gi}}]"
+    given = [
+        resource("v1", "LimitRange", f"spec: {{limits: {ranges}}}"),
+        *(each for each, *_ in COMPLETED[1:]),
+    ]
+    plane.kubectl("apply", "-ngiven", "-f-", input=given)
+    client = Client(ClusterConfig(kubeconfig=str(plane.kubeconfig)))
+    own = value("initContainers: [{name: a, image: a, resources: {requests: {cpu: 10m}}}]")
+    own["imagePullSecrets"] = [{"name": "own"}]
+
+    def parts(of):
+        text = json.dumps([of["spec"], of["metadata"]["annotations"]])
+        return json.loads(re.sub(r"kube-api-access-\w+", "token", text))
+
+    for spec in (own, *(spec for _, spec, _ in COMPLETED)):
+        sent = pod(spec, namespace="given")
+        real = plane.api("POST", "/api/v1/namespaces/given/pods?dryRun=All", sent).json()
+        assert parts(PodCompletion(InformerLookup(client), "given").as_received(sent)) == parts(real)
+    client.close()
+    plane.kubectl("delete", "-ngiven", "-f-", input=given)

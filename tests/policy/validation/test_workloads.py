@@ -3,6 +3,7 @@
 import pytest
 
 from kubegraft.kube.identities import controller_account
+from kubegraft.policy.lookup import StaticLookup
 from tests.harness import reviews
 from tests.harness.objects import deployment, manifest
 from tests.policy.validation.judging import decided, refusal, rules
@@ -92,3 +93,12 @@ def test_only_a_real_controller_carries_on_a_rollout():
     owned["kind"] = "ReplicaSet"
     assert not refusal(owned, rules(OURS), user=controller_account("deployment"))
     assert refusal(owned, rules(OURS))
+
+
+def test_even_an_internal_error_is_a_403():
+    class Broken(StaticLookup):
+        def namespace(self, name):
+            raise KeyError(name)
+
+    judging = rules("{at: namespace.metadata.labels.a, require: b}")
+    assert decided(reviews.request(deployment()), judging, lookup=Broken(assume_namespaces=True)).code == 403

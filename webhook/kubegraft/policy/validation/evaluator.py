@@ -25,15 +25,17 @@ from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.index import Index
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.subresources import NODE_NAME, SUBRESOURCES
+from kubegraft.policy.pod_completion import PodCompletion
 from kubegraft.policy.validation import workloads
 from kubegraft.policy.validation.context import RuleContext
-from kubegraft.policy.validation.exempting import added_under, not_exempt
+from kubegraft.policy.validation.exempting import added_under, excused, not_exempt
 from kubegraft.policy.validation.places import printable
+from kubegraft.policy.validation.pod_security import PodSecurityRule
 from kubegraft.policy.validation.policy import ValidationPolicy
 from kubegraft.policy.validation.violations import Violation, added, report
 
 _FINALIZERS = ("metadata", "finalizers")
-_FORBIDDEN, _INTERNAL_ERROR = 403, 500
+_FORBIDDEN = 403
 _NAME = Path("object.metadata.name")
 
 
@@ -42,11 +44,8 @@ class Case(NamedTuple):
     before: Callable[[], RuleContext] | None = None
     #: Of a PatchPolicy that might have mended the object.
     failure: Finding | None = None
-
-
-class _Error(NamedTuple):
-    message: str
-    code: int
+    #: For a workload: the same with what other objects give its Pod. None if there are none.
+    completed: "Callable[[], Case | None] | None" = None
 
 
 class _Parent(RuleContext):
@@ -67,16 +66,16 @@ class ValidationEvaluator:
     def __call__(self, request: Request, lookup: Lookup) -> Evaluation:
         """One finding for each policy that refuses the request, or cannot tell."""
         violations: dict[ValidationPolicy, list[Violation]] = {}
-        errors: dict[ValidationPolicy, _Error] = {}
+        errors: dict[ValidationPolicy, str] = {}
         for policy, case in () if _is_cleanup(request) else self._cases(request, lookup):
             deadline.check()
             try:
                 if found := self._judge(policy, case if isinstance(case, Case) else case()):
                     violations.setdefault(policy, []).extend(found)
             except (LookupFailed, StepFailed) as failure:
-                errors[policy] = _Error(str(failure), _FORBIDDEN)
+                errors[policy] = str(failure)
             except Exception as error:  # contained here, so that a Warn or Audit policy never refuses
-                errors[policy] = _Error(internal_errors.report(error, policy=policy.name), _INTERNAL_ERROR)
+                errors[policy] = internal_errors.report(error, policy=policy.name)
         if not (violations or errors):
             return Evaluation(request.object, [])
         access = AccessContext(request, lookup)
@@ -100,15 +99,29 @@ class ValidationEvaluator:
         if request.sub_resource or request.resource.resource == "bindings":
             yield from self._subresource_cases(request, lookup)
         elif self._for_workloads.policies and workloads.changes_pod(request):
-            pod_of = partial(workloads.pod_of, request=request, policies=self._in_force, lookup=lookup)
-            before = request.old_object and cache(lambda: pod_of(request.old_object).context)
             try:
-                pod, failure = pod_of(request.object)
+                case = self._pod_case(request, lookup, None)
             except Exception as error:
                 yield from ((policy, partial(_raise, error)) for policy in self._for_workloads.policies)
                 return
-            for policy in _candidates(self._for_workloads, pod):
-                yield policy, Case(pod, before or None, failure)
+            for policy in _candidates(self._for_workloads, case.after):
+                yield policy, case
+
+    def _pod_case(self, request: Request, lookup: Lookup, completion: PodCompletion | None) -> Case:
+        pod_of = partial(
+            workloads.pod_of, request=request, policies=self._in_force, lookup=lookup, completion=completion
+        )
+        pod, failure = pod_of(request.object)
+        before = cache(lambda: pod_of(request.old_object).context) if request.old_object else None
+
+        @cache
+        def completed() -> Case | None:
+            """It takes calls to the API server, so only a refusal waits for it."""
+            reader = PodCompletion(lookup, request.namespace)
+            has_any = any(reader.defaults_for(pod.object or {}))
+            return self._pod_case(request, lookup, reader) if has_any else None
+
+        return Case(pod, before, failure, None if completion else completed)
 
     def _subresource_cases(
         self, request: Request, lookup: Lookup
@@ -140,6 +153,8 @@ class ValidationEvaluator:
             violations = added_under(exemptions, policy, violations, before)
         elif before:
             violations = added(violations, before)
+        if case.completed and not_exempt(violations) and (completed := case.completed()):
+            return self._judge(policy, completed)
         if (failure := case.failure) and not_exempt(violations):
             raise StepFailed(
                 f'its Pod cannot be judged, as PatchPolicy "{failure.name}" failed: {failure.message}'
@@ -148,16 +163,25 @@ class ValidationEvaluator:
 
     def _violations(self, policy: ValidationPolicy, context: RuleContext) -> list[Violation]:
         """Of one state of the object. One that the policy does not match has none."""
-        if not _matches(policy, context):
-            return []
+        try:
+            if not _matches(policy, context):
+                return []
+        except (LookupFailed, StepFailed) as failure:
+            return [excused(failure, self._exemptions.get(policy.name), policy, "", context)]
         violations: list[Violation] = []
         for check in policy.checks(context):
             try:
-                if check.passes(context):
-                    continue
-            except StepFailed:
-                pass  # it is reported with the item that caused it
-            violations += check.violations(context)
+                try:
+                    if check.passes(context):
+                        continue
+                except StepFailed:
+                    pass  # it is reported with the item that caused it
+                violations += check.violations(context)
+            except (LookupFailed, StepFailed) as failure:
+                rule = check.frame if isinstance(check, PodSecurityRule) else check.rule
+                violations.append(
+                    excused(failure, self._exemptions.get(policy.name), policy, rule.name, context)
+                )
         return violations
 
 
@@ -233,15 +257,15 @@ def _findings(
     policy: ValidationPolicy,
     subject: str,
     violations: list[Violation],
-    error: _Error | None,
+    error: str | None,
 ) -> Iterator[Finding]:
     """The refusal, if there is one, and one for each Exemption that was used."""
     standing = not_exempt(violations)
-    if lines := [*report(standing), *([error.message] if error else ())]:
+    if lines := [*report(standing), *([error] if error else ())]:
         outcome = Outcome.REFUSED if any(not each.is_error for each in standing) else Outcome.FAILED
         yield msgspec.structs.replace(
             policy.finding(outcome, "\n".join(lines)),
-            code=error.code if error and not standing else _FORBIDDEN,
+            code=_FORBIDDEN,
             subject=subject,
         )
     for name in sorted({each.exemption for each in violations} - {""}):

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from kubegraft import manifests
 from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.kube.constraints import APPARMOR_PREFIX
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
@@ -25,7 +26,6 @@ from kubegraft.policy.validation.violations import Violation
 
 #: The versions whose standards are known, each with its minor number.
 VERSIONS = {f"v1.{minor}": minor for minor in range(25, 35)} | {"latest": 34}
-_APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _NOT_WINDOWS = {"path": "object.spec.os.name", "operator": "NotIn", "values": ["windows"]}
 
 
@@ -70,7 +70,7 @@ class PodSecurityRule:
             if not check.passes(context):
                 return False
         # In place of the one rule about metadata, whose regular expression would run on every annotation.
-        return _APPARMOR not in "".join(dig(context.object, "metadata", "annotations") or ())
+        return APPARMOR_PREFIX not in "".join(dig(context.object, "metadata", "annotations") or ())
 
     def violations(self, context: RuleContext) -> list[Violation]:
         if not all(each.holds(context) for each in self.frame.where):

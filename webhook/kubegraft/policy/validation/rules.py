@@ -211,6 +211,13 @@ class Check:
         self._for_item = [each for each in rule.where if each not in self._for_all]
         self._test = compile_test(pattern, slot, rule.wanted)
         self._subject = rule.subject
+        #: The fields of an item by which `forbid: {}` refuses it. A container that cannot have one is spared.
+        self._demanded = {
+            field
+            for each in self._for_item
+            if rule.forbids_outright and each.path.root == "item"
+            for field in each.path.segments[:1]
+        }
         #: A quick answer. After False, `violations` has the last word.
         self.passes = self._compile()
 
@@ -254,6 +261,8 @@ class Check:
         for item in locate(rule.narrowed(rule.each, context), context) if rule.each else [None]:
             deadline.check()
             context.item = item and item.value
+            if self._demanded and not self._demanded.isdisjoint(context.forbidden_in(context.item)):
+                continue
             try:
                 if conditions and not _all_hold(conditions, context):
                     continue

@@ -38,7 +38,7 @@ def pod_of(
     request: Request,
     policies: InForce,
     lookup: Lookup,
-    completion: PodCompletion | None = None,
+    completion: PodCompletion | None,
 ) -> MadePod:
     """`workload` is the request's object, or its old one."""
 
