@@ -37,6 +37,10 @@ rules:
   - apiGroups: ["", apps, batch]
     resources: [namespaces, replicationcontrollers, daemonsets, deployments, replicasets, statefulsets, cronjobs, jobs]
     verbs: [get]
+  # To complete a workload's Pod.
+  - apiGroups: ["", node.k8s.io]
+    resources: [serviceaccounts, runtimeclasses]
+    verbs: [get]
   - apiGroups: [openreports.io]
     resources: [reports, clusterreports]
     resourceNames: [kubegraft]
