@@ -19,7 +19,9 @@ COPY webhook webhook
 RUN python -m pip wheel --quiet --no-deps --wheel-dir dist . \
     && python -m pip --python /opt/kubegraft/bin/python install --quiet --no-deps --no-index dist/*.whl
 COPY scripts/compile.py .
-RUN if command -v gcc; then /opt/mypyc/bin/python compile.py /opt/kubegraft/lib/python3*/site-packages; \
+# Not in site-packages itself, where mypy would take the libraries for our own source.
+RUN if command -v gcc; then /opt/mypyc/bin/python compile.py webhook && cd webhook \
+    && find kubegraft -name '*.so' | xargs cp --parents --target-directory /opt/kubegraft/lib/python3*/site-packages; \
     else echo "BUILD_IMAGE has no gcc, so kubegraft will run from its source, more slowly"; fi
 
 FROM ${BASE_IMAGE:-python:3.13-slim}
