@@ -14,7 +14,7 @@ from tests.server.samples import connect, label_policy, labels_given, policy, ra
 MEMORY = 512 << 20  # the chart's limit
 # RLIMIT_DATA also counts the untouched stack of each thread, which a container's limit does not.
 STACKS = limits.THREADS * (8 << 20)
-CALLER = {"Authorization": "Bearer token"}
+CALLER = {"Authorization": "Bearer secret"}
 WIDGET = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\n"
 
 
@@ -72,7 +72,7 @@ def folder(tmp_path_factory):
     growing = [widget_policy(name, steps) for name, (steps, _) in GROWTH.items()]
     policies = [label_policy("team", "shop"), widget_policy("endless", [ENDLESS]), *growing]
     (folder / "policies.json").write_text("".join(policies))
-    (folder / "tokens.csv").write_text("token,caller,1\n")
+    (folder / "tokens.csv").write_text("secret,caller,1\n")
     return folder
 
 
