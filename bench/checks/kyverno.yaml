@@ -15,7 +15,7 @@ spec:
       validate: {pattern: {metadata: {labels: {app.kubernetes.io/name: "?*"}}}}
     - name: registry
       match: *pods
-      validate: {pattern: {spec: {containers: &registry [{image: registry.example.com/?*}], =(initContainers): *registry}}}
+      validate: {pattern: {spec: {containers: &registry [{image: "registry.example.com/?*"}], =(initContainers): *registry}}}
     - name: no-latest
       match: *pods
       validate: {pattern: {spec: {containers: &tag [{image: "!*:latest"}], =(initContainers): *tag}}}

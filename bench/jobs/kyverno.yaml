@@ -18,16 +18,19 @@ spec:
             imagePullSecrets: [{name: registry}]
             nodeSelector: {+(pool): general}
             securityContext: {+(seccompProfile): {type: RuntimeDefault}}
+    # Under the anchor `(name): "*"`, `+(cpu)` would overwrite a request that is there.
     - name: containers
       match: *pods
       mutate:
-        patchStrategicMerge:
-          spec:
-            containers:
-              - (name): "*"
-                env: [{name: CLUSTER, value: production}]
-                resources: {requests: {+(cpu): 100m, +(memory): 64Mi}}
-                securityContext: {+(allowPrivilegeEscalation): false, +(runAsNonRoot): true}
+        foreach:
+          - list: request.object.spec.containers
+            patchStrategicMerge:
+              spec:
+                containers:
+                  - (name): "{{ element.name }}"
+                    env: [{name: CLUSTER, value: production}]
+                    resources: {requests: {+(cpu): 100m, +(memory): 64Mi}}
+                    securityContext: {+(allowPrivilegeEscalation): false, +(runAsNonRoot): true}
     # A strategic merge would replace the whole list.
     - name: toleration
       match: *pods
