@@ -48,7 +48,10 @@ def _listen(address: str, port: int, flag: str) -> int:
     family = socket.AF_INET6 if both or ":" in address else socket.AF_INET
     try:
         listener = socket.create_server(
-            ("" if both else address, port), family=family, dualstack_ipv6=both, backlog=socket.SOMAXCONN
+            ("" if both else address, port),
+            family=family,
+            dualstack_ipv6=both,
+            backlog=limits.MAX_CONNECTIONS,
         )
     except OSError as error:
         raise InputError(f"cannot listen: {error.strerror}; choose another --address or {flag}") from error

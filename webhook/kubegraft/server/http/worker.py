@@ -19,7 +19,7 @@ from wsgiref.types import WSGIApplication
 import uvloop
 from gunicorn.workers.base import Worker
 
-from kubegraft.server import allocator
+from kubegraft.server import allocator, limits
 from kubegraft.server.http.connection import Connection, Pool
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Listener:
 
     def close(self) -> None:
         if self._accepting:
-            self._accept(socket.SOMAXCONN)  # closing would reset the clients in the queue
+            self._accept(limits.MAX_CONNECTIONS)  # closing would reset the clients in the queue
             self._loop.remove_reader(self._socket.fileno())
         self._socket.close()
 
