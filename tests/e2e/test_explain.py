@@ -56,6 +56,7 @@ def _installed(cluster):
     finally:
         cluster.kubectl("delete", "deployment/explained", "secret/db", HERE, "--ignore-not-found")
         cluster.clear()
+        cluster.kubectl("delete", "roles,rolebindings", "--all", "-n=kubegraft")
 
 
 @pytest.fixture
