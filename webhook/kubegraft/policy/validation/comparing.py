@@ -32,8 +32,10 @@ def compile_leaf(pattern: patterns.Leaf, slot: Slot) -> Test:
             build = _matches
         case patterns.Range():
             build = lambda found: _within(found, slot)  # noqa: E731
-        case _:
+        case patterns.Exists():
             build = _exists
+        case _:
+            raise TypeError(pattern)
     if patterns.is_literal(operand):
         return build(operand)
     reads_item = any(path.root == "item" for each in computed_in(operand) for path in each.paths)

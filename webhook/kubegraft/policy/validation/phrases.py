@@ -85,8 +85,10 @@ def _predicate(pattern: patterns.Leaf) -> tuple[str, str]:
             return "be", "set" if operand is True else f"set exactly if {operand}"
         case patterns.Matches():
             return "match", "one of " * (len(operand) > 1) + listed([*map(_value, operand)])
-    is_single = len(operand) == 1 and patterns.is_literal(operand)
-    return "be", "one of " * (not is_single) + listed([*map(_value, operand)])
+        case patterns.OneOf():
+            is_single = len(operand) == 1 and patterns.is_literal(operand)
+            return "be", "one of " * (not is_single) + listed([*map(_value, operand)])
+    raise TypeError(pattern)
 
 
 def _value(value: Json) -> str:
