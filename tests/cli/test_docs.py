@@ -51,9 +51,10 @@ def test_each_session_prints_what_the_page_shows(name, workspace, control_plane)
 
 
 @pytest.mark.parametrize("name", ["preview", "lint", "test", "scan", "patch"])
-def test_each_table_of_flags_is_complete(name):
+def test_each_command_has_all_its_flags_listed(name):
     text = section("docs/cli.md", name)
-    listed = {flag for flag in first_column(text) if flag.startswith("-")}
+    named = first_column(text) or re.findall("`(-[a-z-]+)`", text)
+    listed = {flag for flag in named if flag.startswith("-")}
     if "[authorization flags]" in text:
         listed |= flags_of(click.command()(authorization_flags(lambda: None)))
     assert listed == flags_of(main.get_command(None, name))
