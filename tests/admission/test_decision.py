@@ -104,7 +104,9 @@ def test_a_policy_with_a_trap_is_admitted_with_a_warning_when_its_spec_changes()
     trapped = json.loads(label_policy("c", "d", exclude=[{}]))
     created = decide(request(trapped), snapshot_of(), LOOKUP)
     assert created.allowed
-    assert [warning.partition(":")[0] for warning in created.warnings] == ["spec.exclude[0]"]
+    assert [warning.split(": ")[:2] for warning in created.warnings] == [
+        [trapped["metadata"]["name"], "spec.exclude[0]"]
+    ]
     assert decide(request(trapped, old=trapped), snapshot_of(), LOOKUP).warnings == []
 
 

@@ -102,7 +102,7 @@ def decide(
             decision.code = 422
             decision.message = "\n".join(map(str, problems))
         else:
-            decision.warnings += wording.trap_warnings(traps_in_request(request, lookup))
+            decision.warnings += wording.trap_warnings(request.name, traps_in_request(request, lookup))
     elif request.object is not received:
         decision.object = request.object
         decision.patch = diff(received, request.object)

@@ -35,8 +35,9 @@ def warnings(findings: Iterable[Finding]) -> list[str]:
     ]
 
 
-def trap_warnings(traps: Sequence[Problem]) -> list[str]:
-    return [_one_line(str(trap)) for trap in traps[:_MAX_TRAPS]]
+def trap_warnings(name: str, traps: Sequence[Problem]) -> list[str]:
+    """kubectl does not say which object a warning is about, and shows equal ones only once."""
+    return [_one_line(f"{name}: {trap}") for trap in traps[:_MAX_TRAPS]]
 
 
 def paragraph(finding: Finding) -> str:
