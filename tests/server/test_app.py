@@ -17,6 +17,8 @@ CALLS = [
     ("GET", "/mutate", b""),
     ("POST", "/mutate/", reviews.SAMPLE),
     ("POST", "/elsewhere", b""),
+    ("POST", "//mutate", reviews.SAMPLE),
+    ("POST", "/mut\xc3\xa4te\xff", b""),
     ("GET", "/readyz", b""),
     ("GET", "/api/v1/decisions", b""),
 ]
@@ -44,7 +46,7 @@ def replies(runtime):
 @pytest.mark.parametrize("override", OVERRIDES)
 def test_an_override_answers_as_flask_does(runtime, monkeypatch, override):
     ours = replies(runtime)
-    assert [code for code, _, _ in ours] == [200, 400, 405, 404, 404, 200, 401]
+    assert [code for code, _, _ in ours] == [200, 400, 405, 404, 404, 200, 404, 200, 401]
     monkeypatch.delattr(app._App, override)
     assert replies(runtime) == ours
 
@@ -58,6 +60,14 @@ def test_the_overrides_take_the_context_as_first_argument(runtime, monkeypatch):
         monkeypatch.setattr(secure, name, functools.partial(getattr(secure, name), context))
     answer = secure.test_client().post("/mutate", data=reviews.SAMPLE)
     assert (answer.status_code, answer.json["response"]["allowed"]) == (200, True)
+
+
+def test_a_request_has_what_flask_would_give_it(runtime):
+    secure, _ = app.create(runtime)
+    for name in ("method", "path", "args", "url", "headers", "remote_addr", "query_string"):
+        with secure.test_request_context("/caf%C3%A9?limit=1", headers={"Origin": "here"}) as context:
+            assert getattr(context.request, name) == getattr(flask.Request(context.request.environ), name)
+            assert not hasattr(context.request, "unheard_of")
 
 
 def test_no_hook_is_registered_that_an_override_would_skip(runtime):

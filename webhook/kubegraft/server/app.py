@@ -5,7 +5,7 @@ import importlib.util
 import logging
 import platform
 from typing import Any
-from wsgiref.types import WSGIApplication
+from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 import flask
 import prometheus_client
@@ -100,9 +100,25 @@ class _NoSessions(SessionInterface):
         return self._shared
 
 
+class _Request(flask.Request):
+    """A review needs only the method, so Werkzeug reads the rest when something first asks for it."""
+
+    def __init__(self, environ: WSGIEnvironment) -> None:
+        self.environ = environ
+        self.method = environ["REQUEST_METHOD"].upper()
+
+    def __getattr__(self, name: str) -> Any:
+        super().__init__(self.environ, populate_request=False)
+        return self.__getattribute__(name)
+
+    def close(self) -> None:
+        """No view takes uploaded files, which are all there is to close."""
+
+
 class _App(flask.Flask):
     """Flask with errors in JSON. The overrides save a review most of the 85 µs that Flask would take."""
 
+    request_class = _Request
     session_interface = _NoSessions()
 
     def __init__(self) -> None:
@@ -113,9 +129,10 @@ class _App(flask.Flask):
 
     def create_url_adapter(self, request: flask.Request | None) -> MapAdapter | None:
         """No route depends on the host, so one adapter serves every request for a path and method."""
-        return self._bind(request.method, request.path) if request else None
+        return self._bind(request.method, request.environ["PATH_INFO"]) if request else None
 
-    def _adapter_for(self, method: str, path: str) -> MapAdapter:
+    def _adapter_for(self, method: str, wsgi_path: str) -> MapAdapter:
+        path = flask.Request({"PATH_INFO": wsgi_path}).path
         adapter = self.url_map.bind("", default_method=method, path_info=path)
         adapter.match = functools.cache(adapter.match)  # type: ignore[method-assign]
         return adapter
