@@ -1,6 +1,7 @@
 """AdmissionReviews on the wire, in v1 and v1beta1."""
 
-from typing import Literal, TypeVar
+import functools
+from typing import Any, Literal, TypeVar, cast
 
 import msgspec
 
@@ -26,13 +27,20 @@ class Review(msgspec.Struct, rename="camel"):
 
 def parse_body(body: bytes, shape: type[Body], name: str) -> Body:
     try:
-        return msgspec.json.decode(body, type=shape)
+        parsed: Body = _decoder(cast(type, shape)).decode(body)
     except msgspec.ValidationError as error:
         raise InputError(f"the body is not a valid {name}: {error}") from None
     except msgspec.DecodeError as error:
         raise InputError(f"the body is not JSON: {error}") from None
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
+    return parsed
+
+
+# Without a decoder, msgspec studies the type at each call, which takes longer than to parse a small body.
+@functools.cache
+def _decoder(shape: type) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(shape)
 
 
 def check_depth(*objects: JsonObject | None) -> None:

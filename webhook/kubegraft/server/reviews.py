@@ -2,6 +2,7 @@
 
 import logging
 from time import perf_counter
+from typing import TypedDict
 
 import msgspec
 
@@ -11,7 +12,7 @@ from kubegraft.admission.review import check_types, encode_answer, parse_body, p
 from kubegraft.cluster.options import PROBE_ANSWER
 from kubegraft.core import deadline, internal_errors
 from kubegraft.core.errors import InputError
-from kubegraft.core.jsonvalues import dig
+from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.kube.request import Request
 from kubegraft.policy.base import Stage
 from kubegraft.policy.models import GROUP
@@ -27,16 +28,22 @@ SAMPLE = b"""{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "r
 "resource": {"version": "v1", "resource": "pods"}}}"""
 
 
-class _Kind(msgspec.Struct):
-    kind: str = ""
+class _Asked(TypedDict, total=False):
+    """The kind of a review and, from the same pass, all that counts of a SubjectAccessReview."""
+
+    kind: str
+    apiVersion: Json
+    spec: Json
 
 
 def answer(stage: Stage, body: bytes, runtime: Runtime) -> bytes:
     """Raises InputError for a malformed review."""
     started_at, path = perf_counter(), f"/{stage}"
     try:
-        if stage is Stage.AUTHORIZE and parse_body(body, _Kind, "review").kind == "SubjectAccessReview":
-            return _answer_access_review(body, runtime, started_at)
+        if stage is Stage.AUTHORIZE:
+            asked = parse_body(body, _Asked, "review")
+            if asked.get("kind") == "SubjectAccessReview":
+                return _answer_access_review(asked, runtime, started_at)
         review = parse_review(body)
         decision = _decide(review.request, stage, runtime)
         if decision.code == 500:
@@ -57,8 +64,8 @@ def answer_probe(body: bytes) -> bytes:
     return encode_answer(parse_review(body), Decision(warnings=[PROBE_ANSWER]))
 
 
-def _answer_access_review(body: bytes, runtime: Runtime, started_at: float) -> bytes:
-    reply = runtime.snapshot.authorizer.answer_access_review(parse_body(body, dict, "SubjectAccessReview"))
+def _answer_access_review(review: _Asked, runtime: Runtime, started_at: float) -> bytes:
+    reply = runtime.snapshot.authorizer.answer_access_review(dict(review))
     result = "allowed" if reply["status"]["allowed"] else "refused"
     metrics.count_review("/authorize", result, perf_counter() - started_at)
     return msgspec.json.encode(reply)
