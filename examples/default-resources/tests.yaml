@@ -46,14 +46,14 @@ cases:
       kind: Pod
       metadata: {name: web, namespace: shop}
       spec:
-        resources: {limits: {memory: 256Mi}}
+        resources: {requests: {memory: 128Mi}, limits: {memory: 256Mi}}
         containers: [{name: web, image: "nginx:1.27"}]
     expect:
       apiVersion: v1
       kind: Pod
       metadata: {name: web, namespace: shop}
       spec:
-        resources: {limits: {memory: 256Mi}}
+        resources: {requests: {memory: 128Mi}, limits: {memory: 256Mi}}
         containers:
           - name: web
             image: "nginx:1.27"

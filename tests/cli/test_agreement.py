@@ -153,6 +153,8 @@ def staged(plane, workspace, looked_up, suite, index):
     if namespace:
         provide_namespace(plane, namespace, suite)
         provide_references(plane, sent.object)
+        if ("Namespace", namespace) not in [(each["kind"], each["metadata"]["name"]) for each in live]:
+            live.append({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
     elif sent.kind.kind == "Namespace":
         remove_namespace(plane, sent.name)
         live = [each for each in live if each["metadata"]["name"] != sent.name]

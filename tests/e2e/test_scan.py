@@ -25,6 +25,7 @@ PRIVILEGED = {"securityContext": {"privileged": True}}
 @pytest.fixture
 def old_workload(cluster):
     """It is older than the release, breaks the policy and the guard, and has no Pod."""
+    cluster.kubectl("delete", "deployments,replicasets,pods", "--all", f"-n={WORKLOADS}", "--grace-period=1")
     pod_spec = pod(**PRIVILEGED)["spec"]
     objects = [
         deployment("old", namespace=WORKLOADS, pod_spec=pod_spec, spec={"replicas": 0}),
