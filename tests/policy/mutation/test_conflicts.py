@@ -147,3 +147,48 @@ def test_constraints_take_values_of_any_shape():
             if type(obj) is dict and obj.keys() >= constraint.needs:
                 found += len(list(constraint.find(obj)))
     assert found
+
+
+def test_a_change_that_counts_as_harmless_adds_no_conflict():
+    chance = random.Random(1)
+
+    def port():
+        fields = {"name": chance.choice("abc"), "hostPort": chance.choice([0, 80]), "protocol": "UDP"}
+        return {"containerPort": chance.choice([80, 81]), **dict(chance.sample([*fields.items()], 1))}
+
+    def named():
+        return {"name": chance.choice("abc")}
+
+    def edited(items, new):
+        at = chance.randrange(len(items) + 1)
+        return chance.choice(
+            [items, items, [*items, new()], [*items[:at], new(), *items[at + 1 :]], items[1:]]
+        )
+
+    def step(obj):
+        spec, [container] = obj["spec"], obj["spec"]["containers"]
+        lists = {"ports": port, "volumeMounts": named}
+        container = {field: edited(container.get(field, []), new) for field, new in lists.items()}
+        spec = {"containers": [container], "volumes": edited(spec.get("volumes", []), named)}
+        return {"spec": spec | {"hostNetwork": chance.random() < 0.2}}
+
+    def parts(obj):
+        return {"Pod": obj, "PodSpec": obj["spec"], "Container": obj["spec"]["containers"][0]}
+
+    def culprits(constraint, value):
+        return {sides[0].path for sides in constraint.find(value)}
+
+    harmless, harmful = set(), set()
+    for _ in range(200):
+        obj = {"spec": {"containers": [{}]}}
+        for _ in range(8):
+            before, now = parts(obj), parts(obj := step(obj))
+            for name, part in now.items():
+                for each in (each for each in catalog.BY_DEFINITION[name] if each.is_harmless):
+                    if not culprits(each, part) <= culprits(each, before[name]):
+                        assert not each.is_harmless(part, before[name]), (each.name, before[name], part)
+                        harmful.add(each.name)
+                    elif each.is_harmless(part, before[name]):
+                        harmless.add(each.name)
+    assert len(harmful) == 3
+    assert harmful <= harmless

@@ -40,6 +40,11 @@ def _same_types(a: Json, b: Json) -> bool:
     return isinstance(a, bool) == isinstance(b, bool) and isinstance(a, float) == isinstance(b, float)
 
 
+def length_kept(old: Json, new: list[Json]) -> int:
+    """The length of `old` if `new` only appends to it, and otherwise 0."""
+    return len(old) if type(old) is list and len(old) < len(new) and new[: len(old)] == old else 0
+
+
 def too_deep(value: Json) -> bool:
     """Whether anything lies inside more than MAX_DEPTH maps and lists.
 

@@ -88,6 +88,12 @@ def _a_host_port_is_taken_once(spec: JsonObject) -> Iterator[Conflict]:
             )
 
 
+def _takes_no_host_port(spec: JsonObject, earlier: JsonObject) -> bool:
+    if spec.get("hostNetwork") or earlier.get("hostNetwork"):
+        return False
+    return not any(dig(port, "hostPort") for port in values(spec, _PORTS, earlier))
+
+
 @rule("Container", _PROBES, "lifecycle.postStart|preStop")
 def _a_probe_or_hook_needs_a_handler(container: JsonObject) -> Iterator[Conflict]:
     for path, action in maps(container, _PROBES) + maps(container, "lifecycle.postStart|preStop"):
@@ -115,7 +121,7 @@ def _a_claim_is_one_of_the_pods(spec: JsonObject) -> Iterator[Conflict]:
 CONSTRAINTS = [
     _one_container_of_a_name,
     _host_network_maps_no_port,
-    _a_host_port_is_taken_once,
+    _a_host_port_is_taken_once._replace(is_harmless=_takes_no_host_port),
     _a_probe_or_hook_needs_a_handler,
     _a_device_is_not_mounted,
     _a_claim_is_one_of_the_pods,

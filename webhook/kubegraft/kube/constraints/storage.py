@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kubegraft.core.fieldpaths import FieldPath
-from kubegraft.core.jsonvalues import JsonObject, dig
+from kubegraft.core.jsonvalues import JsonObject, dig, length_kept
 from kubegraft.kube.constraints.terms import (
     ANY_CONTAINER,
     FIXED,
@@ -56,6 +56,15 @@ def _volume_uses(definitions: str, spec: str) -> Iterator[Constraint]:
                     Side(("volumeClaimTemplates", len(select(owner, claims))), FIXED),
                 )
 
+    def new_mounts_have_volumes(owner: JsonObject, earlier: JsonObject) -> bool:
+        old, new = dig(earlier, *volumes.split(".")), dig(owner, *volumes.split("."))
+        if old and old is not new and not length_kept(old, new if type(new) is list else []):
+            return False
+        if owner.get("volumeClaimTemplates") is not earlier.get("volumeClaimTemplates"):
+            return False
+        used, names = texts(owner, f"{mounts}.name", earlier), f"{volumes}.*.name"
+        return used <= texts(owner, names, earlier) or used <= texts(owner, names)
+
     def a_device_needs_a_claim(owner: JsonObject) -> Iterator[Conflict]:
         for path, at, volume in without_a_volume(owner, devices):
             if volume.keys().isdisjoint(_BLOCK_SOURCES):
@@ -64,7 +73,9 @@ def _volume_uses(definitions: str, spec: str) -> Iterator[Constraint]:
 
     gone = (absent(f"{volumes}.*.name"), absent(claims))
     for_mounts = rule(definitions, f"{mounts}.name")(a_mount_needs_its_volume)
-    yield for_mounts._replace(watched=for_mounts.watched + gone, unresolved=Unresolved.ALLOW)
+    yield for_mounts._replace(
+        watched=for_mounts.watched + gone, unresolved=Unresolved.ALLOW, is_harmless=new_mounts_have_volumes
+    )
     for_devices = rule(definitions, devices)(a_device_needs_a_claim)
     sources = absent(f"{volumes}.*.{'|'.join(_BLOCK_SOURCES)}")
     yield for_devices._replace(watched=(*for_devices.watched, *gone, sources))

@@ -12,7 +12,7 @@ from itertools import product
 from typing import NamedTuple, TypeAlias
 
 from kubegraft.core.fieldpaths import EVERY, FieldPath
-from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject, length_kept
 from kubegraft.kube.workloads import CONTAINER_LISTS
 
 ANY_CONTAINER = "|".join(CONTAINER_LISTS) + ".*"
@@ -66,6 +66,9 @@ class Constraint(NamedTuple):
     #: A value that lacks one of these fields has no conflict. That is much quicker to see than by `find`.
     needs: frozenset[str] = frozenset()
     unresolved: Unresolved = Unresolved.FAIL
+    #: Given a value and an earlier one, true only if the change adds no conflict. It reads what is new,
+    #: where `find` would read a whole list again for each item that is appended.
+    is_harmless: Callable[[JsonObject, JsonObject], bool] | None = None
 
 
 def paths(text: str | FieldPath) -> tuple[FieldPath, ...]:
@@ -171,7 +174,8 @@ def unique(definitions: str, items: str, field: str = "", *, drop_item: bool = F
             for pair in duplicates(select(value, keys)):
                 yield tuple(Side(path[:-1] if drop_item else path) for path in pair)
 
-    return rule(definitions, keys, name=f"unique {items} {field}".strip())(find)
+    constraint = rule(definitions, keys, name=f"unique {items} {field}".strip())(find)
+    return constraint._replace(is_harmless=lambda value, earlier: not values(value, keys, earlier))
 
 
 def longest(definitions: str, items: str, most: int) -> Constraint:
@@ -208,31 +212,37 @@ def select(value: Json, text: str) -> list[tuple[FieldPath, Json]]:
     return [found for pattern in _parsed(text) for found in locate(value, pattern) if found[1] is not None]
 
 
-def values(value: Json, text: str) -> list[Json]:
-    """Like `select`, but without the paths, and many times as quick. For ruling a conflict out."""
+def values(value: Json, text: str, earlier: Json = None) -> list[Json]:
+    """Like `select`, but without the paths, and many times as quick. For ruling a conflict out.
+
+    It passes over the parts that `earlier` shares with the value, in the same place.
+    """
     found: list[Json] = []
     for pattern in _parsed(text):
-        _gather(value, pattern, 0, found)
+        _gather(value, earlier, pattern, 0, found)
     return found
 
 
-def _gather(value: Json, pattern: FieldPath, depth: int, found: list[Json]) -> None:
+def _gather(value: Json, earlier: Json, pattern: FieldPath, depth: int, found: list[Json]) -> None:
+    if value is None or value is earlier:
+        return
     if depth == len(pattern):
-        if value is not None:
-            found.append(value)
-    elif pattern[depth] is not EVERY:
+        found.append(value)
+    elif (step := pattern[depth]) is not EVERY:
         if type(value) is dict:
-            _gather(value.get(pattern[depth]), pattern, depth + 1, found)
+            was = earlier.get(step) if type(earlier) is dict else None
+            _gather(value.get(step), was, pattern, depth + 1, found)
     elif type(value) is list:
-        for item in value:
-            _gather(item, pattern, depth + 1, found)
+        known = len(earlier) if type(earlier) is list else 0
+        for index in range(length_kept(earlier, value), len(value)):
+            _gather(value[index], earlier[index] if index < known else None, pattern, depth + 1, found)
     elif type(value) is dict:
         for member in value.values():
-            _gather(member, pattern, depth + 1, found)
+            _gather(member, None, pattern, depth + 1, found)
 
 
-def texts(value: Json, text: str) -> set[str]:
-    return {str(each) for each in values(value, text)}
+def texts(value: Json, text: str, earlier: Json = None) -> set[str]:
+    return {str(each) for each in values(value, text, earlier)}
 
 
 def _parsed(text: str) -> tuple[FieldPath, ...]:

@@ -2,11 +2,10 @@
 
 from typing import TypeAlias
 
-from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.core.jsonvalues import Json, JsonObject, dig, length_kept
 from kubegraft.kube.list_items import SOURCES
 from kubegraft.policy.mutation import variables
 from kubegraft.policy.mutation.draft import ITSELF, Draft, Edit
-from kubegraft.policy.mutation.positions import length_kept
 from kubegraft.policy.slots import by_field
 
 _SECONDS = "tolerationSeconds"

@@ -6,7 +6,7 @@ Without this, a thousand policies that each add an item would each read all the 
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from kubegraft.core.jsonvalues import Json
+from kubegraft.core.jsonvalues import Json, length_kept
 
 
 class Positions:
@@ -48,8 +48,3 @@ class Positions:
                     found += self._others[key]
         found.sort()
         return found
-
-
-def length_kept(old: Json, new: list[Json]) -> int:
-    """The length of `old` if `new` only appends to it, and otherwise 0."""
-    return len(old) if type(old) is list and len(old) < len(new) and new[: len(old)] == old else 0

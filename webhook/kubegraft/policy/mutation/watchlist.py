@@ -5,13 +5,12 @@ from typing import NamedTuple, TypeAlias
 
 from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment
-from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject, length_kept
 from kubegraft.kube.constraints.catalog import BY_DEFINITION
 from kubegraft.kube.constraints.terms import Conflict, Constraint, Setting, Side
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.policy.expressions.computed import Computed, computed_in
 from kubegraft.policy.mutation.draft import Layout
-from kubegraft.policy.mutation.positions import length_kept
 from kubegraft.policy.mutation.traversal import slot_at
 from kubegraft.policy.slots import Slot
 
@@ -55,7 +54,11 @@ class Watchlist:
 
 def _compile(checks: list[_Check], level: int) -> Search:
     """For the value at the first `level` segments, which the checks all share."""
-    here = [(it.constraint.needs, it.constraint) for it in checks if len(it.at) == level]
+    here = [
+        (it.constraint.needs, it.constraint.is_harmless, it.constraint)
+        for it in checks
+        if len(it.at) == level
+    ]
     keys = dict.fromkeys(it.at[level] for it in checks if len(it.at) > level)
     below = {
         key: _compile([it for it in checks if it.at[level : level + 1] == (key,)], level + 1) for key in keys
@@ -65,8 +68,10 @@ def _compile(checks: list[_Check], level: int) -> Search:
     def search(value: Json, good: Json) -> Sequence[Found]:
         found: list[Found] = []
         if type(value) is dict:
-            for needs, constraint in here:
-                if value.keys() >= needs:
+            for needs, is_harmless, constraint in here:
+                if value.keys() >= needs and not (
+                    is_harmless and type(good) is dict and is_harmless(value, good)
+                ):
                     for sides in constraint.find(value):
                         found.append(Found(constraint, sides))
             for key, in_field in in_fields:
