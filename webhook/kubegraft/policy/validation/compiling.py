@@ -12,6 +12,7 @@ from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation import patterns
 from kubegraft.policy.validation.comparing import Test, compile_leaf
 from kubegraft.policy.validation.context import RuleContext
+from kubegraft.policy.validation.joins import compile_candidates
 from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.validation.views import SIZE, entries_of, entries_slot, size_of
 
@@ -35,7 +36,7 @@ def _compile(pattern: Pattern, slot: Slot, wanted: bool) -> Test:
         case patterns.Fields():
             return _fields(pattern, slot, wanted)
         case patterns.Items(parts=parts):
-            return _all([_some(compile_test(each, slot.item, wanted)) for each in parts] or [_is_list])
+            return _all([_some(each, slot.item, wanted) for each in parts] or [_is_list])
         case patterns.AllOf(parts=parts):
             return _all([compile_test(each, slot, wanted) for each in parts])
         case patterns.AnyOf(parts=parts):
@@ -135,10 +136,12 @@ def _is_list(value: Json, context: RuleContext) -> bool:
     return value is None or type(value) is list
 
 
-def _some(test: Test) -> Test:
+def _some(pattern: Pattern, slot: Slot, wanted: bool) -> Test:
+    test, candidates = compile_test(pattern, slot, wanted), compile_candidates(pattern, slot)
+
     def fits(value: Json, context: RuleContext) -> bool:
         if type(value) is list:
-            for item in value:
+            for item in [value[each] for each in candidates(value, context)] if candidates else value:
                 if test(item, context):
                     return True
         return False

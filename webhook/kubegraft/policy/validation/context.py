@@ -31,6 +31,8 @@ class RuleContext(EvalContext):
             self.object = with_generated_name(self.object)
         #: The computed operands that do not depend on the item.
         self.operands: dict[object, Json] = {}
+        #: By the id of a list and a field: the list, and where each text stands in that field.
+        self.list_indexes: dict[tuple[int, str], tuple[list[Json], dict[str | None, list[int]]]] = {}
 
     @once
     def containers(self) -> Json:

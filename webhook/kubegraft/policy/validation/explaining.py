@@ -14,6 +14,7 @@ from kubegraft.policy.validation.comparing import Test
 from kubegraft.policy.validation.compiling import compile_test, is_lenient
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.evidence import Evidence, evidence_at, evidence_for, sought, stable
+from kubegraft.policy.validation.joins import compile_candidates
 from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.validation.places import Item, Place
 from kubegraft.policy.validation.views import SIZE, entries_of, entries_slot, size_of
@@ -165,10 +166,11 @@ def _list(node: _Node, searches: list[_Search]) -> Explain:
 
 def _each_item(item: _Node) -> _Search:
     test, explain = item.test, _compile(item)
+    candidates = None if item.wanted else compile_candidates(item.pattern, item.slot)
 
     def search(in_list: Place, context: RuleContext) -> list[Fault]:
         faults = []
-        for place in in_list.items():
+        for place in in_list.items(candidates(in_list.value or [], context) if candidates else None):
             deadline.check()
             if test(place.value, context) is not item.wanted:
                 faults += explain(place.value, place, context)

@@ -1,7 +1,7 @@
 """Where a value is, in terms that a refusal may show. Only a rule that is violated needs to know."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, escaped, follow, spell_segment
@@ -51,9 +51,10 @@ class Place(NamedTuple):
         """Where those fields lead, for a caller who has the value already."""
         return Place(value, self.address + keys, None, self.container) if keys else self
 
-    def items(self) -> "list[Place]":
+    def items(self, positions: Iterable[int] | None = None) -> "list[Place]":
         if self.gathered is not None:
-            return self.gathered
+            return self.gathered if positions is None else [self.gathered[each] for each in positions]
+        values = self.value if type(self.value) is list else []
         hidden = self.address[:1] == ("lookups",)
         holds_containers = bool(self.address) and self.address[-1] in CONTAINER_LISTS and not hidden
         return [
@@ -63,7 +64,8 @@ class Place(NamedTuple):
                 None,
                 name if holds_containers else self.container,
             )
-            for index, value in enumerate(self.value if type(self.value) is list else ())
+            for index in (range(len(values)) if positions is None else positions)
+            for value in [values[index]]
             for name in [_name_of(value)]
         ]
 
