@@ -32,6 +32,7 @@ def answer(uid="7", allowed=True, name="patched"):
 
 
 @pytest.mark.parametrize("measure", [reviews.by_label, authorization.abac])
+@pytest.mark.slow
 def test_opa_is_given_the_same_work_as_kubegraft(measure, tmp_path):
     loads = [figure for figure in measure(Plan(rounds=1, seconds=0.1), tmp_path) if type(figure) is Load]
     assert {each.server for each in loads} == {"kubegraft", "OPA"}

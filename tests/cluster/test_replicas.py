@@ -14,6 +14,8 @@ from tests.harness.processes import wait_until
 from tests.harness.webhook import KUBEGRAFT
 from tests.policy.exemptions.samples import exemption
 
+pytestmark = pytest.mark.slow
+
 RBAC = "rbac.authorization.k8s.io/v1"
 NODE = named("v1", "Node", namespace=None)
 

@@ -146,6 +146,7 @@ def test_a_pod_is_completed_as_the_api_server_completes_it(plane):
 
     def parts(of):
         text = json.dumps([of["spec"], of["metadata"]["annotations"]])
+        text = text.replace("ours.test/library/", "")  # this cluster has a policy that mirrors images
         return json.loads(re.sub(r"kube-api-access-\w+", "token", text))
 
     for spec in (own, *(spec for _, spec, _ in COMPLETED)):

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import psutil
+import pytest
 
 from tests.harness.processes import wait_until
 from tests.harness.webhook import Webhook
@@ -108,6 +109,7 @@ class Soak:
             self.answered += 1
 
 
+@pytest.mark.slow
 def test_every_answer_is_right_under_one_version_and_memory_is_flat(tmp_path):
     policies = Mount(tmp_path / "policies", traffic.policy_files)
     abac = Mount(tmp_path / "abac", traffic.abac_files)

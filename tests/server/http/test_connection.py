@@ -105,6 +105,7 @@ def test_large_bodies_share_an_allowance_that_small_reviews_do_not_need(capped):
     capped.process.wait_until(lambda: capped.post("/mutate", padded_review(limits.MAX_BODY)).ok, timeout=10)
 
 
+@pytest.mark.slow
 def test_stalled_clients_delay_nobody_and_are_dropped_while_an_idle_one_is_kept(capped):
     with contextlib.ExitStack() as stack:
         idle = stack.enter_context(connect(capped))
