@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import re
 import statistics
 import time
 
@@ -62,7 +63,8 @@ def scan(plan, folder):
             def run():
                 flags = ["--kubeconfig", plane.kubeconfig, "--policies", JOBS / "kubegraft.yaml"]
                 shown = output_of(KUBEGRAFT, "scan", *flags, "-n", namespace, exit_code=1)
-                require(shown.count("checkout-") == count, "a Pod is missing from the scan")
+                names = set(re.findall(r"checkout-\d+", shown))
+                require(len(names) == count, "a Pod is missing from the scan")
 
             yield functools.partial(timed, run)
 
