@@ -14,6 +14,7 @@ from kubegraft.kube.constraints.terms import (
     lacking,
     maps,
     never,
+    one_class,
     other_than,
     present,
     rule,
@@ -93,16 +94,6 @@ def _one_topology_mode(service: JsonObject) -> Iterator[Conflict]:
         yield tuple(Side(annotation(key)) for key in _TOPOLOGY)
 
 
-@rule("Ingress", annotation(_INGRESS_CLASS), "spec.ingressClassName")
-def _one_ingress_class(ingress: JsonObject) -> Iterator[Conflict]:
-    old, new = (
-        dig(ingress, "metadata", "annotations", _INGRESS_CLASS),
-        dig(ingress, "spec", "ingressClassName"),
-    )
-    if old is not None and new is not None and old != new:
-        yield Side(annotation(_INGRESS_CLASS)), Side(("spec", "ingressClassName"))
-
-
 CONSTRAINTS = [
     never(
         "IngressBackend",
@@ -116,7 +107,7 @@ CONSTRAINTS = [
     _the_health_check_has_its_own_node_port,
     _cluster_addresses_agree,
     _one_topology_mode,
-    _one_ingress_class,
+    one_class("Ingress", "one ingress class", _INGRESS_CLASS, "ingressClassName"),
     never(
         "ServiceSpec",
         "only a load balancer has these",

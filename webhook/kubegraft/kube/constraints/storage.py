@@ -12,13 +12,13 @@ from kubegraft.kube.constraints.terms import (
     Side,
     Unresolved,
     absent,
-    annotation,
     duplicates,
     equal,
     filled,
     lacking,
     maps,
     never,
+    one_class,
     other_than,
     present,
     rule,
@@ -104,17 +104,6 @@ def _one_data_source(spec: JsonObject) -> Iterator[Conflict]:
         yield Side(("dataSource",)), Side(("dataSourceRef",))
 
 
-@rule("PersistentVolumeClaim", annotation(_CLASS_ANNOTATION), "spec.storageClassName")
-def _one_storage_class(claim: JsonObject) -> Iterator[Conflict]:
-    """The API server accepts two, but the annotation's class is the one that is used."""
-    old, new = (
-        dig(claim, "metadata", "annotations", _CLASS_ANNOTATION),
-        dig(claim, "spec", "storageClassName"),
-    )
-    if old is not None and new is not None and old != new:
-        yield Side(annotation(_CLASS_ANNOTATION)), Side(("spec", "storageClassName"))
-
-
 CONSTRAINTS = [
     never(
         "TypedLocalObjectReference TypedObjectReference",
@@ -126,7 +115,8 @@ CONSTRAINTS = [
     *_volume_uses(_WORKLOADS, "template.spec"),
     _a_path_is_projected_once,
     _one_data_source,
-    _one_storage_class,
+    # The API server accepts two, but the annotation's class is the one that is used.
+    one_class("PersistentVolumeClaim", "one storage class", _CLASS_ANNOTATION, "storageClassName"),
     never(
         "PersistentVolumeClaimSpec PersistentVolumeSpec",
         "ReadWriteOncePod stands alone",

@@ -12,7 +12,7 @@ from itertools import product
 from typing import NamedTuple, TypeAlias
 
 from kubegraft.core.fieldpaths import EVERY, FieldPath
-from kubegraft.core.jsonvalues import Json, JsonObject, length_kept
+from kubegraft.core.jsonvalues import Json, JsonObject, dig, length_kept
 from kubegraft.kube.workloads import CONTAINER_LISTS
 
 ANY_CONTAINER = "|".join(CONTAINER_LISTS) + ".*"
@@ -139,6 +139,17 @@ def rule(
         find,
         frozenset(needs.split()),
     )
+
+
+def one_class(definition: str, name: str, key: str, field: str) -> Constraint:
+    """The annotation `key` and the field of `spec` that replaced it must name the same class."""
+
+    def find(obj: JsonObject) -> Iterator[Conflict]:
+        old, new = dig(obj, "metadata", "annotations", key), dig(obj, "spec", field)
+        if old is not None and new is not None and old != new:
+            yield Side(annotation(key)), Side(("spec", field))
+
+    return rule(definition, annotation(key), f"spec.{field}", name=name)(find)
 
 
 def one_of(definitions: str, fields: str) -> Constraint:
