@@ -17,12 +17,12 @@ from setuptools import setup
 MODULES = {
     "admission": "patched_by",
     "authz": "abac",
-    "core": "jsonvalues",
+    "core": "deadline jsonvalues",
     "kube/constraints": "terms",
     "patch": "differences pointer",
     "policy": "slots",
-    "policy/mutation": """attribution conflicts draft fixpoint fragments implied list_items positions steps
-        traversal variables watchlist""",
+    "policy/mutation": """attribution conflicts draft earlier_defaults edits evaluator fixpoint fragments
+        implied list_items positions steps traversal variables watchlist""",
     "server/http": "connection scheduler transport",
 }
 # The libraries' types would make nothing faster, and `make lint` has checked the rest.
@@ -39,6 +39,9 @@ def compile_in(folder: Path) -> None:
             target_dir=scratch,
             group_name="kubegraft.compiled",
         )
+        for extension in extensions:
+            # Otherwise each call between our own functions would go through the dynamic linker's table.
+            extension.extra_compile_args += ["-fvisibility=hidden"]
         setup(
             ext_modules=extensions,
             packages=[],

@@ -6,9 +6,11 @@ again on a thread if it has to. Outside the server there is no limit, and these 
 
 import math
 import threading
+from contextvars import ContextVar
 from time import monotonic, sleep
+from typing import Final
 
-_TURN = 0.01
+_TURN: Final = 0.01
 
 
 # Both derive from BaseException, so that no `failurePolicy` can swallow them.
@@ -20,10 +22,11 @@ class OutOfTime(BaseException):
     """The API server has stopped waiting for this review, or is about to."""
 
 
-class _Limit(threading.local):
-    ends_at = math.inf
-    turn_ends_at = math.inf
-    on_event_loop = False
+class _Limit:
+    def __init__(self, ends_at: float, turn_ends_at: float, on_event_loop: bool) -> None:
+        self.ends_at = ends_at
+        self.turn_ends_at = turn_ends_at
+        self.on_event_loop = on_event_loop
 
 
 class _Turns:
@@ -41,29 +44,30 @@ class _Turns:
         sleep(max(min(starts_at, ends_at) - monotonic(), 0))
 
 
-_limit = _Limit()
-_turns = _Turns()
+_NO_LIMIT: Final = _Limit(math.inf, math.inf, False)
+_limit: Final = ContextVar("limit", default=_NO_LIMIT)
+_turns: Final = _Turns()
 
 
 def start(ends_at: float, *, on_event_loop: bool) -> None:
-    _limit.ends_at = ends_at
-    _limit.turn_ends_at = ends_at if on_event_loop else min(ends_at, monotonic() + _TURN)
-    _limit.on_event_loop = on_event_loop
+    turn_ends_at = ends_at if on_event_loop else min(ends_at, monotonic() + _TURN)
+    _limit.set(_Limit(ends_at, turn_ends_at, on_event_loop))
 
 
 def check() -> None:
     """Call between units of work whose number depends on the input."""
-    if monotonic() > _limit.turn_ends_at:
+    limit = _limit.get()
+    if monotonic() > limit.turn_ends_at:
         leave_event_loop()
-        _turns.wait(_limit.ends_at)
-        if monotonic() >= _limit.ends_at:
+        _turns.wait(limit.ends_at)
+        if monotonic() >= limit.ends_at:
             raise OutOfTime
-        start(_limit.ends_at, on_event_loop=False)
+        start(limit.ends_at, on_event_loop=False)
 
 
 def leave_event_loop() -> None:
     """Call before slow work that has no place for `check`."""
-    if _limit.on_event_loop:
+    if _limit.get().on_event_loop:
         raise NeedsThread
 
 
@@ -71,4 +75,4 @@ def seconds_to_wait(at_most: float) -> float:
     """Call before I/O, and use the result as its time-out."""
     leave_event_loop()
     check()
-    return min(at_most, _limit.ends_at - monotonic())
+    return min(at_most, _limit.get().ends_at - monotonic())

@@ -44,9 +44,9 @@ class Index(Generic[_Policy]):
         }
         self.bucket = functools.lru_cache(maxsize=1024)(self._bucket)
 
-    def candidates(self, context: EvalContext) -> Sequence[_Policy]:
+    def candidates(self, context: EvalContext) -> list[_Policy]:
         """In order of rank. All select `context.target`; `match.matches` has the last word."""
-        return self.bucket(context.target).candidates(context) if self.policies else ()
+        return self.bucket(context.target).candidates(context) if self.policies else []
 
     def _bucket(self, target: Target) -> "Bucket[_Policy]":
         return Bucket({each: keys for each, keys in self._entries.items() if each.match.selects(target)})
@@ -73,7 +73,7 @@ class Bucket(Generic[_Policy]):
         elif _object_labels in self._indexed or _namespace_labels in self._indexed:
             self.basis = labels_of
 
-    def candidates(self, context: EvalContext) -> Sequence[_Policy]:
+    def candidates(self, context: EvalContext) -> list[_Policy]:
         found: list[_Policy] = []
         for indexer, by_key in self._indexed.items():
             try:

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Hashable
 from itertools import repeat
-from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from kubegraft.core.jsonvalues import Json, dig, same
@@ -105,18 +104,10 @@ class Slot(NamedTuple):
         return [()] if type(wanted) is str and wanted and self.schema.type not in _AMOUNTS else []
 
 
-# These are cached so that equal keys are found by one function: see `Draft.positions`.
+# These are cached so that equal keys are found by one function: see `Positions`.
 @functools.lru_cache(maxsize=256)
 def by_field(key: str) -> KeysOf:
-    key_of = itemgetter(key)
-
-    def keys_of(items: list[Json]) -> list[Hashable]:
-        try:
-            return list(map(key_of, items))
-        except (KeyError, TypeError):
-            return [dig(item, key) for item in items]
-
-    return keys_of
+    return lambda items: [item.get(key) if isinstance(item, dict) else None for item in items]
 
 
 @functools.lru_cache(maxsize=256)

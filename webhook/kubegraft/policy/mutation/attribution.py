@@ -1,7 +1,6 @@
 """Which policy and step changed which path."""
 
-from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Iterator
 
 from kubegraft.core import deadline
 from kubegraft.core.findings import Change
@@ -9,7 +8,11 @@ from kubegraft.core.jsonvalues import Json, dig, same
 from kubegraft.patch import diff, pointer
 from kubegraft.policy.base import Policy
 
-_Source: TypeAlias = tuple[Policy, int]  # and the number of the step
+
+class Writer:
+    def __init__(self, policy: Policy, step: int) -> None:
+        self.policy = policy
+        self.step = step
 
 
 class Attribution:
@@ -19,21 +22,20 @@ class Attribution:
     """
 
     def __init__(self, original: Json) -> None:
-        self._recent: dict[str, _Source] = {}
+        self._recent: dict[str, Writer] = {}
         self._tree = _Node(original)
         #: Whether a change may have been taken back since.
         self.is_contested = False
 
-    def record(self, source: _Source, written: list[tuple[str, Sequence[str]]]) -> None:
+    def record(self, writer: Writer, paths: list[str]) -> None:
         """For a step that has only overwritten and appended."""
         recent = self._recent
-        for at, leaves in written:
-            for leaf in leaves:
-                if (path := at + leaf) in recent:
-                    self.is_contested = True
-                recent[path] = source
+        expected = len(recent) + len(paths)
+        for path in paths:
+            recent[path] = writer
+        self.is_contested = self.is_contested or len(recent) != expected
 
-    def record_difference(self, source: _Source, before: Json, after: Json) -> None:
+    def record_difference(self, writer: Writer, before: Json, after: Json) -> None:
         self.is_contested = True
         self._move_to_tree(before)
         for operation in diff(before, after):
@@ -41,42 +43,42 @@ class Attribution:
             *steps, last = pointer.split(operation["path"])
             parent, value = self._tree.find(steps, after)
             if type(value) is not list or operation["op"] == "replace":
-                parent.find([last], value)[0].overwrite(source)
+                parent.find([last], value)[0].overwrite(writer)
             elif operation["op"] == "add":
-                parent.items(int(last)).insert(int(last), _Node(None, source))
+                parent.items(int(last)).insert(int(last), _Node(None, writer))
             elif parent.items(int(last) + 1).pop(int(last)).original is not None:
-                parent.removed_items.append((last, source))
+                parent.removed_items.append((last, writer))
 
     def changes(self, final: Json) -> dict[Policy, list[Change]]:
-        entries = [*self._recent.items()]
+        changes: dict[Policy, list[Change]] = {}
         if self.is_contested:
             self._move_to_tree(final)
-            entries = [*self._tree.lasting_changes("", final)]
-        changes: dict[Policy, list[Change]] = {}
-        for path, (policy, step) in entries:
-            changes.setdefault(policy, []).append(Change(step, path))
+            for path, writer in self._tree.lasting_changes("", final):
+                _add(changes, writer, path)
+        for path, writer in self._recent.items():
+            _add(changes, writer, path)
         return changes
 
     def _move_to_tree(self, current: Json) -> None:
-        for path, source in self._recent.items():
+        for path, writer in self._recent.items():
             deadline.check()
-            self._tree.find(pointer.split(path), current)[0].source = source
+            self._tree.find(pointer.split(path), current)[0].writer = writer
         self._recent.clear()
 
 
 class _Node:
     """A field or item of the object, with what the request had there."""
 
-    __slots__ = ("_items", "_members", "original", "removed_items", "source")
+    __slots__ = ("_items", "_members", "original", "removed_items", "writer")
 
-    def __init__(self, original: Json, source: _Source | None = None) -> None:
+    def __init__(self, original: Json, writer: Writer | None = None) -> None:
         self.original = original
-        self.overwrite(source)
+        self.overwrite(writer)
 
-    def overwrite(self, source: _Source | None) -> None:
-        self.source = source
+    def overwrite(self, writer: Writer | None) -> None:
+        self.writer = writer
         #: By the index that each had when it went.
-        self.removed_items: list[tuple[str, _Source]] = []
+        self.removed_items: list[tuple[str, Writer]] = []
         self._members: dict[str, _Node] = {}
         self._items: list[_Node] | None = None
 
@@ -98,17 +100,23 @@ class _Node:
                 node, value = node._members[step], dig(value, step)
         return node, value
 
-    def lasting_changes(self, at: str, final: Json) -> Iterator[tuple[str, _Source]]:
+    def lasting_changes(self, at: str, final: Json) -> Iterator[tuple[str, Writer]]:
         if final is self.original:
             return
-        if self.source and not same(self.original, final):
-            yield at, self.source
-        for position, source in self.removed_items:
-            yield f"{at}/{position}", source
+        if self.writer and not same(self.original, final):
+            yield at, self.writer
+        for position, writer in self.removed_items:
+            yield f"{at}/{position}", writer
         for key, node in self._members.items():
             yield from node.lasting_changes(f"{at}/{pointer.escape(key)}", dig(final, key))
         for index, node in enumerate(self._items or ()):
             yield from node.lasting_changes(f"{at}/{index}", _item(final, index))
+
+
+def _add(changes: dict[Policy, list[Change]], writer: Writer, path: str) -> None:
+    if (known := changes.get(writer.policy)) is None:
+        known = changes[writer.policy] = []
+    known.append(Change(writer.step, path))
 
 
 def _item(items: Json, index: int) -> Json:

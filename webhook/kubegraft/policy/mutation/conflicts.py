@@ -14,7 +14,8 @@ from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, follow, spell_f
 from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.kube.constraints.terms import FIXED, Conflict, Side, Unresolved
 from kubegraft.patch import pointer
-from kubegraft.policy.mutation.draft import Draft, Edit, Layout
+from kubegraft.policy.mutation.draft import Draft, Layout
+from kubegraft.policy.mutation.edits import Edit
 from kubegraft.policy.mutation.traversal import slot_at
 from kubegraft.policy.mutation.watchlist import UNKNOWN, Found, Watchlist, watchlist_for
 from kubegraft.policy.slots import Slot
@@ -27,27 +28,32 @@ def without_conflicts(
     edit: Edit, layout: Layout, changes: Iterable[tuple[FieldPath, Json]], *, overwrite: bool
 ) -> Edit:
     """`edit` makes the changes to a whole object. If they can break nothing, it is returned as it is."""
-    if (watchlist := watchlist_for(layout, changes)) is None:
-        return edit
+    watchlist = watchlist_for(layout, changes)
+    return edit if watchlist is None else _WithoutConflicts(edit, layout, watchlist, overwrite)
 
-    def edit_and_resolve(before: Json, at: str, draft: Draft) -> Json:
-        draft.fragments = {}
-        after = edit(before, at, draft)
-        known_good = None if overwrite and draft.may_conflict else before
-        if after is known_good:
-            return after
+
+class _WithoutConflicts(Edit):
+    def __init__(self, edit: Edit, layout: Layout, watchlist: Watchlist, overwrite: bool) -> None:
+        self._edit = edit
+        self._layout = layout
+        self._watchlist = watchlist
+        self._overwrite = overwrite
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        draft.fragments.clear()
+        merged = self._edit.apply(value, at, draft)
+        known_good = None if self._overwrite and draft.may_conflict else value
+        if merged is known_good:
+            return merged
         # Nothing must give way to a change that is not going to be made, and half a change can conflict too.
-        merged, after = after, draft.allowed(before, after) if draft.allowed else after
-        is_additive = known_good is before and not draft.is_reshaped
-        search = watchlist.for_writes(draft.written) if is_additive else watchlist.conflicts
-        if not (found := search(after, known_good)):
+        after = merged if draft.allowed is None else draft.allowed(value, merged)
+        watchlist, is_additive = self._watchlist, known_good is value and not draft.is_reshaped
+        search = watchlist.down_to(draft.written_depth) if is_additive else watchlist.whole
+        if not (found := search.conflicts(after, known_good)):
             return after
         # What cannot stand without a change that was held back is left out as well, as under `default`.
-        return _Resolution(draft, layout, before, after, overwrite, after is not merged).run(
-            watchlist, found, known_good
-        )
-
-    return edit_and_resolve
+        resolution = _Resolution(draft, self._layout, value, after, self._overwrite, after is not merged)
+        return resolution.run(watchlist, found, known_good)
 
 
 class _Resolution:

@@ -1,7 +1,7 @@
 """The object while policies work on it."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import NamedTuple
 
 import msgspec
 
@@ -17,9 +17,6 @@ from kubegraft.policy.expressions.conversions import TOO_LARGE
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.mutation.positions import Positions
 
-#: In `Draft.written`: the value at the pointer, as a whole.
-ITSELF = ("",)
-
 _CONSTRAINED = (("spec",), ("metadata", "annotations"))
 
 
@@ -33,8 +30,10 @@ class Layout(NamedTuple):
 class Draft(EvalContext):
     def __init__(self, request: Request, lookup: Lookup) -> None:
         super().__init__(request, lookup)
-        #: What the running step has set: a pointer, and the pointers below it that were set.
-        self.written: list[tuple[str, Sequence[str]]] = []
+        #: The pointers that the running step has set.
+        self.written: list[str] = []
+        #: The most segments in the pointer of a value that it has set whole.
+        self.written_depth = 0
         #: Whether it has done more than overwrite and append, so that only a diff can tell what.
         self.is_reshaped = False
         self.may_be_deeper = False
@@ -53,20 +52,27 @@ class Draft(EvalContext):
         self.may_conflict = request.old_object is not None and any(
             dig(request.object, *path) != dig(request.old_object, *path) for path in _CONSTRAINED
         )
-        self._positions: dict[tuple[str, object], Positions] = {}
+        self.positions = Positions()
 
     @once
     def layout(self) -> Layout:
         return Layout(self.lookup.schema(self.request.kind) or ANY_SCHEMA, pod_spec_path(self.request.object))
 
-    def positions(
-        self, at: str, items: list[Json], keys_of: Callable[[list[Json]], list[Any]], several: bool = False
-    ) -> Positions:
-        """For the list at this pointer. Steps share the work if they pass the very same `keys_of`."""
-        if (positions := self._positions.get((at, keys_of))) is None:
-            positions = self._positions[at, keys_of] = Positions(keys_of, several)
-        positions.update(items)
-        return positions
+    def note_write(self, at: str, leaves: list[str] | None = None) -> None:
+        """`leaves` are the pointers inside the value, if each counts as a change of its own."""
+        self.written_depth = max(self.written_depth, at.count("/"))
+        if leaves is None:
+            self.written.append(at)
+        else:
+            for leaf in leaves:
+                self.written.append(at + leaf)
+
+    def appended(self, items: list[Json], new: list[Json], at: str) -> list[Json]:
+        result = items + new
+        for index in range(len(items), len(result)):
+            self.note_write(f"{at}/{index}")
+        self.positions.appended(items, result, at)
+        return result
 
     def hold_back(self, at: str, reason: str) -> None:
         """Reports that the running step leaves this pointer alone. The reason holds no value of an object."""
@@ -97,11 +103,3 @@ class ParentDraft(Draft):
         super().__init__(plain, context.lookup)
         self.target = target
         self.request_fields = context.request_fields
-
-
-#: Takes a value (None if absent) and its pointer. Returns the very same value unless it changes something.
-Edit: TypeAlias = Callable[[Json, str, Draft], Json]
-
-
-def no_edit(value: Json, at: str, draft: Draft) -> Json:
-    return value

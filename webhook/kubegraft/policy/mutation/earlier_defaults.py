@@ -14,9 +14,10 @@ from kubegraft.core.jsonvalues import Json, dig, same
 from kubegraft.kube.constraints import IMMUTABLE
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.policy.expressions.computed import computed_in
-from kubegraft.policy.mutation.draft import Draft, Edit, Layout
+from kubegraft.policy.mutation.draft import Draft, Layout
+from kubegraft.policy.mutation.edits import Edit
 from kubegraft.policy.mutation.traversal import slot_at
-from kubegraft.policy.mutation.watchlist import watchlist_for
+from kubegraft.policy.mutation.watchlist import Watchlist, watchlist_for
 from kubegraft.policy.slots import Slot
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -25,15 +26,42 @@ _OWN_MANAGER = "kubegraft"  # of `scan --fix`
 
 def yielding_to_owner(edit: Edit, layout: Layout, changes: Sequence[tuple[FieldPath, Json]]) -> Edit:
     """`edit` is a `default` step, and `changes` the places that it is applied at, each with its fragment."""
-    if (watchlist := watchlist_for(layout, changes)) is None:
-        return edit
-    root = Slot(layout.schema)
+    watchlist = watchlist_for(layout, changes)
+    return edit if watchlist is None else _YieldingToOwner(edit, Slot(layout.schema), changes, watchlist)
 
-    def is_earlier_default(obj: Json, path: FieldPath, stored: Json) -> bool:
-        value = follow(obj, path)[0]
+
+class _YieldingToOwner(Edit):
+    def __init__(
+        self, edit: Edit, root: Slot, changes: Sequence[tuple[FieldPath, Json]], watchlist: Watchlist
+    ) -> None:
+        self._edit = edit
+        self._root = root
+        self._changes = changes
+        self._watchlist = watchlist
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        if draft.may_conflict and draft.old_object is not None:
+            # From the end, so that no index moves before it is used.
+            for path in sorted(self._stale_paths(value, draft), reverse=True):
+                value, draft.is_reshaped = _without(value, path), True
+        return self._edit.apply(value, at, draft)
+
+    def _stale_paths(self, obj: Json, draft: Draft) -> set[FieldPath]:
+        sides = {side.path for found in self._watchlist.conflicts(obj, None) for side in found.sides}
+        # The API server may have allocated an immutable value, such as a `clusterIP`.
+        fixed = IMMUTABLE.get(f"{draft.request.kind.group}/{draft.request.kind.kind}", ())
+        sides = {path for path in sides if not any(overlap(path, each) for each in fixed)}
+        stored = draft.old_object
+        return {
+            next((each for each in _item_and_field(path) if self._is_earlier_default(obj, each, stored)), ())
+            for path in sides
+        } - {()}
+
+    def _is_earlier_default(self, obj: Json, path: FieldPath, stored: Json) -> bool:
+        value, root = follow(obj, path)[0], self._root
         defaults = [
             each
-            for place, fragment in changes
+            for place, fragment in self._changes
             if len(place) < len(path) and overlap(place, path)
             for each in _in_fragment(fragment, path[len(place) :])
         ]
@@ -49,22 +77,6 @@ def yielding_to_owner(edit: Edit, layout: Layout, changes: Sequence[tuple[FieldP
             others = (each for each in managers if dig(each, "manager") != _OWN_MANAGER)
             return not any(_owns(dig(each, "fieldsV1"), obj, path) for each in others)
         return fits
-
-    def retract_and_edit(obj: Json, at: str, draft: Draft) -> Json:
-        if draft.may_conflict and (stored := draft.old_object) is not None:
-            sides = {side.path for found in watchlist.conflicts(obj, None) for side in found.sides}
-            # The API server may have allocated an immutable value, such as a `clusterIP`.
-            fixed = IMMUTABLE.get(f"{draft.request.kind.group}/{draft.request.kind.kind}", ())
-            sides = {path for path in sides if not any(overlap(path, each) for each in fixed)}
-            stale = {
-                next((each for each in _item_and_field(path) if is_earlier_default(obj, each, stored)), ())
-                for path in sides
-            } - {()}
-            for path in sorted(stale, reverse=True):  # so that no index moves before it is used
-                obj, draft.is_reshaped = _without(obj, path), True
-        return edit(obj, at, draft)
-
-    return retract_and_edit
 
 
 def _item_and_field(path: FieldPath) -> list[FieldPath]:

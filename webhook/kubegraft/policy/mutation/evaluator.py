@@ -1,6 +1,6 @@
 """Runs the enforced PatchPolicies together, and then dry-runs each Warn or Audit policy among them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import msgspec
 
@@ -130,7 +130,7 @@ def _dry_run(
 ) -> list[Finding]:
     """What this one policy would do if it were enforced, in its place among those that are."""
 
-    def candidates(draft: Draft) -> Sequence[PatchPolicy]:
+    def candidates(draft: Draft) -> list[PatchPolicy]:
         return sorted([*enforced.candidates(draft), policy], key=lambda each: each.rank)
 
     with_it = run_to_fixpoint(draft, Selection(candidates, enforced.basis), locks)

@@ -9,8 +9,8 @@ The first run ignores the locks on immutable fields. Only if a lock objects to i
 which obeys them at every step. What the first has and the second lacks was held back.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Final, TypeAlias
 
 from kubegraft.core import deadline, internal_errors
 from kubegraft.core.findings import Change, Finding, Outcome
@@ -20,25 +20,28 @@ from kubegraft.policy.base import Evaluation, Policy
 from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.mutation import dependencies, held_back
-from kubegraft.policy.mutation.attribution import Attribution
+from kubegraft.policy.mutation.attribution import Attribution, Writer
 from kubegraft.policy.mutation.draft import Draft
 from kubegraft.policy.mutation.held_back import HeldBack
 from kubegraft.policy.mutation.immutability import FieldLock
-from kubegraft.policy.mutation.policy import PatchPolicy, Program
-from kubegraft.policy.mutation.steps import Action
+from kubegraft.policy.mutation.policy import PatchPolicy
+from kubegraft.policy.mutation.steps import Action, Program
 
-MAX_ROUNDS = 5
+MAX_ROUNDS: Final = 5
 
+_PATCHED: Final = Outcome.PATCHED
 _TOO_DEEP = f"the object would be nested more than {MAX_DEPTH} levels deep"
-_EVERYTHING = dependencies.writing([dependencies.WHOLE_OBJECT])
-_NOTHING = dependencies.writing([])
+_EVERYTHING: Final = dependencies.writing([dependencies.WHOLE_OBJECT])
 
 
-class Selection(NamedTuple):
-    #: The policies that may match the draft as it is now, in order.
-    candidates: Callable[[Draft], Sequence[PatchPolicy]]
-    #: Gives the part of the object that decides the candidates. None if no part does.
-    basis: Callable[[Json], Json] | None
+class Selection:
+    def __init__(
+        self, candidates: Callable[[Draft], list[PatchPolicy]], basis: Callable[[Json], Json] | None
+    ) -> None:
+        #: The policies that may match the draft as it is now, in order.
+        self.candidates = candidates
+        #: Gives the part of the object that decides the candidates. None if no part does.
+        self.basis = basis
 
 
 class _StartOver(Exception):
@@ -49,11 +52,8 @@ class _Refused(Exception):
     """A policy has failed under `failurePolicy: Fail`."""
 
 
-class _Result(NamedTuple):
-    object: Json
-    changes: dict[Policy, list[Change]]
-    held: list[HeldBack]
-    failures: dict[PatchPolicy, Finding]
+#: The object, the changes that made it, what was held back, and the policies that have failed.
+_Result: TypeAlias = tuple[Json, dict[Policy, list[Change]], list[HeldBack], dict[PatchPolicy, Finding]]
 
 
 def run_to_fixpoint(draft: Draft, selection: Selection, locks: list[FieldLock]) -> Evaluation:
@@ -64,10 +64,12 @@ def run_to_fixpoint(draft: Draft, selection: Selection, locks: list[FieldLock]) 
             unlocked, wanted = obj, changes
             obj, changes, held, failures = _run(draft, selection, locks)
             held += held_back.by_locks(wanted, unlocked, obj, objecting)
-    findings = [policy.finding(Outcome.PATCHED, "", tuple(each)) for policy, each in changes.items()]
+    findings = [policy.finding(_PATCHED, "", tuple(each)) for policy, each in changes.items()]
     if held:
         findings += held_back.as_findings(each for each in held if each.policy not in failures)
-    return Evaluation(obj, [*findings, *failures.values()])
+    if failures:
+        findings += failures.values()
+    return Evaluation(obj, findings)
 
 
 def _run(draft: Draft, selection: Selection, locks: list[FieldLock]) -> _Result:
@@ -81,12 +83,34 @@ def _run(draft: Draft, selection: Selection, locks: list[FieldLock]) -> _Result:
         except _StartOver:
             continue
         except _Refused:
-            return _Result(original, {}, [], failures)
+            return original, {}, [], failures
         held = [each for of_step in run.held.values() for each in of_step] if run.held else []
         attribution = run.attribution
         if draft.object is original or (attribution.is_contested and same(draft.object, original)):
-            return _Result(original, {}, held, failures)
-        return _Result(draft.object, attribution.changes(draft.object), held, failures)
+            return original, {}, held, failures
+        return draft.object, attribution.changes(draft.object), held, failures
+
+
+class _Task(Writer):
+    """A step, during one run."""
+
+    def __init__(self, policy: PatchPolicy, action: Action) -> None:
+        super().__init__(policy, action.number)
+        self.action = action
+        #: What it has changed in this round.
+        self.writes: frozenset[str] | None = None
+        #: It would do nothing in this round, unless an earlier step changes what it reads.
+        self.idle_round = -1
+
+
+class _Tasks:
+    """A policy, during one run."""
+
+    def __init__(self, policy: PatchPolicy, program: Program) -> None:
+        self.policy = policy
+        self.is_sure_to_match = not policy.match_reads_object
+        self.in_turn = [_Task(policy, each) for each in program.in_turn]
+        self.last = [_Task(policy, each) for each in program.last]
 
 
 class _Run:
@@ -105,12 +129,12 @@ class _Run:
         draft.allowed = self._allowed if locks else None
         self._failures = failures
         self._candidates = selection.candidates(draft)
-        self._basis = selection.basis and selection.basis(draft.object)
-        # For policies whose match cannot change during the run. None if one does not match, or has failed.
-        self._programs: dict[PatchPolicy, Program | None] = {}
+        self._basis = None if selection.basis is None else selection.basis(draft.object)
+        self._tasks: dict[PatchPolicy, _Tasks | None] = {}  # None if it cannot match any more
         self._changed_by: list[PatchPolicy] = []  # one entry for each change so far
-        # What each step has written in this round, in the order that they ran, and the union of that.
-        self._writes_by_step: dict[Action, frozenset[str]] = {}
+        self._round_number = 0
+        # The steps of this round, in their order, and all that they have written.
+        self._performed: list[_Task] = []
         self._written: set[str] = set()
 
     def converge(self) -> None:
@@ -125,51 +149,58 @@ class _Run:
         self._blame(list(dict.fromkeys(self._changed_by[changes:])))
 
     def _round(self) -> None:
-        self._finished = self._undisturbed_steps()
-        self._writes_by_step, self._written = {}, set()
-        draft, programs, basis_of = self._draft, self._programs, self._selection.basis
-        waiting: list[tuple[PatchPolicy, list[Action]]] = []
-        queue = list(reversed(self._candidates))
-        while queue:
-            policy = queue.pop()
-            if (program := programs[policy] if policy in programs else self._match(policy)) is None:
+        self._round_number += 1
+        self._mark_idle_steps()
+        self._performed, self._written = [], set()
+        basis_of = self._selection.basis
+        waiting: list[_Tasks] = []
+        queue, position = self._candidates, 0
+        while position < len(queue):
+            policy, position = queue[position], position + 1
+            if (tasks := self._match(policy)) is None:
                 continue
-            before = draft.object
-            self._perform(policy, program.in_turn)
-            if program.last:
-                waiting.append((policy, program.last))
-            if basis_of and draft.object is not before and self._refresh(basis_of):
-                queue = [each for each in reversed(self._candidates) if each.rank > policy.rank]
-        for policy, actions in waiting:
-            if policy not in self._failures:
-                self._perform(policy, actions)
-        if basis_of and waiting:
+            changes = len(self._changed_by)
+            self._perform(policy, tasks.in_turn)
+            if tasks.last:
+                waiting.append(tasks)
+            if basis_of is not None and len(self._changed_by) > changes and self._refresh(basis_of):
+                queue, position = [each for each in self._candidates if each.rank > policy.rank], 0
+        for tasks in waiting:
+            if tasks.policy not in self._failures:
+                self._perform(tasks.policy, tasks.last)
+        if basis_of is not None and waiting:
             self._refresh(basis_of)
 
-    def _undisturbed_steps(self) -> set[Action]:
-        """Those of the last round that would do nothing now, since what they read has not changed."""
-        undisturbed = set()
+    def _mark_idle_steps(self) -> None:
+        """Those of the last round would do nothing now, if what they read has not changed since."""
         later: set[str] = set()
-        for action, writes in reversed(self._writes_by_step.items()):
-            disturbs_itself = writes and (action.feeds_itself or writes is _EVERYTHING)
+        for task in reversed(self._performed):
+            action, writes = task.action, task.writes
+            disturbs_itself = writes is not None and (action.feeds_itself or writes is _EVERYTHING)
             # What has held a change back can lie anywhere, and may be gone by now.
-            if not disturbs_itself and action.reads.isdisjoint(later) and not self.held.get(action):
-                undisturbed.add(action)
-            later |= writes
-        return undisturbed
+            if not (disturbs_itself or _overlap(action.reads, later) or self.held.get(action)):
+                task.idle_round = self._round_number
+            if writes is not None:
+                later.update(writes)
 
-    def _match(self, policy: PatchPolicy) -> Program | None:
+    def _match(self, policy: PatchPolicy) -> _Tasks | None:
         """None if the policy does not apply to the object as it is now."""
-        if policy in self._failures:
+        tasks = self._tasks.get(policy)
+        if tasks is not None and tasks.is_sure_to_match:
+            return tasks
+        if (tasks is None and policy in self._tasks) or policy in self._failures:
             return None
         try:
-            program = policy.program(self._draft) if policy.match.matches(self._draft) else None
+            if not policy.match.matches(self._draft):
+                if not policy.match_reads_object:
+                    self._tasks[policy] = None
+                return None
+            if tasks is None:
+                tasks = self._tasks[policy] = _Tasks(policy, policy.program(self._draft))
         except Exception as error:
             self._fail(policy, _describe(error, policy))
             return None
-        if not policy.match_reads_object:
-            self._programs[policy] = program
-        return program
+        return tasks
 
     def _refresh(self, basis_of: Callable[[Json], Json]) -> bool:
         """Looks the candidates up again if the object has changed where it matters, and says so."""
@@ -178,25 +209,26 @@ class _Run:
         self._basis, self._candidates = basis, self._selection.candidates(self._draft)
         return True
 
-    def _perform(self, policy: PatchPolicy, actions: list[Action]) -> None:
+    def _perform(self, policy: PatchPolicy, tasks: list[_Task]) -> None:
         draft = self._draft
-        for action in actions:
-            self._writes_by_step[action] = _NOTHING
-            if action in self._finished and action.reads.isdisjoint(self._written):
+        for task in tasks:
+            action, task.writes = task.action, None
+            self._performed.append(task)
+            if task.idle_round == self._round_number and not _overlap(action.reads, self._written):
                 continue
             deadline.check()
             before, added = draft.object, draft.added_bytes
-            draft.written = []
+            draft.written, draft.written_depth = [], 0
             draft.is_reshaped = draft.may_be_deeper = False
             try:
-                after = action.edit(before, "", draft)
+                after = action.edit.apply(before, "", draft)
                 if after is not before:
-                    self._accept(policy, action, after)
+                    self._accept(policy, task, before, after)
             except Exception as error:
                 self._fail(policy, f"steps[{action.number}]: {_describe(error, policy)}")
                 return
             finally:
-                if draft.object is before:  # only what stays in the object counts against the limit
+                if task.writes is None:  # only what stays in the object counts against the limit
                     draft.added_bytes = added
                 while draft.unresolved:
                     self._unresolved.append((policy, action, draft.unresolved.pop()))
@@ -206,9 +238,8 @@ class _Run:
                     ]
                     draft.held = {}
 
-    def _accept(self, policy: PatchPolicy, action: Action, after: JsonObject) -> None:
+    def _accept(self, policy: PatchPolicy, task: _Task, before: JsonObject, after: JsonObject) -> None:
         draft = self._draft
-        before = draft.object
         if self._locks:
             after = self._allowed(before, after)
         if draft.is_reshaped and same(before, after):
@@ -216,11 +247,11 @@ class _Run:
         if draft.may_be_deeper and too_deep(after):
             raise StepFailed(_TOO_DEEP)
         if draft.is_reshaped:
-            self.attribution.record_difference((policy, action.number), before, after)
+            self.attribution.record_difference(task, before, after)
         else:
-            self.attribution.record((policy, action.number), draft.written)
-        self._writes_by_step[action] = writes = _EVERYTHING if draft.is_reshaped else action.writes
-        self._written |= writes
+            self.attribution.record(task, draft.written)
+        task.writes = writes = _EVERYTHING if draft.is_reshaped else task.action.writes
+        self._written.update(writes)
         self._changed_by.append(policy)
         draft.object = after
 
@@ -258,11 +289,15 @@ class _Run:
             draft.object = reached
 
     def _fail(self, policy: PatchPolicy, message: str) -> None:
-        self._failures[policy], self._programs[policy] = policy.failure(message), None
+        self._failures[policy], self._tasks[policy] = policy.failure(message), None
         if not policy.ignores_failure:
             raise _Refused
         if policy in self._changed_by:
             raise _StartOver
+
+
+def _overlap(reads: frozenset[str], written: set[str]) -> bool:
+    return len(written) > 0 and not reads.isdisjoint(written)
 
 
 def _describe(error: Exception, policy: PatchPolicy) -> str:

@@ -1,44 +1,46 @@
-"""`ensure` and `default`: one walk over a fragment, in which either the fragment or the object wins.
+"""`ensure` and `default`: one walk over a fragment, in which either the fragment or the object wins."""
 
-A fragment is compiled to closures, which copy a map or a list only if they change something in it.
-"""
-
-import functools
 from collections.abc import Hashable
+from functools import lru_cache
 
 from kubegraft.core import deadline
-from kubegraft.core.jsonvalues import Json, JsonObject, dig
+from kubegraft.core.jsonvalues import Json, JsonObject, dig, same
 from kubegraft.kube import constraints
 from kubegraft.patch.pointer import escape
 from kubegraft.policy.mutation import implied, list_items, variables
-from kubegraft.policy.mutation.draft import ITSELF, Draft, Edit, no_edit
+from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.edits import NO_EDIT, Calling, Edit, Member
 from kubegraft.policy.slots import KeysOf, Slot, by_texts
 from kubegraft.policy.values import have_no_name_twice
 
 
 def compile_fragment(fragment: Json, slot: Slot, *, overwrite: bool) -> Edit:
     """In the fragment, None deletes. Nothing else in it is a directive."""
-    merge = _compile(fragment, slot, overwrite)
+    return _Fragment(fragment, _compile(fragment, slot, overwrite))
 
-    def edit(value: Json, at: str, draft: Draft) -> Json:
-        draft.fragments[at] = fragment
-        return merge(value, at, draft)
 
-    return edit
+class _Fragment(Edit):
+    def __init__(self, fragment: Json, merge: Edit) -> None:
+        self._fragment = fragment
+        self._merge = merge
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        draft.fragments[at] = self._fragment
+        return self._merge.apply(value, at, draft)
 
 
 def _compile(fragment: Json, slot: Slot, overwrite: bool) -> Edit:
     deadline.check()
     if fragment is None:
-        return _delete if overwrite else no_edit
+        return Calling(_delete) if overwrite else NO_EDIT
     if type(fragment) is dict:
         return _map_or_less(fragment, slot, overwrite)
     if type(fragment) is list and slot.field not in constraints.REPLACED_WHOLE:
         edit = _list(fragment, slot, overwrite)
         if slot.field == "env":
-            return list_items.ordering_variables(edit, _names(fragment) if overwrite else None)
+            return list_items.OrderingVariables(edit, _names(fragment) if overwrite else None)
         return edit
-    return _whole(fragment, slot, overwrite)
+    return _Whole(fragment, slot, overwrite)
 
 
 def _names(items: list[Json]) -> set[Json]:
@@ -50,35 +52,38 @@ def _delete(value: Json, at: str, draft: Draft) -> Json:
         draft.is_reshaped = True
 
 
-def _whole(wanted: Json, slot: Slot, overwrite: bool) -> Edit:
-    is_omitted, is_text = slot.omits(wanted), type(wanted) is str
+class _Whole(Edit):
+    def __init__(self, wanted: Json, slot: Slot, overwrite: bool) -> None:
+        self._wanted = wanted
+        self._slot = slot
+        self._overwrite = overwrite
+        self._is_omitted = slot.omits(wanted)
 
-    def edit(value: Json, at: str, draft: Draft) -> Json:
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        wanted = self._wanted
         if value is None:
-            if is_omitted:
+            if self._is_omitted:
                 return None
-        elif not overwrite or (is_text and value == wanted) or slot.equal(value, wanted):
+        elif not self._overwrite or same(value, wanted) or self._slot.equal(value, wanted):
             return value
-        draft.written.append((at, ITSELF))
+        draft.note_write(at)
         return wanted
 
-    return edit
 
-
-def _creating(fragment: Json, slot: Slot, overwrite: bool) -> Edit:
+class _Creating(Edit):
     """For where the object has no map or list to merge the fragment into."""
-    fresh = _fresh(fragment, slot)
-    if fresh is None or slot.omits(fresh):
-        return no_edit
-    leaves = _leaves(fresh)
 
-    def edit(value: Json, at: str, draft: Draft) -> Json:
-        if value is not None and not overwrite:
+    def __init__(self, fragment: Json, slot: Slot, overwrite: bool) -> None:
+        fresh = _fresh(fragment, slot)
+        self.fresh = None if fresh is None or slot.omits(fresh) else fresh
+        self._leaves = _leaves(fresh)
+        self._overwrite = overwrite
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        if self.fresh is None or (value is not None and not self._overwrite):
             return value
-        draft.written.append((at, leaves))
-        return fresh
-
-    return edit
+        draft.note_write(at, self._leaves)
+        return self.fresh
 
 
 def _fresh(fragment: Json, slot: Slot) -> Json:
@@ -103,104 +108,115 @@ def _map_or_less(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
     """`default` leaves out the fields that the object has set by implication."""
     if overwrite and fragment.get("value") == "" and slot.definition == "EnvVar":
         fragment = fragment | {"valueFrom": None}  # an empty value is not stored, so no conflict would show
-    whole = _map(fragment, slot, overwrite)
     if overwrite or (already_set := implied.fields_of(fragment, slot)) is None:
-        return whole
-
-    @functools.lru_cache(maxsize=32)
-    def without(paths: implied.Paths) -> Edit:
-        return _map(implied.without(fragment, paths), slot, overwrite)
-
-    def edit(value: Json, at: str, draft: Draft) -> Json:
-        paths = already_set(value) if type(value) is dict else ()
-        return (without(paths) if paths else whole)(value, at, draft)
-
-    return edit
+        return _Map(fragment, slot, overwrite)
+    return _MapOrLess(fragment, slot, already_set)
 
 
-def _map(fragment: JsonObject, slot: Slot, overwrite: bool) -> Edit:
+class _MapOrLess(Edit):
+    def __init__(self, fragment: JsonObject, slot: Slot, already_set: implied.Finder) -> None:
+        self._already_set = already_set
+        self._whole = _Map(fragment, slot, False)
+        self._without = lru_cache(maxsize=32)(
+            lambda paths: _Map(implied.without(fragment, paths), slot, False)
+        )
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        edit = self._whole
+        if isinstance(value, dict) and (paths := self._already_set(value)):
+            edit = self._without(paths)
+        return edit.apply(value, at, draft)
+
+
+class _Map(Edit):
     """Each half is compiled when it is first needed: a large copied value mostly needs only one."""
-    create: Edit | None = None
-    created: Json = None
-    members: list[tuple[str, str, Edit]] | None = None
 
-    def edit(value: Json, at: str, draft: Draft) -> Json:
-        nonlocal create, created, members
-        if type(value) is not dict:
-            create = create or _creating(fragment, slot, overwrite)
-            if type(value := create(value, at, draft)) is dict:
-                created = value
+    def __init__(self, fragment: JsonObject, slot: Slot, overwrite: bool) -> None:
+        self._fragment = fragment
+        self._slot = slot
+        self._overwrite = overwrite
+        self._create: _Creating | None = None
+        self._members: list[Member] | None = None
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        create = self._create
+        if not isinstance(value, dict):
+            if create is None:
+                create = self._create = _Creating(self._fragment, self._slot, self._overwrite)
+            return create.apply(value, at, draft)
+        if create is not None and value is create.fresh:
             return value
-        if value is created:
-            return value
-        if members is None:
-            members = [
-                (key, f"/{escape(key)}", _compile(member, slot.child(key), overwrite))
-                for key, member in fragment.items()
+        if (members := self._members) is None:
+            members = self._members = [
+                Member(key, _compile(each, self._slot.child(key), self._overwrite))
+                for key, each in self._fragment.items()
             ]
-        result = value
-        for key, pointer, edit_member in members:
-            old = value.get(key)
-            new = edit_member(old, at + pointer, draft)
+        result: JsonObject = value
+        for member in members:
+            old = result.get(member.key)
+            new = member.edit.apply(old, at + member.pointer, draft)
             if new is not old:
                 if result is value:
-                    result = value.copy()
+                    result = result.copy()
                 if new is None:
-                    del result[key]
+                    del result[member.key]
                 else:
-                    result[key] = new
+                    result[member.key] = new
         return result
-
-    return edit
 
 
 def _list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
     if (keys_of := slot.keys_function(fragment)) is None:
         return _unkeyed_list(fragment, slot, overwrite)
-    keyed = _keyed_list(fragment, slot, keys_of, overwrite)
+    keyed = _KeyedList(fragment, slot, keys_of, overwrite)
     if slot.has_keys:
         return keyed
     unkeyed = _unkeyed_list(fragment, slot, overwrite)
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
-        return (keyed if type(value) is list and have_no_name_twice(value) else unkeyed)(value, at, draft)
+        is_keyed = type(value) is list and have_no_name_twice(value)
+        return (keyed if is_keyed else unkeyed).apply(value, at, draft)
 
-    return edit
+    return Calling(edit)
 
 
-def _keyed_list(fragment: list[Json], slot: Slot, keys_of: KeysOf, overwrite: bool) -> Edit:
-    create, item_slot = _creating(fragment, slot, overwrite), slot.item
-    wanted = dict(zip(keys_of(fragment), fragment, strict=True))
-    fresh = {key: _fresh(item, item_slot) for key, item in wanted.items()}
-    edits = {
-        key: list_items.minding_source(
-            _map_or_less(item, item_slot, overwrite), fresh[key], slot.field, overwrite=overwrite
-        )
-        for key, item in wanted.items()
-    }
+class _Item:
+    def __init__(self, key: object, fragment: Json, slot: Slot, overwrite: bool) -> None:
+        self.key = key
+        self.fresh = _fresh(fragment, slot)
+        merge = _map_or_less(fragment, slot, overwrite)
+        self.edit = list_items.minding_source(merge, self.fresh, slot.field, overwrite=overwrite)
 
-    def edit(value: Json, at: str, draft: Draft) -> Json:
-        if type(value) is not list:
-            return create(value, at, draft)
-        result, positions, missing = value, draft.positions(at, value, keys_of), []
-        for key, item in fresh.items():
-            if key not in positions.first:
-                missing.append(item)
-        if len(missing) < len(fresh):
-            for index, key in sorted([(index, each) for each in fresh for index in positions.of([each])]):
-                old = value[index]
+
+class _KeyedList(Edit):
+    def __init__(self, fragment: list[Json], slot: Slot, keys_of: KeysOf, overwrite: bool) -> None:
+        self._create = _Creating(fragment, slot, overwrite)
+        self._keys_of = keys_of
+        wanted = dict(zip(keys_of(fragment), fragment, strict=True))
+        self._items = [_Item(key, each, slot.item, overwrite) for key, each in wanted.items()]
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        if not isinstance(value, list):
+            return self._create.apply(value, at, draft)
+        if value is self._create.fresh:
+            return value
+        result: list[Json] = value
+        missing = []
+        for item in self._items:
+            if not (positions := draft.positions.of(item.key, self._keys_of, value, at)):
+                missing.append(item.fresh)
+            for index in positions:
+                old = result[index]
                 # Most often the item is one that this very fragment has put there.
-                if old is not fresh[key] and (new := edits[key](old, f"{at}/{index}", draft)) is not old:
+                if old is not item.fresh and (new := item.edit.apply(old, f"{at}/{index}", draft)) is not old:
                     if result is value:
-                        result = value.copy()
+                        result = result.copy()
                     result[index] = new
-        return _appended(result, missing, at, draft) if missing else result
-
-    return edit
+        return draft.appended(result, missing, at) if missing else result
 
 
 def _unkeyed_list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
-    create, item_slot, wanted = _creating(fragment, slot, overwrite), slot.item, _fresh(fragment, slot)
+    create, item_slot, wanted = _Creating(fragment, slot, overwrite), slot.item, _fresh(fragment, slot)
     # Each item, with a key that whatever contains it has too. A text that is given twice is wanted once.
     searches: list[tuple[Json, KeysOf, Hashable]] = []
     for each in {it if type(it) is str else id(it): it for it in wanted}.values():
@@ -209,28 +225,22 @@ def _unkeyed_list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
 
     def ensure(value: Json, at: str, draft: Draft) -> Json:
         if type(value) is not list:
-            return create(value, at, draft)
+            return create.apply(value, at, draft)
         missing: list[Json] = []
         for item, keys_of, key in searches:
-            alike = [value[index] for index in draft.positions(at, value, keys_of).of([key])]
+            alike = [value[index] for index in draft.positions.of(key, keys_of, value, at)]
             if type(item) is str:
                 if not alike:
                     missing.append(item)
             elif not item_slot.any_contains(alike, item) and not item_slot.any_contains(missing, item):
                 missing.append(item)
                 deadline.check()
-        return _appended(value, missing, at, draft) if missing else value
+        return draft.appended(value, missing, at) if missing else value
 
     def default(value: Json, at: str, draft: Draft) -> Json:
         is_absent = value is None or (value == [] and wanted and slot.omits(value))
-        return create(None, at, draft) if is_absent else value
+        return create.apply(None, at, draft) if is_absent else value
 
     if overwrite and slot.field == "tolerations" and all(type(each) is dict for each in wanted):
-        return list_items.ensuring_tolerations(wanted, create)
-    return ensure if overwrite else default
-
-
-def _appended(items: list[Json], new: list[Json], at: str, draft: Draft) -> list[Json]:
-    for index in range(len(items), len(items) + len(new)):
-        draft.written.append((f"{at}/{index}", ITSELF))
-    return items + new
+        return list_items.EnsuringTolerations(wanted, create)
+    return Calling(ensure if overwrite else default)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube.images import DOCKER_HUB, full_name, is_registry, split
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
-from kubegraft.policy.mutation.draft import ITSELF, Draft
+from kubegraft.policy.mutation.draft import Draft
 from kubegraft.policy.mutation.models import ImageRuleModel
 
 _ANY_REGISTRY = "*"
@@ -40,7 +40,7 @@ class ImageRules:
         rewritten = (self._rewrite_short if len(image) <= _LONGEST_NAME else self.rewrite)(image)
         if rewritten == image:
             return image
-        draft.written.append((at, ITSELF))
+        draft.note_write(at)
         return rewritten
 
     def rewrite(self, image: str) -> str:

@@ -5,32 +5,31 @@ from typing import TypeAlias
 from kubegraft.core.jsonvalues import Json, JsonObject, dig, length_kept
 from kubegraft.kube.list_items import SOURCES
 from kubegraft.policy.mutation import variables
-from kubegraft.policy.mutation.draft import ITSELF, Draft, Edit
-from kubegraft.policy.slots import by_field
+from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.edits import Calling, Edit
 
 _SECONDS = "tolerationSeconds"
-_BY_NAME = by_field("name")
 #: The key, value and effect that a toleration matches, and how. An empty key or effect, or None, matches any.
 _Taints: TypeAlias = tuple[str, str | None, str, str]
 
 
-def ordering_variables(edit: Edit, names: set[Json] | None = None) -> Edit:
+class OrderingVariables(Edit):
     """For an edit of `env`. Without `names`, it is about the variables that the edit changes."""
 
-    def edit_and_order(value: Json, at: str, draft: Draft) -> Json:
-        if type(result := edit(value, at, draft)) is not list or (names is None and result is value):
-            return result
-        uses = draft.positions(at, result, variables.references, several=True)
-        if not uses.first:
+    def __init__(self, edit: Edit, names: set[Json] | None = None) -> None:
+        self._edit = edit
+        self._names = names
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        result, names = self._edit.apply(value, at, draft), self._names
+        if not isinstance(result, list) or len(result) < 2 or (names is None and result is value):
             return result
         written = _changed_names(value, result) if names is None else names
-        if not variables.refer_ahead(result, written, draft.positions(at, result, _BY_NAME), uses):
+        if not variables.refer_ahead(result, written, draft.positions, at):
             return result
         ordered = variables.in_order(result, written)
         draft.is_reshaped |= ordered is not result
         return ordered
-
-    return edit_and_order
 
 
 def _changed_names(before: Json, after: list[Json]) -> set[Json]:
@@ -45,41 +44,37 @@ def minding_source(merge: Edit, fresh: Json, field: str, *, overwrite: bool) -> 
 
     def edit(value: Json, at: str, draft: Draft) -> Json:
         if all(dig(value, *path) in (None, name) for path, name in sources):
-            return merge(value, at, draft)
+            return merge.apply(value, at, draft)
         if not overwrite:
             return value
         draft.is_reshaped = True
         return fresh
 
-    return edit if sources else merge
+    return Calling(edit) if sources else merge
 
 
-def ensuring_tolerations(wanted: list[JsonObject], create: Edit) -> Edit:
+class EnsuringTolerations(Edit):
     """A taint is tolerated for as long as the first toleration that matches it says."""
-    by_taints = {_taints(each): each for each in reversed(wanted)}
-    in_turn = [(taints, by_taints[taints]) for taints in dict.fromkeys(map(_taints, wanted))]
-    evicting = [(taints, each) for taints, each in reversed(in_turn) if taints[2] in ("", "NoExecute")]
-    keys = {taints[0] for taints in by_taints}
-    is_for_any_key, keys = "" in keys, keys | {""}
 
-    def related(items: list[Json], at: str, draft: Draft) -> dict[int, _Taints]:
-        """By position, the tolerations that could match a taint that a wanted one matches."""
-        if is_for_any_key:
-            return dict(enumerate(map(_taints, items)))
-        return {index: _taints(items[index]) for index in draft.positions(at, items, _taint_keys).of(keys)}
+    def __init__(self, wanted: list[JsonObject], create: Edit) -> None:
+        by_taints = {_taints(each): each for each in reversed(wanted)}
+        self._create = create
+        self._in_turn = [(taints, by_taints[taints]) for taints in dict.fromkeys(map(_taints, wanted))]
+        self._evicting = [each for each in reversed(self._in_turn) if each[0][2] in ("", "NoExecute")]
+        keys = {taints[0] for taints in by_taints}
+        self._keys = None if "" in keys else [*keys, ""]
 
-    def edit(value: Json, at: str, draft: Draft) -> Json:
-        if type(value) is not list:
-            return create(value, at, draft)
-        result, near = value, related(value, at, draft)
-        for taints, toleration in in_turn:
-            if taints not in near.values():
-                draft.written.append((f"{at}/{len(result)}", ITSELF))
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        if not isinstance(value, list):
+            return self._create.apply(value, at, draft)
+        result, near = value, self._related(value, at, draft)
+        for taints, toleration in self._in_turn:
+            if not near or taints not in near.values():
                 near[len(result)] = taints
-                result = [*result, toleration]
-        for number, (taints, toleration) in enumerate(evicting):
+                result = draft.appended(result, [toleration], at)
+        for number, (taints, toleration) in enumerate(self._evicting):
             own = min([index for index, other in near.items() if other == taints])
-            stronger = [each for each, _ in evicting[number + 1 :]]  # those before it in the fragment
+            stronger = [each for each, _ in self._evicting[number + 1 :]]  # those before it in the fragment
             rivals = [
                 index
                 for index, other in near.items()
@@ -89,11 +84,20 @@ def ensuring_tolerations(wanted: list[JsonObject], create: Edit) -> Edit:
                 and other not in stronger
             ]
             if rivals:
-                result = [*result[: rivals[0]], toleration, *result[rivals[0] : own], *result[own + 1 :]]
-                near, draft.is_reshaped = related(result, at, draft), True
+                first = min(rivals)
+                result = [*result[:first], toleration, *result[first:own], *result[own + 1 :]]
+                near, draft.is_reshaped = self._related(result, at, draft), True
         return result
 
-    return edit
+    def _related(self, items: list[Json], at: str, draft: Draft) -> dict[int, _Taints]:
+        """By position, the tolerations that could match a taint that a wanted one matches."""
+        if self._keys is None:
+            return dict(enumerate(map(_taints, items)))
+        return {
+            index: _taints(items[index])
+            for key in self._keys
+            for index in draft.positions.of(key, _taint_keys, items, at)
+        }
 
 
 def _taint_keys(tolerations: list[Json]) -> list[str]:

@@ -1,7 +1,6 @@
 """A compiled PatchPolicy."""
 
 import functools
-from typing import NamedTuple
 
 from kubegraft.core.findings import Finding, Outcome, Source
 from kubegraft.kube.pod_templates import declared_pod_specs
@@ -17,19 +16,12 @@ from kubegraft.policy.mutation.checks import check_step
 from kubegraft.policy.mutation.dependencies import WHOLE_OBJECT, reading, writing
 from kubegraft.policy.mutation.draft import Draft, Layout
 from kubegraft.policy.mutation.models import PatchPolicyModel
-from kubegraft.policy.mutation.steps import Action, Step
+from kubegraft.policy.mutation.steps import Program, Step
 from kubegraft.policy.mutation.written_fields import written_by
 
 _ANY_LAYOUT = Layout()
 # `Match` itself covers `ephemeralcontainers`. Not `status`: a kubelet must not wait for a label policy.
 _PATCHED_THROUGH = ("scale", "resize")
-
-
-class Program(NamedTuple):
-    """A policy's steps, compiled for one layout."""
-
-    in_turn: list[Action]
-    last: list[Action]  # the `images` steps, which wait for the end of the round
 
 
 class PatchPolicy(Policy):
@@ -77,7 +69,7 @@ class PatchPolicy(Policy):
         strict = len({kind[::2] for kind in self.match.kinds}) == 1 and self.match.kinds[0].kind != "*"
         unusual = [each for each in declared_pod_specs(layout.schema) if each != layout.pod_spec]
         layouts = [layout, *(layout._replace(pod_spec=each) for each in unusual)]
-        program = Program([], [])
+        program = Program()
         for step in self.steps:
             actions = program.last if step.verb.name == "images" else program.in_turn
             is_for_containers = step.each.root == "containers" if step.each else step.verb.name == "images"

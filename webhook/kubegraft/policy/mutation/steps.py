@@ -14,8 +14,9 @@ from kubegraft.policy.expressions.paths import Path, parse_path
 from kubegraft.policy.mutation import consequences, dependencies, list_items
 from kubegraft.policy.mutation.conflicts import without_conflicts
 from kubegraft.policy.mutation.dependencies import CONTAINERS, WHOLE_OBJECT
-from kubegraft.policy.mutation.draft import Draft, Edit, Layout, no_edit
+from kubegraft.policy.mutation.draft import Draft, Layout
 from kubegraft.policy.mutation.earlier_defaults import yielding_to_owner
+from kubegraft.policy.mutation.edits import NO_EDIT, Calling, Edit
 from kubegraft.policy.mutation.models import VERBS, StepModel
 from kubegraft.policy.mutation.traversal import in_containers, in_every, slot_at, under
 from kubegraft.policy.mutation.verbs import Fragment, Images, Remove, Verb, parse_verb
@@ -105,7 +106,7 @@ class Step:
 
     def _edit_for_object(self, layout: Layout, strict: bool) -> Edit:
         if isinstance(self.verb, Images):
-            return under(layout.pod_spec, self.verb.compile_for_pod_spec()) if layout.pod_spec else no_edit
+            return under(layout.pod_spec, self.verb.compile_for_pod_spec()) if layout.pod_spec else NO_EDIT
         root = Slot(layout.schema)
         edit = self.verb.compile(root, strict=strict)
         if isinstance(self.verb, Fragment) and root.definition == "Pod" and self._sets_admitted():
@@ -122,9 +123,11 @@ class Step:
     def _edit_by_keys(self, each: Path, layout: Layout, strict: bool) -> Edit:
         """Which list is meant depends on what the `[PATH]` keys in `each` find."""
         compiled = functools.lru_cache(maxsize=16)(lambda path: self._edit_for_items(path, layout, strict))
-        return lambda value, at, draft: compiled(each.bound(draft).segments[: len(self.to_list)])(
-            value, at, draft
-        )
+
+        def edit(value: Json, at: str, draft: Draft) -> Json:
+            return compiled(each.bound(draft).segments[: len(self.to_list)]).apply(value, at, draft)
+
+        return Calling(edit)
 
     def _edit_for_items(self, to_list: FieldPath, layout: Layout, strict: bool) -> Edit:
         conditions = [each for each in self.where if _reads_item(each.paths)]
@@ -132,12 +135,12 @@ class Step:
 
         def for_item(slot: Slot) -> Edit:
             edit = self.verb.compile(slot.item, strict=strict)
-            return _with_item(_only_if(conditions, edit)) if reads_item else edit
+            return _WithItem(_only_if(conditions, edit)) if reads_item else edit
 
         def for_list(slot: Slot) -> Edit:
             edit = _if_list(in_every(for_item(slot), growth))
             is_env = slot.field == "env" and isinstance(self.verb, Fragment)
-            return list_items.ordering_variables(edit) if is_env else edit
+            return list_items.OrderingVariables(edit) if is_env else edit
 
         lists, growth = self.lists(layout), len(str(self.verb.template))
         if "" in lists:
@@ -147,7 +150,7 @@ class Step:
                 edit = _followed_by(consequences.without_orphaned_mounts, edit)
             return under(to_owner, edit)
         if layout.pod_spec is None:
-            return no_edit
+            return NO_EDIT
         if not to_list:
             return under(layout.pod_spec, in_containers([EVERY], lambda name: for_item(lists[name]), growth))
         inner = in_containers(to_list, lambda name: for_list(lists[name]))
@@ -183,6 +186,14 @@ class Action:
         self.feeds_itself = not self.writes.isdisjoint(dependencies.reading(inputs))
 
 
+class Program:
+    """A policy's steps, compiled for one layout."""
+
+    def __init__(self) -> None:
+        self.in_turn: list[Action] = []
+        self.last: list[Action] = []  # the `images` steps, which wait for the end of the round
+
+
 def _verb_name(model: StepModel) -> str:
     given = [name for name in VERBS if getattr(model, "json_" if name == "json" else name) is not None]
     if not given:
@@ -214,31 +225,39 @@ def _reads_item(paths: list[Path]) -> bool:
 
 
 def _only_if(where: list[Condition], edit: Edit) -> Edit:
-    if not where:
-        return edit
-    return lambda value, at, draft: edit(value, at, draft) if all(it.holds(draft) for it in where) else value
+    return _OnlyIf(where, edit) if where else edit
+
+
+class _OnlyIf(Edit):
+    def __init__(self, where: list[Condition], edit: Edit) -> None:
+        self._where = where
+        self._edit = edit
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        return self._edit.apply(value, at, draft) if all(it.holds(draft) for it in self._where) else value
 
 
 def _if_list(edit: Edit) -> Edit:
-    return lambda value, at, draft: edit(value, at, draft) if type(value) is list else value
+    return Calling(lambda value, at, draft: edit.apply(value, at, draft) if type(value) is list else value)
 
 
-def _with_item(edit: Edit) -> Edit:
-    def edit_item(value: Json, at: str, draft: Draft) -> Json:
+class _WithItem(Edit):
+    def __init__(self, edit: Edit) -> None:
+        self._edit = edit
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
         draft.item = value
-        return edit(value, at, draft)
-
-    return edit_item
+        return self._edit.apply(value, at, draft)
 
 
 def _followed_by(tidy: Callable[[Json, Json], Json], edit: Edit) -> Edit:
     """`tidy` is given the value before and after a change."""
 
     def edit_and_tidy(value: Json, at: str, draft: Draft) -> Json:
-        if (result := edit(value, at, draft)) is value:
+        if (result := edit.apply(value, at, draft)) is value:
             return value
         if (tidied := tidy(value, result)) is not result:
             draft.is_reshaped = True
         return tidied
 
-    return edit_and_tidy
+    return Calling(edit_and_tidy)

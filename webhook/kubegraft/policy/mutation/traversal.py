@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import EVERY, Segment
-from kubegraft.core.jsonvalues import Json
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube.workloads import CONTAINER_LISTS
 from kubegraft.patch.pointer import escape
-from kubegraft.policy.mutation.draft import Draft, Edit, no_edit
+from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.edits import NO_EDIT, Calling, Edit, Member
 from kubegraft.policy.slots import Slot
 
 
@@ -31,43 +32,59 @@ def under(segments: Sequence[Segment], edit: Edit) -> Edit:
 
 
 def in_fields(edits: dict[str, Edit]) -> Edit:
-    members = [(key, f"/{escape(key)}", edit) for key, edit in edits.items() if edit is not no_edit]
+    members = [Member(key, edit) for key, edit in edits.items() if edit is not NO_EDIT]
+    return _InFields(members) if members else NO_EDIT
 
-    def edit_fields(value: Json, at: str, draft: Draft) -> Json:
-        if type(value) is dict:
-            for key, pointer, edit in members:
-                if (old := value.get(key)) is not None and (new := edit(old, at + pointer, draft)) is not old:
-                    value = {**value, key: new}
-        return value
 
-    return edit_fields if members else no_edit
+class _InFields(Edit):
+    def __init__(self, members: list[Member]) -> None:
+        self._members = members
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        if not isinstance(value, dict):
+            return value
+        result: JsonObject = value
+        for member in self._members:
+            old = result.get(member.key)
+            if old is not None and (new := member.edit.apply(old, at + member.pointer, draft)) is not old:
+                result = result.copy()
+                result[member.key] = new
+        return result
 
 
 def in_every(edit: Edit, growth: int = 0) -> Edit:
     """An item for which `edit` gives None is dropped. One that it changes may grow by `growth` bytes."""
+    return NO_EDIT if edit is NO_EDIT else _InEvery(edit, growth)
 
-    def edit_members(value: Json, at: str, draft: Draft) -> Json:
-        if type(value) is dict:
-            members = {key: edit(old, f"{at}/{escape(key)}", draft) for key, old in value.items()}
-            return value if all(members[key] is old for key, old in value.items()) else members
-        if type(value) is not list:
+
+class _InEvery(Edit):
+    def __init__(self, edit: Edit, growth: int) -> None:
+        self._edit = edit
+        self._growth = growth
+
+    def apply(self, value: Json, at: str, draft: Draft) -> Json:
+        if isinstance(value, list):
+            return self._in_items(value, at, draft)
+        if not isinstance(value, dict):
             return value
-        result, dropped = value, False
-        for index, old in enumerate(value):
+        members = {key: self._edit.apply(old, f"{at}/{escape(key)}", draft) for key, old in value.items()}
+        return value if all(members[key] is old for key, old in value.items()) else members
+
+    def _in_items(self, items: list[Json], at: str, draft: Draft) -> list[Json]:
+        result, dropped = items, False
+        for index, old in enumerate(items):
             if index & 15 == 15:
                 deadline.check()
-            if old is not None and (new := edit(old, f"{at}/{index}", draft)) is not old:
-                if result is value:
-                    result = value.copy()
+            if old is not None and (new := self._edit.apply(old, f"{at}/{index}", draft)) is not old:
+                if result is items:
+                    result = items.copy()
                 result[index] = new
                 dropped = dropped or new is None
-                draft.grow(growth)
+                draft.grow(self._growth)
         if dropped:
             draft.is_reshaped = True
-            return [new for new, old in zip(result, value, strict=True) if new is not None or old is None]
+            return [new for new, old in zip(result, items, strict=True) if new is not None or old is None]
         return result
-
-    return no_edit if edit is no_edit else edit_members
 
 
 def in_containers(segments: Sequence[Segment], edit_for: Callable[[str], Edit], growth: int = 0) -> Edit:
@@ -81,18 +98,18 @@ def in_containers(segments: Sequence[Segment], edit_for: Callable[[str], Edit], 
         index = first
         for name, edit in edits.items():
             if index < (length := len(spec.get(name) or ())):
-                return under([name, index], edit)(spec, at, draft)
+                return under([name, index], edit).apply(spec, at, draft)
             index -= length
         return spec
 
-    return edit_one
+    return Calling(edit_one)
 
 
 def _in_item(index: int, edit: Edit) -> Edit:
     def edit_item(value: Json, at: str, draft: Draft) -> Json:
         if type(value) is not list or index >= len(value):
             return value
-        new = edit(value[index], f"{at}/{index}", draft)
+        new = edit.apply(value[index], f"{at}/{index}", draft)
         return value if new is value[index] else [*value[:index], new, *value[index + 1 :]]
 
-    return edit_item
+    return Calling(edit_item)

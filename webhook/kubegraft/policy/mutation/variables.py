@@ -2,44 +2,45 @@
 
 import graphlib
 import re
-from collections.abc import Container, Iterable
-from itertools import repeat
+from collections.abc import Container
 
 from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.policy.mutation.positions import Positions
+from kubegraft.policy.slots import by_field
 
 _REFERENCE = re.compile(r"\$\$|\$\(([^()]+)\)")  # `$$` is an escaped dollar sign
+_BY_NAME = by_field("name")
 
 
-def references(env: list[Json]) -> list[list[str]]:
+def _references(env: list[Json]) -> list[set[str]]:
     """For each variable, the names that its value uses. Empty if there are none at all."""
-    try:
-        if "$" not in "".join(map(dict.get, env, repeat("value"), repeat(""))):
-            return []
-    except TypeError:
-        return []  # a custom resource holds something else here
-    return [_names_used(each) for each in env]
+    for variable in env:
+        if isinstance(variable, dict) and isinstance(text := variable.get("value"), str) and "$" in text:
+            return [set(_names_used(each)) for each in env]
+    return []
 
 
 def _names_used(variable: Json) -> list[str]:
-    text = dig(variable, "value")
-    return _REFERENCE.findall(text) if type(text) is str else []
+    text = variable.get("value") if isinstance(variable, dict) else None
+    return _REFERENCE.findall(text) if isinstance(text, str) and "$" in text else []
 
 
-def refer_ahead(env: list[Json], written: Iterable[Json], names: Positions, uses: Positions) -> bool:
+def refer_ahead(env: list[Json], written: set[Json], positions: Positions, at: str) -> bool:
     """Whether a `written` variable is used too early, or uses another too early. It reads no others."""
     for name in written:
-        if name in uses.first and uses.first[name] < names.first.get(name, 0):
+        own, users = positions.of(name, _BY_NAME, env, at), positions.of(name, _references, env, at)
+        if own and users and users[0] < own[0]:
             return True
-        for index in names.of([name]):
-            if any(names.first.get(used, 0) > index for used in _names_used(env[index])):
-                return True
+        for index in own:
+            for used in _names_used(env[index]):
+                if (defined := positions.of(used, _BY_NAME, env, at)) and defined[0] > index:
+                    return True
     return False
 
 
 def in_order(env: list[Json], written: Container[Json]) -> list[Json]:
     """Moves a variable ahead of its user, if either is `written`. The very same list if none moves."""
-    if not references(env):
+    if not _references(env):
         return env
     needs = _needs(env, written)
     if all(need < index for index, each in needs.items() for need in each):

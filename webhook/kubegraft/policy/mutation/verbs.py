@@ -13,7 +13,8 @@ from kubegraft.policy.expressions.computed import Computed, Unfilled, computed_i
 from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.expressions.templates import Parser, for_slot
 from kubegraft.policy.mutation import operations
-from kubegraft.policy.mutation.draft import Draft, Edit, no_edit
+from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.edits import NO_EDIT, Calling, Edit
 from kubegraft.policy.mutation.fragments import compile_fragment
 from kubegraft.policy.mutation.images import ImageRules
 from kubegraft.policy.mutation.models import StepModel
@@ -44,7 +45,7 @@ class Verb(ABC):
 
 class Remove(Verb):
     def compile(self, slot: Slot, *, strict: bool) -> Edit:
-        return lambda value, at, draft: None
+        return Calling(lambda value, at, draft: None)
 
 
 class Images(Verb):
@@ -53,14 +54,19 @@ class Images(Verb):
     def __init__(self, rules: ImageRules) -> None:
         super().__init__("images")
         self.rules = rules
+        self._in_image = Calling(rules.edit)
 
     def compile(self, slot: Slot, *, strict: bool) -> Edit:
-        in_image, in_container = self.rules.edit, under(["image"], self.rules.edit)
-        return lambda value, at, draft: (in_image if type(value) is str else in_container)(value, at, draft)
+        in_container = under(["image"], self._in_image)
+
+        def edit(value: Json, at: str, draft: Draft) -> Json:
+            return (self._in_image if type(value) is str else in_container).apply(value, at, draft)
+
+        return Calling(edit)
 
     def compile_for_pod_spec(self) -> Edit:
-        edits = dict.fromkeys(CONTAINER_LISTS, in_every(under(["image"], self.rules.edit)))
-        return in_fields(edits | {"volumes": in_every(under(["image", "reference"], self.rules.edit))})
+        edits = dict.fromkeys(CONTAINER_LISTS, in_every(under(["image"], self._in_image)))
+        return in_fields(edits | {"volumes": in_every(under(["image", "reference"], self._in_image))})
 
     def mismatches(self, slot: Slot) -> list[TypeMismatch]:
         schema = slot.schema
@@ -85,7 +91,7 @@ class Templated(Verb):
 
     def _compile_valid(self, template: Json, slot: Slot) -> Edit:
         if template is INVALID:
-            return no_edit
+            return NO_EDIT
         if not (sources := computed_in(template)):
             return self._compile_plain(template, slot)
 
@@ -96,9 +102,9 @@ class Templated(Verb):
             try:
                 filled = fill(template, lambda source: self._as_data(found[source]))
             except Unfilled:
-                return no_edit
+                return NO_EDIT
             plain, mismatches = self._typecheck(filled, slot)
-            return _checked(mismatches, no_edit if plain is INVALID else self._compile_plain(plain, slot))
+            return _checked(mismatches, NO_EDIT if plain is INVALID else self._compile_plain(plain, slot))
 
         # Most copied values, such as a namespace's label, come again and again.
         compile_with_short = functools.lru_cache(maxsize=128)(compile_with)
@@ -112,9 +118,9 @@ class Templated(Verb):
                     needed += computed_in(source.otherwise, with_else=False)
             values = found.values()
             are_short = all(it is None or (type(it) is str and len(it) < _SHORT_TEXT) for it in values)
-            return (compile_with_short if are_short else compile_with)(*values)(value, at, draft)
+            return (compile_with_short if are_short else compile_with)(*values).apply(value, at, draft)
 
-        return edit
+        return Calling(edit)
 
     def _typecheck(self, template: Json, slot: Slot) -> tuple[Json, list[TypeMismatch]]:
         checker = TypeChecker(self.name)
@@ -216,14 +222,14 @@ def _has_list(value: Json) -> bool:
     return type(value) is list or (type(value) is dict and any(map(_has_list, value.values())))
 
 
-def _as_edit(patch: Edit) -> Edit:
+def _as_edit(patch: Callable[[Json, str, Draft], Json]) -> Edit:
     def edit(value: Json, at: str, draft: Draft) -> Json:
         if same(result := patch(value, at, draft), value):
             return value
         draft.is_reshaped = draft.may_conflict = True
         return result
 
-    return edit
+    return Calling(edit)
 
 
 def _checked(mismatches: list[TypeMismatch], edit: Edit) -> Edit:
@@ -231,6 +237,6 @@ def _checked(mismatches: list[TypeMismatch], edit: Edit) -> Edit:
 
     def check_and_edit(value: Json, at: str, draft: Draft) -> Json:
         fail_on(mismatches, at)
-        return edit(value, at, draft)
+        return edit.apply(value, at, draft)
 
-    return check_and_edit if mismatches else edit
+    return Calling(check_and_edit) if mismatches else edit

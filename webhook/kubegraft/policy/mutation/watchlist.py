@@ -1,7 +1,7 @@
 """The constraints that a change can break, picked when a step is compiled, and the search for conflicts."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import Final, NamedTuple
 
 from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment
@@ -24,8 +24,7 @@ class Found(NamedTuple):
     sides: Conflict
 
 
-#: Given a value and an earlier one that is known to be good, the conflicts in the parts that differ.
-Search: TypeAlias = Callable[[Json, Json], Sequence[Found]]
+_NONE: Final[list[Found]] = []
 
 
 class _Check(NamedTuple):
@@ -37,58 +36,73 @@ class _Check(NamedTuple):
 
 class Watchlist:
     def __init__(self, checks: list[_Check]) -> None:
-        self.conflicts = _compile(checks, 0)
-        self._deepest = max(check.depth for check in checks) + 1
+        deepest = max(check.depth for check in checks) + 1
         self._by_depth = [
-            _compile([check for check in checks if check.depth < depth], 0)
-            for depth in range(self._deepest + 1)
+            Search([it for it in checks if it.depth < depth], 0) for depth in range(deepest + 1)
         ]
+        self.whole = self._by_depth[-1]
 
-    def for_writes(self, written: list[tuple[str, Sequence[str]]]) -> Search:
-        """Does not look into the maps and items that came whole from the fragment."""
-        depth = 0
-        for at, _ in written:
-            depth = max(depth, at.count("/"))
-        return self._by_depth[min(self._deepest, depth)]
+    def conflicts(self, value: Json, good: Json) -> list[Found]:
+        return self.whole.conflicts(value, good)
+
+    def down_to(self, depth: int) -> "Search":
+        """Does not look into the maps and items that came whole from a fragment, at pointers this long."""
+        return self._by_depth[depth] if depth < len(self._by_depth) else self.whole
 
 
-def _compile(checks: list[_Check], level: int) -> Search:
+class _Test:
+    def __init__(self, constraint: Constraint) -> None:
+        self.constraint = constraint
+        self._needs = list(constraint.needs)
+        self._is_harmless = constraint.is_harmless
+
+    def may_fail(self, value: JsonObject, good: Json) -> bool:
+        for field in self._needs:
+            if field not in value:
+                return False
+        return self._is_harmless is None or not isinstance(good, dict) or not self._is_harmless(value, good)
+
+
+class Search:
     """For the value at the first `level` segments, which the checks all share."""
-    here = [
-        (it.constraint.needs, it.constraint.is_harmless, it.constraint)
-        for it in checks
-        if len(it.at) == level
-    ]
-    keys = dict.fromkeys(it.at[level] for it in checks if len(it.at) > level)
-    below = {
-        key: _compile([it for it in checks if it.at[level : level + 1] == (key,)], level + 1) for key in keys
-    }
-    in_item, in_fields = below.pop(EVERY, None), list(below.items())
 
-    def search(value: Json, good: Json) -> Sequence[Found]:
-        found: list[Found] = []
-        if type(value) is dict:
-            for needs, is_harmless, constraint in here:
-                if value.keys() >= needs and not (
-                    is_harmless and type(good) is dict and is_harmless(value, good)
-                ):
-                    for sides in constraint.find(value):
-                        found.append(Found(constraint, sides))
-            for key, in_field in in_fields:
-                was = good.get(key) if type(good) is dict else None
-                if (member := value.get(key)) is not was and (inside := in_field(member, was)):
-                    found += _under(key, inside)
-        elif in_item and type(value) is list:
-            known = len(good) if type(good) is list else 0
-            for index in range(length_kept(good, value), len(value)):
-                item, was = value[index], good[index] if index < known else None
-                if item is not was and (inside := in_item(item, was)):
-                    found += _under(index, inside)
-                if index & 63 == 63:
-                    deadline.check()
+    def __init__(self, checks: list[_Check], level: int) -> None:
+        self._field = str(checks[0].at[level - 1]) if level else ""
+        self._tests = [_Test(it.constraint) for it in checks if len(it.at) == level]
+        keys = dict.fromkeys(it.at[level] for it in checks if len(it.at) > level)
+        below = {key: Search([it for it in checks if it.at[level:][:1] == (key,)], level + 1) for key in keys}
+        self._in_item: Search | None = below.pop(EVERY, None)
+        self._in_fields: list[Search] = list(below.values())
+
+    def conflicts(self, value: Json, good: Json) -> list[Found]:
+        """`good` is an earlier value that has none. Only the parts that differ from it are read."""
+        if isinstance(value, dict):
+            return self._in_map(value, good)
+        if self._in_item is not None and isinstance(value, list):
+            return self._in_item._in_list(value, good if isinstance(good, list) else [])
+        return _NONE
+
+    def _in_map(self, value: JsonObject, good: Json) -> list[Found]:
+        found = _NONE
+        for test in self._tests:
+            if test.may_fail(value, good) and (conflicts := list(test.constraint.find(value))):
+                found = found + [Found(test.constraint, sides) for sides in conflicts]
+        for search in self._in_fields:
+            was = good.get(search._field) if isinstance(good, dict) else None
+            member = value.get(search._field)
+            if member is not was and (inside := search.conflicts(member, was)):
+                found = found + _under(search._field, inside)
         return found
 
-    return search
+    def _in_list(self, items: list[Json], good: list[Json]) -> list[Found]:
+        found: list[Found] = []
+        for index in range(length_kept(good, items), len(items)):
+            item, was = items[index], good[index] if index < len(good) else None
+            if item is not was and (inside := self.conflicts(item, was)):
+                found += _under(index, inside)
+            if index & 63 == 63:
+                deadline.check()
+        return found
 
 
 class _Watch(NamedTuple):
@@ -174,7 +188,7 @@ def _fits(watched: Segment, key: Segment) -> bool:
     return True
 
 
-def _under(step: Segment, inside: Sequence[Found]) -> list[Found]:
+def _under(step: Segment, inside: list[Found]) -> list[Found]:
     def moved(sides: Conflict) -> Conflict:
         return tuple(Side((step, *path), instead, along and moved(along)) for path, instead, along in sides)
 
