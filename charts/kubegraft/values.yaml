@@ -76,6 +76,8 @@ ports:
 webhook:
   # How long the API server waits for an answer, from 1 to 30.
   timeoutSeconds: 10
+  # Answer reviews only at paths with a key that the webhook configurations give. With false, any Pod can send one.
+  pathKeys: true
 
 tls:
   # How long a certificate that kubegraft issues lasts. It is renewed after two thirds of that.

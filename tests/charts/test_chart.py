@@ -64,6 +64,14 @@ def test_rules_and_ca_bundle_are_left_to_the_server(full):
     assert not [entry for entry in entries(full) if "rules" in entry or "caBundle" in entry["clientConfig"]]
 
 
+def test_with_no_cluster_the_paths_are_left_to_the_server_unless_they_have_no_keys(default):
+    def paths(objects):
+        return {entry["clientConfig"]["service"].get("path") for entry in entries(objects)}
+
+    assert paths(default) == {None, "/probe"}
+    assert paths(render({"webhook": {"pathKeys": False}})) == {"/mutate", "/validate", "/authorize", "/probe"}
+
+
 def test_the_exemptions_are_the_servers(default):
     def names_in(entry):
         (found,) = (each for each in entries(default) if each["name"] == f"{entry}.kubegraft.io")
@@ -124,7 +132,7 @@ def test_on_a_managed_cluster():
     assert {'"cloud"' in text and '"eks:"' in text for text in conditions if "userInfo" in text} == {True}
     for kind in ("Mutating", "Validating"):
         annotations = objects[f"{kind}WebhookConfiguration/kubegraft"]["metadata"]["annotations"]
-        assert annotations == {"admissions.enforcer/disabled": "true"}
+        assert annotations["admissions.enforcer/disabled"] == "true"
 
 
 def test_the_longest_release_name_gives_valid_names():

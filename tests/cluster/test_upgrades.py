@@ -1,12 +1,19 @@
 """What `helm upgrade` leaves for the Pods that already run. Here, their ReplicaSet is made by hand."""
 
+import contextlib
 import json
 import re
 
 import pytest
 
+from kubegraft.cluster.client import Client
+from kubegraft.cluster.options import ClusterConfig, Installation
+from kubegraft.cluster.path_keys import path_of
+from kubegraft.cluster.registration import Registration
+from kubegraft.cluster.replicas import Replica, Replicas
 from tests.cluster.objects import labelling
 from tests.harness.helm import CHART, helm
+from tests.harness.processes import wait_until
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("version", ["3", "4"])]
 
@@ -77,6 +84,59 @@ def test_an_upgrade_works_after_the_runbook_has_softened_a_policy(installed, run
     assert kubectl(*mode).stdout == "Audit"
     assert "has no CRD" not in run("upgrade", "old", CHART, values=values).stdout
     assert kubectl(*mode).stdout == {"3": "Audit", "4": "Enforce"}[version]
+
+
+@pytest.fixture
+def registration(installed):
+    """What a replica of the release would do to its webhooks, one step at a time."""
+    installation = Installation(namespace="other", webhook_configuration="old-kubegraft", pod_name="replica")
+    with contextlib.closing(Client(ClusterConfig(kubeconfig=str(installed.plane.kubeconfig)))) as client:
+        replicas = Replicas(client, installation)
+        yield Registration(client, installation, replicas), replicas
+        replicas.leave()
+
+
+def test_an_upgrade_keeps_the_path_keys_and_a_rollback_meets_no_conflict(run, registration):
+    registration, replicas = registration
+
+    def paths():
+        return {path_of(entry) for each in registration.read() for entry in each.entries}
+
+    def renew_keys():
+        before = paths()
+        while paths() & before:
+            for each in registration.read():
+                registration.path_keys.see(each.plural, each.obj)
+            replicas.announce(Replica(next_path_keys=registration.path_keys.next_digests))
+            registration.reconcile()
+        return paths()
+
+    plain = {"/mutate", "/validate", "/authorize"}
+    run("install", "old", CHART, "--create-namespace", values={"webhook": {"pathKeys": False}})
+    run("upgrade", "old", CHART, "--reset-values")
+    assert paths() == plain  # which running replicas may need
+    keyed = renew_keys()
+    run("upgrade", "old", CHART, values={"replicaCount": 1})
+    assert paths() == keyed
+    run("rollback", "old", "1")
+    assert paths() == plain
+
+
+def test_a_forced_upgrade_is_refused_before_it_wipes_the_rules(installed, run, version):
+    run("install", "old", CHART, "--create-namespace")
+    kubectl = installed.plane.kubectl
+    kinds = [f"{kind}webhookconfiguration/old-kubegraft" for kind in ("mutating", "validating")]
+    rule = {"apiGroups": ["a.test"], "apiVersions": ["*"], "resources": ["*"], "operations": ["CREATE"]}
+    patch = [{"op": "add", "path": "/webhooks/0/rules", "value": [rule]}]
+    kubectl("patch", *kinds, "--type=json", f"-p={json.dumps(patch)}")
+    wipe = ["--type=json", '-p=[{"op": "remove", "path": "/webhooks/0/rules"}]', "--dry-run=server"]
+    wait_until(lambda: kubectl("patch", kinds[0], *wipe, check=False).returncode, "the admission policy")
+
+    force = {"3": ["--force"], "4": ["--force-replace", "--server-side=false"]}[version]
+    assert "upgrade without --force" in run("upgrade", "old", CHART, *force, check=False).stderr
+    run("upgrade", "old", CHART)
+    groups = kubectl("get", *kinds, "-o=jsonpath={.items[*].webhooks[0].rules[0].apiGroups[0]}")
+    assert groups.stdout == "a.test a.test"
 
 
 def test_an_upgrade_names_a_crd_that_is_missing(installed, run):

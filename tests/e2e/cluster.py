@@ -68,6 +68,10 @@ class Cluster:
             **options,
         )
 
+    def review_path(self):
+        entry = self.get("mutatingwebhookconfiguration/kubegraft")["webhooks"][0]
+        return entry["clientConfig"]["service"]["path"]
+
     def replicas(self):
         return {each["metadata"]["name"]: each for each in self.get(*OWN_PODS)}
 

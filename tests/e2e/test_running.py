@@ -10,6 +10,7 @@ from tests.cluster.objects import config_map, labelling, named, pod, refusing
 from tests.e2e.cluster import CONFIGURATIONS, WORKLOADS, Load
 from tests.harness.objects import policy
 from tests.harness.processes import wait_until
+from tests.harness.reviews import review
 
 GREETING = {"name": "GREETING", "value": "grafted"}
 NOT_READY = {"key": "node.kubernetes.io/not-ready", "effect": "NoExecute"}
@@ -81,6 +82,21 @@ def test_no_request_suffers_from_a_rolling_restart(cluster):
     with Load(cluster, "grafted"):
         cluster.kubectl("rollout", "restart", "deployment/kubegraft", "-n=kubegraft")
         cluster.wait_for_replicas(other_than=old)
+
+
+def test_only_the_api_server_is_answered_and_helm_lets_no_request_slip(cluster):
+    def post(path):
+        proxy = "/api/v1/namespaces/kubegraft/services/https:kubegraft:443/proxy"
+        return cluster.kubectl("create", f"--raw={proxy}{path}", "-f-", input=review(pod()), check=False)
+
+    assert '"patch"' in post(cluster.review_path()).stdout
+    assert "path in the webhook configuration" in post("/mutate").stderr
+    with Load(cluster, "grafted"):
+        for helm in ("4", "3"):
+            cluster.deploy(version=helm)
+            cluster.helm("rollback", "kubegraft", "1", version=helm)  # to a key that has been replaced
+        assert "upgrade without --force" in cluster.deploy(None, "--force", version="3", check=False).stderr
+        cluster.helm("test", "kubegraft")
 
 
 def test_no_request_suffers_from_the_deletion_of_a_pod(cluster):

@@ -10,6 +10,7 @@ from tests.e2e.cluster import WORKLOADS, Load, run
 from tests.harness.docs import ROOT
 from tests.harness.helm import CHART
 from tests.harness.objects import policy
+from tests.harness.processes import wait_until
 
 RELEASE = "9443efe"  # 0.1.0
 IMAGE = f"localhost/kubegraft:{RELEASE}"
@@ -55,9 +56,11 @@ def test_an_upgrade_and_a_rollback_keep_every_policy_in_force(cluster, released)
 
     with Load(cluster, "grafted", image=ALLOWED):
         assert "no CRD for ValidationPolicy" in replace_replicas(*upgrade)
+        wait_until(lambda: cluster.review_path() != "/mutate", "a key")
         cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", str(CHART / "crds"))
         rules = [{"forbid": {"spec": {"hostNetwork": True}}}]
         cluster.enforce(policy("new", "Pod", "ValidationPolicy", rules=rules))
         cluster.kubectl("delete", "validationpolicy/new")
         replace_replicas("rollback", "kubegraft")
+        assert cluster.review_path() == "/mutate"
         assert "no CRD" not in replace_replicas(*upgrade)  # now by the documented steps

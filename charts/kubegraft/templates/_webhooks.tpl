@@ -5,7 +5,37 @@ The chart says who is never asked about, and what happens when no replica answer
 Names reach CEL only as JSON, whose strings and lists are CEL literals too.
 */}}
 
-{{/* Takes root, name, path, failurePolicy and perhaps timeoutSeconds. */}}
+{{/*
+What follows the stage in a webhook's path: a key, which the replicas replace from time to time. Takes root and
+the configuration's kind. Helm deletes a field that one revision has and the next lacks, and 0.1.0 had the path, so it
+is rendered as it stands. `helm template` cannot know it, and gives "unknown" to leave it to the replicas.
+*/}}
+{{- define "kubegraft.pathKey" -}}
+{{- $name := include "kubegraft.name" .root }}
+{{- if not .root.Values.webhook.pathKeys }}
+{{- else if not (lookup "v1" "Namespace" "" "kube-system") }}unknown
+{{- else }}
+{{- $entries := (lookup "admissionregistration.k8s.io/v1" .kind "" $name).webhooks | default (list dict) }}
+{{- $path := dig "clientConfig" "service" "path" "" (first $entries) }}
+{{- $running := lookup "apps/v1" "Deployment" .root.Release.Namespace $name }}
+{{- if $path }}{{ regexReplaceAll "^/[a-z]+" $path "" }}
+{{- /* Replicas of 0.1.0, whose Deployment has no such annotation, know no keys. */}}
+{{- else if or (not $running) (dig "metadata" "annotations" "kubegraft.io/settings" "" $running) }}/{{ randAlphaNum 32 | sha256sum | trunc 32 }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "kubegraft.webhookMetadata" -}}
+name: {{ include "kubegraft.name" . }}
+labels:
+  {{- include "kubegraft.labels" . | nindent 2 }}
+annotations:
+  # Or AKS takes over namespaceSelector, and Helm 4 can no longer upgrade it.
+  admissions.enforcer/disabled: "true"
+  kubegraft.io/path-keys: {{ .Values.webhook.pathKeys | quote }}
+{{- end }}
+
+{{/* Takes root, name, path, key, failurePolicy and perhaps timeoutSeconds. */}}
 {{- define "kubegraft.webhook" -}}
 - name: {{ .name }}.kubegraft.io
   admissionReviewVersions: [v1]
@@ -20,7 +50,9 @@ Names reach CEL only as JSON, whose strings and lists are CEL literals too.
     service:
       name: {{ include "kubegraft.name" .root }}
       namespace: {{ .root.Release.Namespace | quote }}
-      path: /{{ .path }}
+      {{- if ne .key "unknown" }}
+      path: /{{ .path }}{{ .key }}
+      {{- end }}
       port: 443
 {{- end }}
 
@@ -57,7 +89,7 @@ namespaceSelector:
 {{- end }}
 
 {{/*
-The three entries of /mutate or /validate. Takes root and path. Namespaced objects, which are most of the
+The three entries of /mutate or /validate. Takes root, path and key. Namespaced objects, which are most of the
 traffic, get an entry of their own so that the API server runs no CEL for them.
 */}}
 {{- define "kubegraft.policyWebhooks" -}}
@@ -81,7 +113,7 @@ traffic, get an entry of their own so that the API server runs no CEL for them.
 
 {{/* Has a rule only for a moment after each change, while a replica checks that the API server has caught up. */}}
 {{- define "kubegraft.probeWebhook" -}}
-{{ include "kubegraft.webhook" (dict "root" . "name" "probe" "path" "probe" "failurePolicy" "Fail" "timeoutSeconds" 2) }}
+{{ include "kubegraft.webhook" (dict "root" . "name" "probe" "path" "probe" "key" "" "failurePolicy" "Fail" "timeoutSeconds" 2) }}
   namespaceSelector:
     matchLabels: {kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}}
 {{- end }}

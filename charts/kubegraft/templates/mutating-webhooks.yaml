@@ -1,12 +1,8 @@
+{{- $key := include "kubegraft.pathKey" (dict "root" . "kind" "MutatingWebhookConfiguration") -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
-  name: {{ include "kubegraft.name" . }}
-  labels:
-    {{- include "kubegraft.labels" . | nindent 4 }}
-  annotations:
-    # Or AKS takes over namespaceSelector, and Helm 4 can no longer upgrade it.
-    admissions.enforcer/disabled: "true"
+  {{- include "kubegraft.webhookMetadata" . | nindent 2 }}
 webhooks:
-  {{- include "kubegraft.policyWebhooks" (dict "root" . "path" "mutate") | nindent 2 }}
+  {{- include "kubegraft.policyWebhooks" (dict "root" . "path" "mutate" "key" $key) | nindent 2 }}
   {{- include "kubegraft.probeWebhook" . | nindent 2 }}

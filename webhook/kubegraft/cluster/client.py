@@ -14,6 +14,7 @@ import urllib3
 
 from kubegraft import __version__
 from kubegraft.cluster.options import ClusterConfig
+from kubegraft.cluster.path_keys import without_keys
 from kubegraft.cluster.transport import REST, ConfigException, Transport
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
 
@@ -225,7 +226,7 @@ def _refusal(answer: urllib3.HTTPResponse) -> ApiError:
     status: JsonObject = {}
     with contextlib.suppress(Unreachable):
         status = _decode(answer.data)
-    error = _error(answer.status, status.get("message") or message)
+    error = _error(answer.status, without_keys(status.get("message") or message))
     if isinstance(error, Gone):
         error.resume = dig(status, "metadata", "continue") or ""
     return error

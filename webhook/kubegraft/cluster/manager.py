@@ -11,6 +11,7 @@ from kubegraft.cluster.informer import Informer
 from kubegraft.cluster.lookup import InformerLookup
 from kubegraft.cluster.loops import Loop
 from kubegraft.cluster.options import ClusterConfig, Installation
+from kubegraft.cluster.path_keys import PathKeys
 from kubegraft.cluster.registration import Registration, WebhookState
 from kubegraft.cluster.replicas import HEARTBEAT, Replica, Replicas, state_of
 from kubegraft.cluster.shared_key_pair import SharedKeyPair
@@ -63,6 +64,8 @@ class Manager:
         self._status = StatusWriter(client, installation)
         self._informers: list[Informer[Any]] = [self.lookup.namespaces, *self._policies.informers]
         self._replicas = self._key_pair = self._registration = None
+        #: None unless it keeps the webhook configurations.
+        self.path_keys: PathKeys | None = None
         self._url = ""
         if installation.service:
             host = f"{installation.service}.{installation.namespace}.svc"
@@ -78,6 +81,7 @@ class Manager:
             self._informers.append(self._key_pair.informer)
         if self._replicas and installation.webhook_configuration:
             self._registration = Registration(client, installation, self._replicas)
+            self.path_keys = self._registration.path_keys
             self._informers += self._registration.informers(wake)
         refreshing = Loop("refresh schemas", self._refresh_discovery)
         self._loops = [self._reconciling, self._policies.compiling, events.writing, refreshing]
@@ -132,6 +136,7 @@ class Manager:
             webhook_rules=rules_of_settings(snapshot).union(*self._webhook_rules.values()),
             authorities=self._key_pair.authorities if self._key_pair else frozenset(),
             url=self._url,
+            next_path_keys=self.path_keys.next_digests if self.path_keys else None,
         )
         state = self._register(replica)
         if self._key_pair:

@@ -9,12 +9,14 @@ taken out again. No new kind of request is sent to us before a probe has got thr
 import base64
 import logging
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from time import monotonic
 from typing import NamedTuple
 
 from kubegraft.cluster.client import ApiError, Client, Conflict, NotFound, resource_path
 from kubegraft.cluster.informer import Informer
 from kubegraft.cluster.options import PROBE_ANSWER, Installation
+from kubegraft.cluster.path_keys import PathKeys, disown, path_of
 from kubegraft.cluster.refused_rules import find_refused
 from kubegraft.cluster.replicas import Replica, Replicas
 from kubegraft.cluster.webhook_rules import POLICY_CHECK_ENTRY, WebhookRule, rules_for
@@ -46,6 +48,7 @@ class Configuration:
     """One webhook configuration, as it was read."""
 
     def __init__(self, plural: str, obj: JsonObject) -> None:
+        self.plural = plural
         self.path = f"{_collection(plural)}/{obj['metadata']['name']}"
         self.probe_label = f"kubegraft.io/probe-{plural.removesuffix('webhookconfigurations')}"
         self.obj = obj
@@ -108,18 +111,20 @@ class Registration:
         self._client = client
         self._installation = installation
         self._replicas = replicas
+        self.path_keys = PathKeys()
         self._failing_since: float | None = None
         self._reported = False
         self._refusals: dict[str, _Refusals] = {}  # by configuration
 
     def informers(self, on_change: Callable[[], None]) -> list[Informer[int]]:
-        def generation(configuration: JsonObject) -> int:
+        def generation(plural: str, configuration: JsonObject) -> int:
+            self.path_keys.see(plural, configuration)
             return int(configuration["metadata"]["generation"])
 
         ours = {"fieldSelector": f"metadata.name={self._installation.webhook_configuration}"}
         return [
-            Informer(self._client, path, generation, on_change, query=ours, metadata_only=True)
-            for path in map(_collection, PLURALS)
+            Informer(self._client, _collection(plural), partial(generation, plural), on_change, query=ours)
+            for plural in PLURALS
         ]
 
     def read(self) -> list[Configuration]:
@@ -144,10 +149,13 @@ class Registration:
             refused = self._still_refused(configuration, replicas, needed)
             state = state._replace(refused={**state.refused, **refused})
             wanted = _wanted(configuration, replicas, needed - refused.keys())
-            if configuration.is_proven and _same(wanted, configuration.obj["webhooks"]):
-                continue
             try:
-                failure = self._advance(configuration, wanted)
+                if self._renew_path_key(configuration, replicas):
+                    failure = ""
+                elif configuration.is_proven and _same(wanted, configuration.obj["webhooks"]):
+                    continue
+                else:
+                    failure = self._advance(configuration, wanted)
             except Conflict:
                 raise
             except ApiError as error:
@@ -159,6 +167,16 @@ class Registration:
     def ask_for_proof(self, configuration: Configuration) -> None:
         """Makes the replicas probe again."""
         self._write(configuration, configuration.obj["webhooks"], probing=True)
+
+    def _renew_path_key(self, configuration: Configuration, replicas: list[Replica]) -> bool:
+        """Whether it has written."""
+        plural, obj = configuration.plural, configuration.obj
+        if renewed := self.path_keys.renewed(plural, obj, [each.next_path_keys for each in replicas]):
+            changed = Configuration(plural, renewed).changed(renewed["webhooks"], probing=True)
+            obj = self._client.replace(configuration.path, changed)
+        if was_ours := disown(obj):
+            self._client.replace(configuration.path, obj)
+        return bool(renewed) or was_ours
 
     def _still_refused(
         self, configuration: Configuration, replicas: list[Replica], needed: set[WebhookRule]
@@ -247,8 +265,8 @@ def _wanted(
         if authorities:
             client_config["caBundle"] = base64.b64encode(authorities.encode()).decode()
         if url:
-            path = client_config.pop("service", {}).get("path") or client_config["url"]
-            client_config["url"] = f"{url}/{path.rpartition('/')[2]}"
+            client_config.pop("service", None)
+            client_config["url"] = url + path_of(entry)
         rules = entry.get("rules", []) if entry["name"] == _PROBE_ENTRY else rules_for(entry["name"], needed)
         wanted.append(entry | {"clientConfig": client_config, "rules": rules})
     return wanted

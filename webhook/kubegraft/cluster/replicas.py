@@ -33,6 +33,8 @@ class Replica(msgspec.Struct, frozen=True, kw_only=True):
     authorities: frozenset[str] = frozenset()
     #: Where it listens, if there is no Service.
     url: str = ""
+    #: The digest of each path key that it takes and that is still to be used. None if it knows no keys.
+    next_path_keys: frozenset[str] | None = None
 
 
 class Replicas:

@@ -15,6 +15,7 @@ from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError, 
 from werkzeug.routing import MapAdapter
 
 from kubegraft import __version__
+from kubegraft.cluster.path_keys import PathKeys, without_keys
 from kubegraft.core.errors import InputError
 from kubegraft.policy.base import Stage
 from kubegraft.server import api, credentials, responses, reviews
@@ -30,14 +31,17 @@ def create(runtime: Runtime) -> tuple[flask.Flask, flask.Flask]:
     app, read_only = _App(), _App()
     settings = runtime.settings
     reviews_need_credentials = settings.requires_credentials and not settings.anonymous_reviews
+    reviews_need_a_key = not (settings.requires_credentials or settings.anonymous_reviews)
 
-    def review(stage: Stage | None) -> WSGIApplication:
+    def review(stage: Stage | None, key: str = "") -> WSGIApplication:
         environ = flask.request.environ
         if reviews_need_credentials and _SELF_CHECK not in environ:
             credentials.authenticate(runtime)
         body = environ["wsgi.input"].read()
         if stage is None:
             return responses.answer(reviews.answer_probe(body))
+        if reviews_need_a_key and runtime.cluster:
+            _require_key(runtime.cluster.path_keys, key)
         if stage is not Stage.AUTHORIZE:  # the authorization mode needs nothing from the cluster
             runtime.require_sync()
         return responses.answer(reviews.answer(stage, body, runtime))
@@ -45,6 +49,8 @@ def create(runtime: Runtime) -> tuple[flask.Flask, flask.Flask]:
     for stage in (*Stage, None):
         name = stage or "probe"
         app.add_url_rule(f"/{name}", name, functools.partial(review, stage), methods=["POST"])
+    for stage in Stage:
+        app.add_url_rule(f"/{stage}/<key>", stage, methods=["POST"])
 
     health = _health(runtime, app)
 
@@ -57,6 +63,12 @@ def create(runtime: Runtime) -> tuple[flask.Flask, flask.Flask]:
     app.register_blueprint(api.blueprint(runtime), url_prefix=settings.api_prefix)
     read_only.register_blueprint(_health(runtime, app))
     return app, read_only
+
+
+def _require_key(keys: PathKeys | None, key: str) -> None:
+    if keys and not keys.accepts(key):
+        # The API server tries again: it may have seen a new path a moment before this replica.
+        raise ServiceUnavailable("send reviews to the path in the webhook configuration", retry_after=1)
 
 
 def _health(runtime: Runtime, reviewer: flask.Flask) -> flask.Blueprint:
@@ -156,7 +168,7 @@ class _App(flask.Flask):
 
 
 def _error_response(error: Exception) -> flask.Response:
-    where = {"path": flask.request.path}
+    where = {"path": without_keys(flask.request.path)}
     if isinstance(error, InputError):
         logger.info("malformed request", extra=where)  # not why, since that may quote the body
         error = BadRequest(str(error))
