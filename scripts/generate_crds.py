@@ -14,6 +14,7 @@ from kubegraft.authz.authorizer import ADMIN_GROUPS, EXEMPT_GROUPS, EXEMPT_USERS
 from kubegraft.kube.identities import CONTROL_PLANE_PREFIX
 from kubegraft.policy.models import API_VERSION, GROUP
 from kubegraft.policy.registry import KINDS
+from scripts import model_schemas
 
 FOLDER = Path(__file__).parents[1] / "charts" / "kubegraft" / "crds"
 LISTS = FOLDER.parent / "templates" / "_generated.tpl"
@@ -90,12 +91,13 @@ def lists():
 
 
 def _crd(kind):
-    model = KINDS[kind].model
-    schema = model.model_json_schema(by_alias=True)
-    spec = _structural(schema["properties"]["spec"], schema["$defs"])
-    defaulted = [name for name in _DEFAULTED if name in spec["properties"]]
+    definitions = model_schemas.definitions()
+    schema = definitions[KINDS[kind].model.__name__]
+    spec = _structural(schema["properties"]["spec"], definitions)
+    fields = _resolved(schema["properties"]["spec"], definitions)["properties"]
+    defaulted = [name for name in _DEFAULTED if name in fields]
     for name in defaulted:
-        spec["properties"][name]["default"] = model.model_fields["spec"].annotation.model_fields[name].default
+        spec["properties"][name]["default"] = fields[name]["default"]
     ready = '.status.conditions[?(@.type=="Ready")]'
     columns = [
         *(
@@ -138,13 +140,13 @@ def _crd(kind):
     }
 
 
+def _resolved(node, definitions):
+    return definitions[node["$ref"].rpartition("/")[2]] | node if "$ref" in node else node
+
+
 def _structural(node, definitions):
     """One node of a JSON Schema, in the form that a CRD takes."""
-    choices = [choice for choice in node.get("anyOf", ()) if choice.get("type") != "null"]
-    if len(choices) == 1:
-        node = choices[0] | node
-    if "$ref" in node:
-        node = definitions[node["$ref"].rpartition("/")[2]] | node
+    node = _resolved(node, definitions)
     described = " ".join(node.get("description", "").split())
     if "enum" in node:
         described = f"{described} One of {', '.join(node['enum'])}.".strip()

@@ -3,42 +3,29 @@
 import json
 from pathlib import Path
 
-from pydantic.json_schema import GenerateJsonSchema, models_json_schema
-
 from kubegraft.policy.registry import KINDS
+from scripts.model_schemas import definitions
 
 FILE = Path(__file__).parents[1] / "docs" / "policy.schema.json"
 
 
-class _ForEditors(GenerateJsonSchema):
-    def nullable_schema(self, schema):
-        """An optional field is left out, so offering null would only be noise."""
-        return self.generate_inner(schema["schema"])
-
-    def field_title_should_be_set(self, schema):
-        return False
-
-    def default_schema(self, schema):
-        generated = super().default_schema(schema)
-        return {key: value for key, value in generated.items() if (key, value) != ("default", None)}
-
-
 def text():
-    keys = {name: (kind.model, "validation") for name, kind in KINDS.items()}
-    references, definitions = models_json_schema(list(keys.values()), schema_generator=_ForEditors)
     schema = {
-        "$schema": _ForEditors.schema_dialect,
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "kubegraft policy",
         "type": "object",
         "required": ["kind"],
         "properties": {"kind": {"enum": list(KINDS)}},
         # Chosen by kind, so that an editor reports the faults against one model only.
         "allOf": [
-            {"if": {"properties": {"kind": {"const": kind}}}, "then": references[key]}
-            for kind, key in keys.items()
+            {
+                "if": {"properties": {"kind": {"const": name}}},
+                "then": {"$ref": f"#/$defs/{kind.model.__name__}"},
+            }
+            for name, kind in KINDS.items()
         ],
     }
-    return json.dumps(schema | definitions, indent=2) + "\n"
+    return json.dumps(schema | {"$defs": definitions()}, indent=2) + "\n"
 
 
 if __name__ == "__main__":

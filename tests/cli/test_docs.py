@@ -65,6 +65,4 @@ def test_the_table_of_commands_is_complete():
 
 
 def test_the_table_of_a_cases_fields_is_complete():
-    assert first_column(section("docs/testing.md", "A case")) == {
-        field.alias for field in Case.model_fields.values()
-    }
+    assert first_column(section("docs/testing.md", "A case")) == {*Case.__struct_encode_fields__}

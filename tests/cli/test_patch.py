@@ -153,4 +153,4 @@ def test_it_starts_without_the_slow_libraries():
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "kubegraft.patch" in loaded
-    assert not {"pydantic", "kubernetes", "flask", "rich", "msgspec", "jsonpatch"} & {*loaded}
+    assert not {"kubernetes", "flask", "rich", "msgspec", "jsonpatch"} & {*loaded}

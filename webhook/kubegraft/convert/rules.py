@@ -16,7 +16,7 @@ OPERATION = ("request", "operation")
 WRITES = ["CREATE", "UPDATE"]
 OPERATIONS = [*WRITES, "DELETE"]
 
-_FIELD_ORDER = [field.alias for field in CriteriaModel.model_fields.values()]
+_FIELD_ORDER = CriteriaModel.__struct_encode_fields__
 
 
 class Criteria(NamedTuple):

@@ -1,81 +1,103 @@
-"""Checks a document against its model, and words pydantic's errors for the author of a policy."""
+"""Checks a document against its model, and words what is wrong for the author of a policy."""
 
-import re
-import typing
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+import types
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
+import msgspec
 
+from kubegraft.core import deadline
 from kubegraft.core.errors import InputError
-from kubegraft.core.jsonvalues import Json
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.core.suggestions import suggest
 from kubegraft.policy.diagnostics import Diagnostics
+from kubegraft.policy.models import Model
 
-_Model = TypeVar("_Model", bound=BaseModel)
+_Model = TypeVar("_Model", bound=Model)
 
 QUOTE_IT = "put it in quotes, since YAML reads words such as no, on and 1.0 as booleans and numbers"
-_MESSAGES = {
-    "missing": "is required",
-    "too_short": "is empty; give it an entry",
-    "string_too_short": "is empty",
-    "list_type": "must be a list; put it in [ ], or start each entry with `- `",
-    "dict_type": "must be a map of fields",
-    "model_type": "must be a map of fields",
-    "int_type": "must be a whole number, without quotes",
+_WRONG_TYPE = {
+    list: "must be a list; put it in [ ], or start each entry with `- `",
+    dict: "must be a map of fields",
+    str: "must be a string",
+    int: "must be a whole number, without quotes",
+    bool: "Input should be a valid boolean",
 }
 
 
 def validate(model: type[_Model], value: Json, diagnostics: Diagnostics) -> _Model:
     try:
-        return model.model_validate(value)
-    except ValidationError as error:
-        for details in error.errors(include_url=False):
-            path = _path_of(details)
-            diagnostics.at(*path).add(_message(details, path, model))
+        result: _Model = _converted(value, model)
+    except msgspec.ValidationError:
+        _report(model, value, diagnostics)
         raise InputError(diagnostics.problems) from None
+    return result
 
 
-def _path_of(details: ErrorDetails) -> Sequence[str | int]:
-    """Cuts off the name of a union's member, which pydantic appends."""
-    location = details["loc"]
-    return location[:-1] if _is_condition_value(location) else location
+def _converted(value: Json, annotation: Any) -> Any:
+    """A class of our own is made from the value, and may refuse it with a ValueError."""
+    return msgspec.convert(value, annotation, dec_hook=lambda own_class, given: own_class(given))
 
 
-def _is_condition_value(location: Sequence[str | int]) -> bool:
-    return len(location) > 4 and location[-5] == "where" and location[-3] == "values"
+def _report(annotation: Any, value: Json, at: Diagnostics) -> bool:
+    """msgspec stops at the first fault, so each part of what it refuses is put to it in turn."""
+    deadline.check()
+    try:
+        _converted(value, annotation)
+    except msgspec.ValidationError as error:
+        expected, rules = _unwrapped(annotation)
+        if rules.extra:
+            at.add(rules.extra["otherwise"])
+        elif not any(_report_parts(expected, value, at)):
+            at.add(_message(expected, rules, value) or str(error))
+        return True
+    return False
 
 
-def _message(details: ErrorDetails, path: Sequence[str | int], model: type[BaseModel]) -> str:
-    problem, given = details["type"], details["input"]
-    if _is_condition_value(details["loc"]):
-        return "must be a string, a number, a boolean, a `$from` or a `$join`"
-    if problem == "extra_forbidden":
-        return f"is not a known field; {suggest(str(path[-1]), _fields_at(model, path[:-1]))}"
-    if problem == "literal_error":
-        expected = details["ctx"]["expected"]
-        if not (choices := re.findall("'([^']*)'", expected)):
-            return f"can only be {expected.lower()}"
+def _unwrapped(annotation: Any) -> tuple[Any, msgspec.Meta]:
+    """The type and its constraints. A union is taken for its first member."""
+    rules = msgspec.Meta()
+    while get_origin(annotation) in (Annotated, Union, types.UnionType) and not rules.extra:
+        annotation, other, *_ = get_args(annotation)
+        rules = other if isinstance(other, msgspec.Meta) else rules
+    return annotation, rules
+
+
+def _report_parts(expected: Any, value: Json, at: Diagnostics) -> list[bool]:
+    if isinstance(expected, msgspec.StructMeta) and type(value) is dict:
+        return _report_fields(expected, value, at)
+    if get_origin(expected) is type(value):
+        parts = value.items() if type(value) is dict else enumerate(value)
+        return [_report(get_args(expected)[-1], part, at.at(key)) for key, part in parts]
+    return []
+
+
+def _report_fields(model: Any, value: JsonObject, at: Diagnostics) -> list[bool]:
+    fields = {field.encode_name: field for field in msgspec.structs.fields(model)}
+    faults = []
+    for name, field in fields.items():
+        if name in value:
+            faults.append(_report(field.type, value[name], at.at(name)))
+        elif field.required:
+            at.at(name).add("is required")
+            faults.append(True)
+    for name in value:
+        if name not in fields and model.__struct_config__.forbid_unknown_fields:
+            at.at(name).add(f"is not a known field; {suggest(name, list(fields))}")
+            faults.append(True)
+    return faults
+
+
+def _message(expected: Any, rules: msgspec.Meta, given: Json) -> str | None:
+    """None if a class of our own has refused the value, in its own words."""
+    kind = dict if isinstance(expected, msgspec.StructMeta) else get_origin(expected) or expected
+    if kind is Literal:
+        if type((choices := get_args(expected))[0]) is bool:
+            return f"can only be {str(choices[0]).lower()}"
         return f"is not a known value; {suggest(str(given), choices)}"
-    if problem == "string_type":
-        return f"must be a string; {QUOTE_IT}" if isinstance(given, int | float) else "must be a string"
-    return _MESSAGES.get(problem, details["msg"])
-
-
-def _fields_at(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:
-    fields = {field.alias or name: field for name, field in model.model_fields.items()}
-    for index, key in enumerate(path):
-        if isinstance(key, str):
-            annotation = fields[key].annotation
-            is_map = typing.get_origin(annotation) is dict  # whose keys are no fields
-            return _fields_at(next(_models_in(annotation)), path[index + 1 + is_map :])
-    return list(fields)
-
-
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if arguments := typing.get_args(annotation):
-        for argument in arguments:
-            yield from _models_in(argument)
-    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
+    if kind is str and isinstance(given, int | float):
+        return f"must be a string; {QUOTE_IT}"
+    if type(given) is not kind:
+        return _WRONG_TYPE.get(kind)
+    if rules.min_length and not given:
+        return "is empty" if kind is str else "is empty; give it an entry"
+    return f"String should have at most {rules.max_length} characters" if rules.max_length else None

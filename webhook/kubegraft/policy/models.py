@@ -1,35 +1,44 @@
 """The fields that all kinds share. The load checks, the JSON Schema and the CRDs come from the models."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, dataclass_transform
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+from msgspec import Meta, Struct, StructMeta, field, to_builtins
 
+from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import Operation
 
 GROUP = "kubegraft.io"
 API_VERSION = f"{GROUP}/v1alpha1"
 ApiVersion: TypeAlias = Literal["kubegraft.io/v1alpha1"]
 
-Names: TypeAlias = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
+Names: TypeAlias = Annotated[list[Annotated[str, Meta(min_length=1)]], Meta(min_length=1)]
 
 
-class Model(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        strict=True,
-        frozen=True,
-        alias_generator=to_camel,
-        use_attribute_docstrings=True,
-        defer_build=True,
-    )
+class _ByKeyword(StructMeta):
+    """So that a required field may follow one with a default. msgspec does not hand this setting down."""
+
+    def __new__(cls, *arguments: Any, **settings: Any) -> Any:
+        return super().__new__(cls, *arguments, kw_only=True, **settings)
 
 
-Value: TypeAlias = str | bool | int | float | dict[str, Any]
+@dataclass_transform(kw_only_default=True, field_specifiers=(field,))
+class Model(Struct, metaclass=_ByKeyword, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
+    """A field `from_` is written `from`. Each instance gets its own copy of an empty default."""
+
+    def as_written(self, without: str) -> JsonObject:
+        """Less that field, and those that have their defaults."""
+        return {name: value for name, value in to_builtins(self).items() if name != without}
 
 
-def _listed(values: object) -> object:
-    return [values] if isinstance(values, dict) else values
+def otherwise(message: str) -> Meta:
+    """What to tell an author who gives none of a union's types."""
+    return Meta(extra={"otherwise": message})
+
+
+Value: TypeAlias = Annotated[
+    str | bool | int | float | dict[str, Any],
+    otherwise("must be a string, a number, a boolean, a `$from` or a `$join`"),
+]
 
 
 class ConditionModel(Model):
@@ -40,9 +49,13 @@ class ConditionModel(Model):
     ['any.key/x'], [0], [*] or [PATH]. Under [*], the condition holds if it holds for any item."""
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Matches", "NotMatches", "Gt", "Lt"]
     """An absent field satisfies only NotIn, NotMatches and DoesNotExist."""
-    values: Annotated[list[Value], BeforeValidator(_listed, list[Value] | dict[str, Any])] = []
+    written: list[Value] | dict[str, Any] = field(default_factory=list, name="values")
     """Texts for In and NotIn; RE2 patterns for the whole string for Matches and NotMatches; one number or
     quantity for Gt and Lt. A $from or $join may stand for any of them, or for all."""
+
+    @property
+    def values(self) -> list[Value]:
+        return [self.written] if isinstance(self.written, dict) else self.written
 
 
 class RequirementModel(Model):
@@ -72,7 +85,7 @@ class CriteriaModel(Model):
     """Pod, apps/Deployment, apps/v1/Deployment or *. A custom kind needs its group."""
     subresources: Names | None = None
     """Selects requests for these subresources, such as exec or scale, in place of the object's own."""
-    operations: Annotated[list[Operation], Field(min_length=1)] | None = None
+    operations: Annotated[list[Operation], Meta(min_length=1)] | None = None
     """In match, the default is CREATE and UPDATE, or with subresources every operation."""
     namespaces: Names | None = None
     """Names, with * for any text. A Namespace is tested by its own name; no other cluster-scoped object
@@ -125,10 +138,8 @@ class PolicySpecModel(Model):
     """By name. A path reads one as lookups.NAME."""
 
 
-class MetadataModel(Model):
+class MetadataModel(Model, forbid_unknown_fields=False):
     """Standard object metadata."""
-
-    model_config = ConfigDict(extra="allow")
 
     name: str
     """Unique among the policies of one kind."""

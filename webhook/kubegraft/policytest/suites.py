@@ -1,26 +1,23 @@
 """PolicyTest documents: their format, and the files that they name."""
 
-# ruff: noqa: RUF012 (pydantic copies a default for each instance)
-
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import pydantic
-from pydantic_core import PydanticCustomError
+from msgspec import UNSET, Meta, UnsetType
 
 from kubegraft import manifests
 from kubegraft.core.errors import InputError
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import Operation
 from kubegraft.manifests import Document
-from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
+from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.exemptions.exemption import Exemption, parse_time
 from kubegraft.policy.loading import TEST_KIND, compile_policies, objects_among
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.model_errors import validate
-from kubegraft.policy.models import GROUP, ApiVersion, Model
+from kubegraft.policy.models import GROUP, ApiVersion, Model, otherwise
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.simulation.requests import DEFAULT_USER
 
@@ -32,23 +29,15 @@ class Missing(Exception):
     """A case names a file or a policy that does not exist, which fails that case."""
 
 
-def _object_or_file(value: object) -> object:
-    if not (value and isinstance(value, str | dict)):
-        raise PydanticCustomError("object", "must be an object, or the name of a file that holds one")
-    return value
+_ObjectOrFile: Any = Annotated[
+    Annotated[str, Meta(min_length=1)] | Annotated[JsonObject, Meta(min_length=1)],
+    otherwise("must be an object, or the name of a file that holds one"),
+]
 
 
-_ObjectOrFile = Annotated[Any, pydantic.AfterValidator(_object_or_file)]
-
-
-def _time(value: str) -> float:
-    try:
-        return parse_time(value)
-    except InvalidValue as error:
-        raise PydanticCustomError("time", "{problem}", {"problem": str(error)}) from None
-
-
-_Time = Annotated[float | None, pydantic.BeforeValidator(lambda value: _time(str(value)))]
+class _Time(float):
+    def __new__(cls, written: object) -> Self:
+        return super().__new__(cls, parse_time(str(written)))
 
 
 class Case(Model):
@@ -66,15 +55,13 @@ class Case(Model):
     message: str = ""
     warnings: list[str] | None = None
     exempt: list[str] | None = None
-    now: _Time = None
+    now: _Time | UnsetType = UNSET
 
-    @pydantic.model_validator(mode="after")
-    def _makes_sense(self) -> Self:
+    def __post_init__(self) -> None:
         if (self.by or self.message) and self.expect != REFUSED:
-            raise PydanticCustomError("case", "`by` and `message` go with `expect: refused`")
+            raise ValueError("`by` and `message` go with `expect: refused`")
         if self.body and not self.subresource:
-            raise PydanticCustomError("case", "`body` goes with `subresource`")
-        return self
+            raise ValueError("`body` goes with `subresource`")
 
 
 class _SuiteFile(Model):
@@ -83,8 +70,8 @@ class _SuiteFile(Model):
     metadata: JsonObject = {}
     policies: list[str] = []
     cluster: list[_ObjectOrFile] = []
-    now: _Time = None
-    cases: list[Case] = pydantic.Field(min_length=1)
+    now: _Time | UnsetType = UNSET
+    cases: Annotated[list[Case], Meta(min_length=1)]
 
 
 class Suite:
@@ -126,7 +113,7 @@ class Suite:
 
     def policies_for(self, case: Case) -> PolicySet:
         """With the Exemptions as they are at the case's `now`, if it has one."""
-        if (now := self._file.now if case.now is None else case.now) is None:
+        if (now := self._file.now if case.now is UNSET else case.now) is UNSET:
             return self.policies
         return PolicySet(
             each.as_of(now) if isinstance(each, Exemption) else each for each in self.policies.policies

@@ -1,5 +1,4 @@
 """The fields of a mutator that are understood."""
-# ruff: noqa: RUF012 (pydantic copies a default for each instance)
 
 from typing import Any, Literal
 

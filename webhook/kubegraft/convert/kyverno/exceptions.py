@@ -94,7 +94,7 @@ class PolicyException:
 
 def reference_to_checks(name: str, spec: JsonObject, ids: Sequence[str]) -> JsonObject:
     """For a policy whose only rule is `podSecurity`. A level has only some of the checks."""
-    rule = PodSecurityRule(0, RuleModel.model_validate(spec["rules"][0]), Diagnostics(Document({}, "")))
+    rule = PodSecurityRule(0, understood(RuleModel, spec["rules"][0]), Diagnostics(Document({}, "")))
     known = [each for each in ids if each in rule.check_ids]
     return {"kind": "ValidationPolicy", "name": name, "rules": known or list(ids)}
 

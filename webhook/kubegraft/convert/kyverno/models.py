@@ -1,9 +1,6 @@
 """The fields of a Kyverno policy that are understood. Some are known only to change no result."""
-# ruff: noqa: RUF012 (pydantic copies a default for each instance)
 
 from typing import Any, Literal, TypeAlias
-
-from pydantic import Field
 
 from kubegraft.kube.request import Operation
 from kubegraft.policy.models import Model
@@ -38,8 +35,8 @@ class Filter(Model):
 
 
 class Filters(Filter):
-    any_: list[Filter] = Field([], alias="any")
-    all_: list[Filter] = Field([], alias="all")
+    any_: list[Filter] = []
+    all_: list[Filter] = []
 
 
 class Condition(Model):
@@ -50,8 +47,8 @@ class Condition(Model):
 
 
 class Conditions(Model):
-    any_: list[Condition] | None = Field(None, alias="any")
-    all_: list[Condition] = Field([], alias="all")
+    any_: list[Condition] | None = None
+    all_: list[Condition] = []
 
 
 class Variable(Model):
@@ -84,7 +81,7 @@ class Checks(Model):
 
 
 class CheckLoop(Checks):
-    list_: str = Field(alias="list")
+    list_: str
     element_scope: bool | None = None
     context: list[dict[str, Any]] = []
     preconditions: Any = None
@@ -132,11 +129,11 @@ class ExceptionSpec(Model):
 
 class Patches(Model):
     patch_strategic_merge: dict[str, Any] | None = None
-    patches_json6902: str = Field("", alias="patchesJson6902")
+    patches_json6902: str = ""
 
 
 class Loop(Patches):
-    list_: str = Field(alias="list")
+    list_: str
     order: Literal["Ascending", "Descending"] = "Ascending"
     context: list[dict[str, Any]] = []
     preconditions: Any = None  # as in a rule
@@ -156,7 +153,7 @@ class Rule(Model):
     context: list[dict[str, Any]] = []
     preconditions: Any = None  # Conditions, or a list of those that must all hold
     mutate: Mutate | None = None
-    validate_: Validate | None = Field(None, alias="validate")
+    validate_: Validate | None = None
     skip_background_requests: Any = None
     report_properties: Any = None
 

@@ -126,7 +126,7 @@ def _validation(source: _Source, validate: models.Validate) -> Translation:
         kinds, operations = criteria.fields["kinds"], set(criteria.fields["operations"])
         shapes = Shapes.of(kinds, context.lookup, variables.shapes.declared)
         if security := validate.pod_security:
-            standard = security.model_dump(include={"level", "version"}, exclude_defaults=True)
+            standard = security.as_written("exclude")
             rules = [where_for(case, shapes) | {"podSecurity": standard}]
         else:
             rules = rules_refusing(case, shapes)
@@ -168,7 +168,7 @@ def _by_mode(validate: models.Validate, criteria: Criteria, spec: models.Spec) -
         overrides.pop()
     earlier: list[Criteria] = []
     for override in overrides:
-        fields = override.model_dump(by_alias=True, exclude={"action"}, exclude_defaults=True)
+        fields = override.as_written("action")
         if not fields or "?" in str(override.namespaces):
             raise Declined("an override of its action needs `namespaces` without `?`, or a selector")
         scope = Criteria(fields)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from msgspec import Meta
 
 from kubegraft.policy.models import Model, Names, PolicyModel, PolicySpecModel
 
@@ -10,9 +10,9 @@ from kubegraft.policy.models import Model, Names, PolicyModel, PolicySpecModel
 class AllowModel(Model):
     """Who may do it all the same."""
 
-    users: list[Annotated[str, Field(min_length=1)]] = Field(default=[])
+    users: list[Annotated[str, Meta(min_length=1)]] = []
     """User names, with * for any text."""
-    groups: list[Annotated[str, Field(min_length=1)]] = Field(default=[])
+    groups: list[Annotated[str, Meta(min_length=1)]] = []
     """Group names, with * for any text."""
 
 
@@ -24,7 +24,7 @@ class AccessSpecModel(PolicySpecModel):
     refused."""
     allow: AllowModel | None = None
     """Who may do it all the same. Nobody else is exempt, not even administrators and controllers."""
-    message: Annotated[str, Field(max_length=1024)] = ""
+    message: Annotated[str, Meta(max_length=1024)] = ""
     """Tells whoever is refused why, and what to do next."""
 
 

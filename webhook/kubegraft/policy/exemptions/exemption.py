@@ -41,9 +41,8 @@ class ExemptionMatch(Match):
             with diagnostics.at("match", "workloads", index).catching():
                 self.workloads.append(_parse_workload(text))
         self._workloads = Globs(f"{kind}/{name}" for kind, name in self.workloads)
-        super().__init__(
-            PolicySpecModel.model_construct(match=MatchModel.model_construct(**vars(model))), diagnostics
-        )
+        criteria = {name: getattr(model, name) for name in MatchModel.__struct_fields__}
+        super().__init__(PolicySpecModel(match=MatchModel(**criteria)), diagnostics)
         self.operations = tuple(model.operations or OPERATIONS)
         self.kinds = self.kinds or (Kind(ANY, ANY, ANY),)
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from msgspec import Meta
 
 from kubegraft.policy.models import CriteriaModel, Model, Names, PolicyModel
 
@@ -12,7 +12,7 @@ class ReferenceModel(Model):
 
     kind: Literal["PatchPolicy", "ValidationPolicy", "AccessPolicy"]
     """The policy's kind."""
-    name: Annotated[str, Field(min_length=1)]
+    name: Annotated[str, Meta(min_length=1)]
     """The policy's name."""
     rules: Names | None = None
     """Only these rules of a ValidationPolicy, by name, or these Pod Security checks, by id."""
@@ -29,7 +29,7 @@ class ExemptionMatchModel(CriteriaModel):
 class ExemptionSpecModel(Model):
     """What is exempt, from what, until when and why."""
 
-    policies: Annotated[list[ReferenceModel], Field(min_length=1)]
+    policies: Annotated[list[ReferenceModel], Meta(min_length=1)]
     """The policies that let it through."""
     match: ExemptionMatchModel
     """The requests that are exempt."""

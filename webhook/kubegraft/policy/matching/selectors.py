@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import msgspec
+
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.models import SelectorModel
@@ -57,7 +59,7 @@ def selects(selector: Json, labels: JsonObject) -> bool:
     """For an object's own selector: a LabelSelector, or a plain map. Raises ValueError for anything else."""
     if type(selector) is dict and all(type(value) is str for value in selector.values()):
         return selector.items() <= labels.items()
-    model = SelectorModel.model_validate(selector)
+    model = msgspec.convert(selector, SelectorModel)
     requirements = (
         Requirement(each.key, frozenset(each.values), each.operator in ("NotIn", "DoesNotExist"))
         for each in model.match_expressions

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from msgspec import Meta
 
 from kubegraft.policy.models import ConditionModel, Model, PolicyModel, PolicySpecModel
 
@@ -12,7 +12,7 @@ VERBS = ("ensure", "default", "strategic", "merge", "json", "images", "remove")
 class ImageRuleModel(Model):
     """Sends one registry or repository to another."""
 
-    from_: str = Field(alias="from")
+    from_: str
     """A registry, or a registry and leading path segments. * is any other registry."""
     to: str
     """What takes its place. The rest of the path, the tag and the digest stay."""
@@ -23,7 +23,7 @@ class StepModel(Model):
 
     each: str | None = None
     """A path to a list, or through [*] to several. The verb applies to each item as if it were the object."""
-    where: list[ConditionModel] = Field(default=[])
+    where: list[ConditionModel] = []
     """Conditions that must all hold. With each, they are tested for every item."""
     ensure: Any = None
     """A fragment that the object must contain. Values are overwritten, and lists are added to."""
@@ -33,9 +33,9 @@ class StepModel(Model):
     """A patch for kubectl patch --type strategic."""
     merge: Any = None
     """A patch for kubectl patch --type merge."""
-    json_: Annotated[list[dict[str, Any]], Field(min_length=1)] | None = Field(None, alias="json")
+    json_: Annotated[list[dict[str, Any]], Meta(min_length=1)] | None = None
     """A patch for kubectl patch --type json."""
-    images: Annotated[list[ImageRuleModel], Field(min_length=1)] | None = None
+    images: Annotated[list[ImageRuleModel], Meta(min_length=1)] | None = None
     """Rewrites image references. The longest from wins."""
     remove: Literal[True] | None = None
     """With each: drops the items that where selects. A volume takes its mounts with it."""
@@ -48,7 +48,7 @@ class PatchSpecModel(PolicySpecModel):
     """Lower runs first, then by name. So the last ensure wins, and the first default."""
     failure_policy: Literal["Fail", "Ignore"] = "Fail"
     """When a step fails, Fail refuses the request, and Ignore drops this policy's changes and warns."""
-    steps: Annotated[list[StepModel], Field(min_length=1)]
+    steps: Annotated[list[StepModel], Meta(min_length=1)]
     """The changes, in order."""
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from msgspec import Meta
 
 from kubegraft.policy.models import ConditionModel, Model, PolicyModel, PolicySpecModel
 
@@ -21,13 +21,13 @@ class PodSecurityModel(Model):
 class RuleModel(Model):
     """One verb, tested on the object or on each item of a list."""
 
-    name: Annotated[str, Field(min_length=1)] | None = None
+    name: Annotated[str, Meta(min_length=1)] | None = None
     """Starts this rule's line in a refusal. Unique within the policy."""
     message: str = ""
     """Ends this rule's line in a refusal. Say what to do next."""
     each: str | None = None
     """A path to a list, or through [*] to several. The verb tests each item as if it were the object."""
-    where: list[ConditionModel] = Field(default=[])
+    where: list[ConditionModel] = []
     """Conditions that must all hold for the rule to apply. With each, they are tested for every item."""
     at: str | None = None
     """A path to what the verb tests, in place of the object or the item."""
@@ -44,7 +44,7 @@ class ValidationSpecModel(PolicySpecModel):
 
     workloads: bool = True
     """For a policy on Pods: also refuses a Deployment, Job or other workload whose Pod it would refuse."""
-    rules: Annotated[list[RuleModel], Field(min_length=1)]
+    rules: Annotated[list[RuleModel], Meta(min_length=1)]
     """All of them must hold."""
 
 

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from importlib import resources
 from typing import NamedTuple
 
+import msgspec
+
 from kubegraft import manifests
 from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
@@ -50,7 +52,7 @@ class PodSecurityRule:
             diagnostics.at("podSecurity", "version").add(f"is not known; use {first} to {last}, or `latest`")
         #: The rule without its verb: its name, its message and its conditions.
         self.frame = parse_rule(
-            number, model.model_copy(update={"require": {}, "pod_security": None}), diagnostics
+            number, msgspec.structs.replace(model, require={}, pod_security=None), diagnostics
         )
         self.name = self.frame.name
         self._standard = _standard(model.pod_security.level, minor or VERSIONS["latest"])
@@ -137,7 +139,7 @@ def _merged(patterns: list[Json]) -> Json:
 
 def _compile(written: JsonObject) -> Check:
     diagnostics = Diagnostics(_table())
-    rule: Rule = parse_rule(0, RuleModel.model_validate(written), diagnostics)
+    rule: Rule = parse_rule(0, msgspec.convert(written, RuleModel), diagnostics)
     diagnostics.raise_problems()
     check = rule.compile(schema_for("v1", "Pod") or ANY_SCHEMA, strict=True)
     assert check
