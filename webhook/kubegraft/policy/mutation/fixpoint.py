@@ -182,6 +182,7 @@ class _Run:
                 task.idle_round = self._round_number
             if writes is not None:
                 later.update(writes)
+                task.writes = None
 
     def _match(self, policy: PatchPolicy) -> _Tasks | None:
         """None if the policy does not apply to the object as it is now."""
@@ -212,7 +213,7 @@ class _Run:
     def _perform(self, policy: PatchPolicy, tasks: list[_Task]) -> None:
         draft = self._draft
         for task in tasks:
-            action, task.writes = task.action, None
+            action = task.action
             self._performed.append(task)
             if task.idle_round == self._round_number and not _overlap(action.reads, self._written):
                 continue
