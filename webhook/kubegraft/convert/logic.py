@@ -21,7 +21,7 @@ from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.expressions.conditions import NEGATIONS, Condition
 from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.slots import Slot
-from kubegraft.policy.validation.comparing import margin_to
+from kubegraft.policy.validation.comparing import Bound
 from kubegraft.policy.values import as_text
 
 MAX_ALTERNATIVES = 16
@@ -53,7 +53,7 @@ class Check:
         try:
             if self.operator not in ORDERINGS:
                 return Condition(Path("object"), self.operator, self.values).accepts(value) != self.inverted
-            margin = margin_to(ORDERINGS[self.operator], self.values[0], Slot(ANYTHING))(value)
+            margin = Bound(ORDERINGS[self.operator], self.values[0], Slot(ANYTHING)).margin(value)
         except InvalidValue as error:
             raise Declined(f"a condition on `{spelt(self.path)}`: {error}") from None
         holds = margin is not None and (margin >= 0 if self.operator in ("Ge", "Le") else margin > 0)

@@ -18,13 +18,16 @@ def follow(start: Json, segments: Iterable[Segment]) -> list[Json]:
     for segment in segments:
         if segment is EVERY:
             values = [member for value in values for member in _members(value)]
-        elif isinstance(segment, str):
-            values = [value.get(segment) if type(value) is dict else None for value in values]
         else:
-            values = [
-                value[segment] if type(value) is list and segment < len(value) else None for value in values
-            ]
+            for index, value in enumerate(values):
+                values[index] = _member(value, segment)
     return values
+
+
+def _member(value: Json, step: Segment) -> Json:
+    if isinstance(step, str):
+        return value.get(step) if type(value) is dict else None
+    return value[step] if type(value) is list and isinstance(step, int) and step < len(value) else None
 
 
 def expand(start: Json, segments: Iterable[Segment]) -> list[FieldPath]:
@@ -44,7 +47,7 @@ def with_value(root: Json, path: Sequence[Segment], value: Json) -> Json:
     if not path:
         return value
     step = path[0]
-    member = with_value(follow(root, [step])[0], path[1:], value)
+    member = with_value(_member(root, step), path[1:], value)
     if isinstance(step, int):
         items = root if type(root) is list else []
         return [*items[:step], *([] if member is None else [member]), *items[step + 1 :]]
@@ -78,7 +81,7 @@ def escaped(text: str) -> str:
 def spell_segment(segment: Segment) -> str:
     if not isinstance(segment, str):
         return "[*]" if segment is EVERY else f"[{segment}]"
-    if PLAIN_FIELD.fullmatch(segment):
+    if segment.isalnum() or PLAIN_FIELD.fullmatch(segment):
         return f".{segment}"
     return f'["{segment}"]' if "'" in segment else f"['{segment}']"
 

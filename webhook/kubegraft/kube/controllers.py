@@ -69,7 +69,7 @@ def is_from_controller(request: Request) -> bool:
 
     In a scan there is no user, and the owner alone decides.
     """
-    return request.user_info.username in ("", *_ACCOUNTS) and controller_of(request.object or {}) is not None
+    return request.user_info.username in _ACCOUNTS and controller_of(request.object or {}) is not None
 
 
 def _replica_set(pod: JsonObject, name: str, spec: JsonObject) -> JsonObject:
@@ -142,6 +142,6 @@ _CONTROLLERS: dict[tuple[str, str], tuple[str, Callable[[JsonObject, str, JsonOb
     ("batch/v1", "Job"): ("job", _job_pod),
     ("v1", "ReplicationController"): ("replication", _replica),
 }
-_ACCOUNTS = {CONTROLLER_MANAGER, *(controller_account(account) for account, _ in _CONTROLLERS.values())}
+_ACCOUNTS = {"", CONTROLLER_MANAGER, *(controller_account(account) for account, _ in _CONTROLLERS.values())}
 #: The group and kind of each workload.
 WORKLOADS = tuple((api_version.rpartition("/")[0], kind) for api_version, kind in _CONTROLLERS)

@@ -1,8 +1,6 @@
 """What an API server makes of an object before any webhook sees it: empty values go, and defaults come."""
 
 import functools
-from collections.abc import Callable
-from typing import NamedTuple
 
 from kubegraft.core.errors import InputError, Problem
 from kubegraft.core.jsonvalues import Json, JsonObject
@@ -36,58 +34,85 @@ def as_received(obj: JsonObject, schema: Schema | None, operation: Operation) ->
 def decoded(obj: JsonObject, schema: Schema | None) -> JsonObject:
     """A copy, except for the parts that have no schema."""
     try:
-        result: JsonObject = _decoded(obj, schema)
+        result: JsonObject = obj if schema is None else _decoder(schema).decoded(obj)
     except PatchError as error:
         raise Undecodable(error) from None
     return result
 
 
-class _Layout(NamedTuple):
-    """What is known of a map from its schema alone."""
+class _Decoder:
+    """For the values of one schema. It holds what is known of them from that alone."""
 
-    #: By field, and then for any other key: the type of a value that stays as it is, unless it is empty.
-    plain: dict[str, type | None]
-    plain_otherwise: type | None
-    defaults: JsonObject
-    compute: Callable[[JsonObject], None] | None
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        #: The type of a value that stays as it is.
+        self.plain: object = _PLAIN.get(schema.type)
+        self._has_members = bool(schema.fields or schema.values)
+        self._is_map, self._is_list = schema.type == "object", schema.type == "array"
+        # A custom resource is checked later.
+        self._is_checked = not schema.custom and not schema.preserves_unknown_fields
+        # For a built-in type, OpenAPI also lists Go's zero values. Of those, only `{}` is sent.
+        declared = {
+            key: field.default
+            for key, field in schema.fields.items()
+            if field.default or field.default == {} or (schema.custom and field.default is not None)
+        }
+        self._defaults = list((declared | FIXED.get(schema.short_name, {})).items())
+        self._compute = COMPUTED.get(schema.short_name)
+        #: Those of the declared fields, made on first use, as a schema may hold itself.
+        self._fields: dict[str, _Decoder] = {}
+        self._others: _Decoder | None = None
+
+    def decoded(self, value: Json) -> Json:
+        has_members = self._has_members and isinstance(value, dict)
+        is_list = isinstance(value, list)
+        if self._is_checked and not ((has_members and self._is_map) or (is_list and self._is_list)):
+            schema = self._schema
+            if schema.type == "quantity" and (text := quantities.canonical(value)):
+                return text
+            if wanted := expected_instead(value, schema):
+                needs_quotes = str in TYPES[schema.type][0] and isinstance(value, int | float)
+                remedy = "; put it in quotes" if needs_quotes else ""
+                raise PatchError(f"the API server takes only {wanted} here{remedy}")
+        return self._members(value) if has_members else self._items(value) if is_list else value
+
+    def _items(self, items: list[Json]) -> list[Json]:
+        schema = self._schema.items
+        decoder = None if schema is None else _decoder(schema)
+        return [_child(item, decoder, index) for index, item in enumerate(items)]
+
+    def _members(self, value: JsonObject) -> JsonObject:
+        members = value.copy()
+        for key, member in value.items():
+            if not member and _is_dropped(key, member, self._schema):
+                del members[key]
+            elif (decoder := self._fields.get(key) or self._under(key)) and type(member) is not decoder.plain:
+                members[key] = _child(member, decoder, key)
+        for key, default in self._defaults:
+            if key not in members:
+                members[key] = _child(default, self._under(key), key)
+        if self._compute is not None:
+            self._compute(members)
+        return members
+
+    def _under(self, key: str) -> "_Decoder | None":
+        if (field := self._schema.fields.get(key)) is not None:
+            return self._fields.setdefault(key, _decoder(field))
+        if self._others is None and self._schema.values is not None:
+            self._others = _decoder(self._schema.values)
+        return self._others
 
 
-def _decoded(value: Json, schema: Schema | None) -> Json:
-    if schema is None:
+@functools.lru_cache(maxsize=4096)
+def _decoder(schema: Schema) -> _Decoder:
+    return _Decoder(schema)
+
+
+def _child(value: Json, decoder: _Decoder | None, key: str | int) -> Json:
+    if decoder is None:
         return value
-    if type(value) is dict and schema.type == "object" and (schema.fields or schema.values):
-        return _members(value, schema)
-    if not schema.custom and not schema.preserves_unknown_fields:  # a custom resource is checked later
-        if schema.type == "quantity" and (text := quantities.canonical(value)):
-            return text
-        if wanted := expected_instead(value, schema):
-            needs_quotes = str in TYPES[schema.type][0] and isinstance(value, int | float)
-            remedy = "; put it in quotes" if needs_quotes else ""
-            raise PatchError(f"the API server takes only {wanted} here{remedy}")
-    if isinstance(value, list):
-        return [_child(item, schema.items, index) for index, item in enumerate(value)]
-    return _members(value, schema) if isinstance(value, dict) and (schema.fields or schema.values) else value
-
-
-def _members(value: JsonObject, schema: Schema) -> JsonObject:
-    plain, plain_otherwise, defaults, compute = _layout(schema)
-    members = dict(value)
-    for key, member in value.items():
-        if not member and _is_dropped(key, member, schema):
-            del members[key]
-        elif type(member) is not plain.get(key, plain_otherwise):
-            members[key] = _child(member, schema.child(key), key)
-    for key, default in defaults.items():
-        if key not in members:
-            members[key] = _child(default, schema.child(key), key)
-    if compute:
-        compute(members)
-    return members
-
-
-def _child(value: Json, schema: Schema | None, key: str | int) -> Json:
     try:
-        return _decoded(value, schema)
+        return decoder.decoded(value)
     except PatchError as error:
         raise error.under(key) from None
 
@@ -101,19 +126,3 @@ def _is_dropped(key: str, value: Json, parent: Schema) -> bool:
     if parent.custom or key not in parent.fields or key in parent.required:
         return False
     return is_omitted(value, parent.short_name, key, schema)
-
-
-@functools.lru_cache(maxsize=4096)
-def _layout(schema: Schema) -> _Layout:
-    # For a built-in type, OpenAPI also lists Go's zero values. Of those, only `{}` is sent.
-    declared = {
-        key: field.default
-        for key, field in schema.fields.items()
-        if field.default or field.default == {} or (schema.custom and field.default is not None)
-    }
-    return _Layout(
-        plain={key: _PLAIN.get(field.type) for key, field in schema.fields.items()},
-        plain_otherwise=_PLAIN.get(schema.values.type) if schema.values else None,
-        defaults=declared | FIXED.get(schema.short_name, {}),
-        compute=COMPUTED.get(schema.short_name),
-    )

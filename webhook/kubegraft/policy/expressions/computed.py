@@ -8,7 +8,7 @@
 Evaluating raises StepFailed for a value that does not convert, and LookupFailed. Both are safe to show.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
@@ -34,7 +34,7 @@ _CONVERSIONS = (Replace, Split, Times, As)  # in the order that they apply
 BESIDE_FROM = ("$else", *(each.key for each in _CONVERSIONS))
 
 
-class Computed(ABC):
+class Computed:
     """A node of the tree. `str()` names it for a message, and holds nothing that it found."""
 
     #: The schema types that its value may have, `$else` aside. Empty if unknown, and until it is checked.
@@ -56,16 +56,16 @@ class Computed(ABC):
 
     def evaluate(self, context: EvalContext) -> Json:
         """None if it finds nothing. A path with `[*]` gives a list of all that it finds."""
-        try:
-            return fill(self, lambda each: each.read(context))
-        except Unfilled:
-            return None
+        value = self.read(context)
+        return (
+            evaluated(self.otherwise, context) if value is None and self.otherwise is not NOTHING else value
+        )
 
     def evaluate_regex(self, context: EvalContext) -> Json:
         """Like `evaluate`, where the result is to be a regular expression. See `Join`."""
         return self.evaluate(context)
 
-    def index(self) -> None:  # noqa: B027 (most have nothing to index)
+    def index(self) -> None:
         """At load, once it is checked: prepares `evaluate_among`."""
 
     def evaluate_among(self, context: EvalContext, texts: Sequence[str]) -> Json:
@@ -101,7 +101,7 @@ class Copy(Computed):
         if value is not None:
             for convert in self.conversions:
                 value = convert(value)
-        return without_nulls(value) if isinstance(value, dict | list) else value
+        return without_nulls(value) if type(value) in (dict, list) else value
 
     def infer_types(self, found: Sequence[str | None]) -> None:
         """From the schema types of what its path finds."""
@@ -261,3 +261,11 @@ def fill(template: Json, found: Callable[[Computed], Json]) -> Json:
     if template.otherwise is NOTHING:
         raise Unfilled
     return fill(template.otherwise, found)
+
+
+def evaluated(template: Json, context: EvalContext) -> Json:
+    """None if one of its computed values finds nothing."""
+    try:
+        return fill(template, lambda each: each.read(context))
+    except Unfilled:
+        return None

@@ -4,14 +4,13 @@ import copy
 import operator
 from collections.abc import Callable, Sequence
 
-from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube import quantities
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.expressions.computed import Computed, is_computed, parse_computed
 from kubegraft.policy.expressions.context import EvalContext, StepFailed
 from kubegraft.policy.expressions.paths import Path, parse_path
-from kubegraft.policy.expressions.regex import compile_pattern
+from kubegraft.policy.expressions.regex import Matcher
 from kubegraft.policy.models import ConditionModel
 from kubegraft.policy.values import as_text, texts_in
 
@@ -126,15 +125,9 @@ def _scalar_test(name: str, values: list[str]) -> Callable[[Json], bool]:
         allowed = frozenset(values)
         return lambda value: as_text(value) in allowed
     if name == "Matches":
-        patterns = [compile_pattern(text) for text in values]
-
-        def matches(value: Json) -> bool:
-            deadline.check()
-            text = as_text(value)
-            return text is not None and any(pattern.fullmatch(text.encode()) for pattern in patterns)
-
-        return matches
-    if len(values) > 1 or (bound := quantities.parse(values[0])) is None:
+        matchers = [Matcher(text) for text in values]
+        return lambda value: (text := as_text(value)) is not None and any(it.matches(text) for it in matchers)
+    if len(values) > 1 or (bound := quantities.billionths(values[0])) is None:
         raise InvalidValue(_ONE_BOUND.format(name))
     compare = operator.gt if name == "Gt" else operator.lt
-    return lambda value: (amount := quantities.parse(value)) is not None and compare(amount, bound)
+    return lambda value: (amount := quantities.billionths(value)) is not None and compare(amount, bound)

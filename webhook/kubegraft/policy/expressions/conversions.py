@@ -3,7 +3,6 @@
 Each raises InvalidValue if its argument is wrong. Given a list, each converts the items.
 """
 
-import math
 import re
 from abc import ABC, abstractmethod
 from fractions import Fraction
@@ -14,6 +13,7 @@ from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json, too_deep
 from kubegraft.core.suggestions import suggest
 from kubegraft.kube import quantities
+from kubegraft.kube.quantities import BILLION
 from kubegraft.patch.operations import MAX_COPIED_BYTES
 from kubegraft.policy.diagnostics import InvalidValue
 from kubegraft.policy.expressions.context import StepFailed
@@ -140,7 +140,11 @@ class Times(Conversion):
         super().__init__(path)
         if type(factor) not in (int, float) or (amount := quantities.parse(factor)) is None:
             raise InvalidValue("must be a number without quotes, such as 0.75")
-        self.written, self._factor = factor, amount
+        self.written = factor
+        self._numerator, self._denominator = amount.numerator, amount.denominator * BILLION
+        *_, parent, field = ("", "", *path.segments)
+        self._is_cpu = field == "cpu"
+        self._is_resource = parent in ("limits", "requests") and isinstance(field, str)
         #: Whether even a result such as half a core is rounded down to a whole number.
         self.is_whole = False
 
@@ -148,14 +152,15 @@ class Times(Conversion):
         return "integer" if given == "number" else given
 
     def _convert(self, value: Json) -> Json:
-        if (amount := _amount(value)) is None:
+        if (amount := _billionths(value)) is None:
             raise self._failure("a number or a quantity")
-        if abs(amount := amount * self._factor) >= _INT64:
+        amount *= self._numerator
+        if max(amount, -amount) >= _INT64 * self._denominator:
             raise self._failure("a smaller number")
         text = str(value).strip()
         if not self.is_whole and self._has_thousandths(value, text):
-            return quantities.canonical(f"{math.floor(amount * 1000)}m")
-        whole = math.floor(amount)
+            return quantities.canonical(f"{amount * 1000 // self._denominator}m")
+        whole = amount // self._denominator
         if type(value) is not str:
             return whole
         if text.endswith("i") and whole % 1024 == 0:
@@ -164,9 +169,8 @@ class Times(Conversion):
 
     def _has_thousandths(self, value: Json, text: str) -> bool:
         """Half of one core is 500m, but there is no half of a byte or of a GPU."""
-        *_, parent, field = ("", "", *self._path.segments)
-        if field == "cpu" or (parent in ("limits", "requests") and isinstance(field, str)):
-            return field == "cpu"
+        if self._is_cpu or self._is_resource:
+            return self._is_cpu
         return type(value) is str and text[-1] in "0123456789num"
 
 
@@ -188,9 +192,10 @@ class As(Conversion):
         if self.type == "json":
             return self._parse(value) if type(value) is str else value
         if self.type == "integer":
-            if (amount := _amount(value)) is None or amount.denominator != 1 or abs(amount) >= _INT64:
+            amount = _billionths(value)
+            if amount is None or amount % BILLION or abs(amount // BILLION) >= _INT64:
                 raise self._failure("a whole number or quantity")
-            return int(amount)
+            return amount // BILLION
         text = as_text(value)
         if self.type == "boolean":
             if (word := (text or "").strip().lower()) not in ("true", "false"):
@@ -209,5 +214,5 @@ class As(Conversion):
         raise self._failure("JSON")
 
 
-def _amount(value: Json) -> Fraction | None:
-    return quantities.parse(value.strip() if type(value) is str else value)
+def _billionths(value: Json) -> Fraction | int | None:
+    return quantities.billionths(value.strip() if type(value) is str else value)

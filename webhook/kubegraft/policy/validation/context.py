@@ -6,6 +6,7 @@ from typing import Any
 from kubegraft.core.fieldpaths import FieldPath, follow
 from kubegraft.core.jsonvalues import Json
 from kubegraft.kube import constraints
+from kubegraft.kube.controllers import WORKLOADS
 from kubegraft.kube.names import generating_prefix, with_generated_name
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
@@ -29,6 +30,7 @@ class RuleContext(EvalContext):
         super().__init__(request, lookup)
         if not request.name:
             self.object = with_generated_name(self.object)
+        self.is_workload = (request.kind.group, request.kind.kind) in WORKLOADS
         #: The computed operands that do not depend on the item.
         self.operands: dict[object, Json] = {}
         #: By the id of a list and a field: the list, and where each text stands in that field.
@@ -67,3 +69,9 @@ class RuleContext(EvalContext):
         alias = copy.copy(self)
         alias.name = prefix
         return alias
+
+
+class ParentContext(RuleContext):
+    """The object that a scale, binding or eviction changes, standing in the request's own place."""
+
+    is_detached = False

@@ -5,8 +5,7 @@ would be and, for an update, as it was. The earlier state is looked at only once
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
 
 import msgspec
 
@@ -27,31 +26,40 @@ from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.matching.subresources import NODE_NAME, SUBRESOURCES
 from kubegraft.policy.pod_completion import PodCompletion
 from kubegraft.policy.validation import workloads
-from kubegraft.policy.validation.context import RuleContext
-from kubegraft.policy.validation.exempting import added_under, excused, not_exempt
+from kubegraft.policy.validation.context import ParentContext, RuleContext
+from kubegraft.policy.validation.exempting import added_under, excused
 from kubegraft.policy.validation.places import printable
 from kubegraft.policy.validation.pod_security import PodSecurityRule
 from kubegraft.policy.validation.policy import ValidationPolicy
-from kubegraft.policy.validation.violations import Violation, added, report
+from kubegraft.policy.validation.violations import Violation, added, not_exempt, report
 
 _FINALIZERS = ("metadata", "finalizers")
 _FORBIDDEN = 403
 _NAME = Path("object.metadata.name")
 
 
-class Case(NamedTuple):
-    after: RuleContext
-    before: Callable[[], RuleContext] | None = None
-    #: Of a PatchPolicy that might have mended the object.
-    failure: Finding | None = None
-    #: For a workload: the same with what other objects give its Pod. None if there are none.
-    completed: "Callable[[], Case | None] | None" = None
+class Case:
+    def __init__(self, after: RuleContext, make_before: Callable[[], RuleContext] | None = None) -> None:
+        self.after = after
+        after.needs_evidence = make_before is not None
+        self._make_before = make_before
+        self._before: RuleContext | None = None
+        #: Of a PatchPolicy that might have mended the object.
+        self.failure: Finding | None = None
+        #: For a workload: makes the same case with what other objects give its Pod, if there are any.
+        self.complete: Callable[[], Case | None] | None = None
+        self._completed: Case | None = None
 
+    def before(self) -> RuleContext | None:
+        if self._before is None and self._make_before:
+            self._before = self._make_before()
+        return self._before
 
-class _Parent(RuleContext):
-    """The object that a scale, binding or eviction changes, standing in the request's own place."""
-
-    is_detached = False
+    def completed(self) -> "Case | None":
+        """It takes calls to the API server, so only a refusal waits for it."""
+        if self.complete:
+            self._completed, self.complete = self.complete(), None
+        return self._completed
 
 
 class ValidationEvaluator:
@@ -108,20 +116,19 @@ class ValidationEvaluator:
                 yield policy, case
 
     def _pod_case(self, request: Request, lookup: Lookup, completion: PodCompletion | None) -> Case:
-        pod_of = partial(
-            workloads.pod_of, request=request, policies=self._in_force, lookup=lookup, completion=completion
-        )
-        pod, failure = pod_of(request.object)
-        before = cache(lambda: pod_of(request.old_object).context) if request.old_object else None
+        pod, failure = workloads.pod_of(request.object, request, self._in_force, lookup, completion)
 
-        @cache
-        def completed() -> Case | None:
-            """It takes calls to the API server, so only a refusal waits for it."""
+        def before() -> RuleContext:
+            return workloads.pod_of(request.old_object, request, self._in_force, lookup, completion)[0]
+
+        def complete() -> Case | None:
             reader = PodCompletion(lookup, request.namespace)
             has_any = any(reader.defaults_for(pod.object or {}))
             return self._pod_case(request, lookup, reader) if has_any else None
 
-        return Case(pod, before, failure, None if completion else completed)
+        case = Case(pod, before if request.old_object else None)
+        case.failure, case.complete = failure, None if completion else complete
+        return case
 
     def _subresource_cases(
         self, request: Request, lookup: Lookup
@@ -144,16 +151,16 @@ class ValidationEvaluator:
                     yield policy, partial(_parent_case, policy, access)
 
     def _judge(self, policy: ValidationPolicy, case: Case) -> list[Violation]:
-        case.after.needs_evidence = case.before is not None
         violations = self._violations(policy, case.after)
         if not violations:
             return violations
-        before = self._violations(policy, case.before()) if case.before else []
+        earlier = case.before()
+        before = self._violations(policy, earlier) if earlier else []
         if exemptions := self._exemptions.get(policy.name):
             violations = added_under(exemptions, policy, violations, before)
         elif before:
             violations = added(violations, before)
-        if case.completed and not_exempt(violations) and (completed := case.completed()):
+        if not_exempt(violations) and (completed := case.completed()):
             return self._judge(policy, completed)
         if (failure := case.failure) and not_exempt(violations):
             raise StepFailed(
@@ -205,7 +212,7 @@ def _parent_case(policy: ValidationPolicy, access: AccessContext) -> Case:
     request = msgspec.structs.replace(
         access.request, kind=kind, operation=access.effect, object=after, old_object=states.old_object
     )
-    return _case(_Parent, request, access.lookup)
+    return _case(ParentContext, request, access.lookup)
 
 
 def _only_schedules(access: AccessContext) -> bool:
@@ -258,18 +265,16 @@ def _findings(
     subject: str,
     violations: list[Violation],
     error: str | None,
-) -> Iterator[Finding]:
+) -> list[Finding]:
     """The refusal, if there is one, and one for each Exemption that was used."""
+    findings = []
     standing = not_exempt(violations)
-    if lines := [*report(standing), *([error] if error else ())]:
+    if lines := report(standing) + ([error] if error else []):
         outcome = Outcome.REFUSED if any(not each.is_error for each in standing) else Outcome.FAILED
-        yield msgspec.structs.replace(
-            policy.finding(outcome, "\n".join(lines)),
-            code=_FORBIDDEN,
-            subject=subject,
-        )
-    for name in sorted({each.exemption for each in violations} - {""}):
-        message = "\n".join(report(each for each in violations if each.exemption == name))
-        yield msgspec.structs.replace(
-            policy.finding(Outcome.EXEMPT, message), subject=subject, exemption=name
-        )
+        finding = policy.finding(outcome, "\n".join(lines))
+        findings.append(msgspec.structs.replace(finding, code=_FORBIDDEN, subject=subject))
+    for name in sorted({each.exemption for each in violations if each.exemption}):
+        lines = report([each for each in violations if each.exemption == name])
+        finding = policy.finding(Outcome.EXEMPT, "\n".join(lines))
+        findings.append(msgspec.structs.replace(finding, subject=subject, exemption=name))
+    return findings

@@ -11,7 +11,7 @@ from kubegraft.policy.exemptions.selection import Exemptions
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.explaining import Fault
 from kubegraft.policy.validation.places import Item, Place
-from kubegraft.policy.validation.violations import Violation, added
+from kubegraft.policy.validation.violations import Violation, added, not_exempt
 
 
 def added_under(
@@ -32,10 +32,6 @@ def added_under(
     return added(not_exempt(after), not_exempt(before)) + added(exempt, before)
 
 
-def not_exempt(violations: list[Violation]) -> list[Violation]:
-    return [each for each in violations if not each.exemption]
-
-
 def excused(
     failure: Exception, exemptions: Exemptions | None, policy: Policy, rule: str, context: RuleContext
 ) -> Violation:
@@ -43,7 +39,7 @@ def excused(
     for exemption, state in _candidates(exemptions, context) if exemptions else ():
         if exemption.waives(policy, rule) and not exemption.containers and _covers_no_fake(exemption, state):
             fault = Fault(Place(None, ()), str(failure), [])
-            return Violation(rule or "match", "", "", None, fault, context, True, exemption.name)
+            return Violation(rule or "match", "", "", None, fault, context, True).waived_by(exemption.name)
     raise failure
 
 
@@ -91,5 +87,5 @@ def _marked(
         ]
         # Last, since it may have to read a workload.
         for index in waived if waived and covers(exemption, state) else ():
-            violations[index] = violations[index]._replace(exemption=exemption.name)
+            violations[index] = violations[index].waived_by(exemption.name)
     return violations

@@ -1,16 +1,16 @@
 """Says why a value is on the wrong side of a pattern: where, what was expected, and on what evidence.
 
-Like the tests, the explanations are closures, so their words are put together only once.
+Like the tests, the explanations are a tree that is made in advance, so their words are put together
+only once.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from abc import abstractmethod
+from typing import NamedTuple
 
 from kubegraft.core import deadline
-from kubegraft.core.jsonvalues import Json
+from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation import patterns, phrases
-from kubegraft.policy.validation.comparing import Test
 from kubegraft.policy.validation.compiling import compile_test, is_lenient
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.evidence import Evidence, evidence_at, evidence_for, sought, stable
@@ -20,18 +20,21 @@ from kubegraft.policy.validation.places import Item, Place
 from kubegraft.policy.validation.views import SIZE, entries_of, entries_slot, size_of
 
 
-class Fault(NamedTuple):
-    place: Place
-    #: Such as "must not be true". Empty if there are `choices`.
-    expected: str
-    #: Empty unless the context `needs_evidence`.
-    evidence: list[Evidence]
-    #: It is enough to mend all the faults of one of these.
-    choices: "tuple[list[Fault], ...]" = ()
-
-
-#: Takes a value that has failed its test, and a place that holds it. Gives at least one fault.
-Explain: TypeAlias = Callable[[Json, Place, RuleContext], list[Fault]]
+class Fault:
+    def __init__(
+        self,
+        place: Place,
+        expected: str,
+        evidence: list[Evidence],
+        choices: "list[list[Fault]] | None" = None,
+    ) -> None:
+        self.place = place
+        #: Such as "must not be true". Empty if there are `choices`.
+        self.expected = expected
+        #: May be empty unless the context `needs_evidence`.
+        self.evidence = evidence
+        #: It is enough to mend all the faults of one of these.
+        self.choices = choices
 
 
 class _Node(NamedTuple):
@@ -40,206 +43,220 @@ class _Node(NamedTuple):
     pattern: Pattern
     slot: Slot
     wanted: bool
-    #: The fields from the place that `Explain` is given down to the value. No place is made for each of them.
+    #: The fields from the place that `explain` is given down to the value. No place is made for each of them.
     keys: tuple[str, ...] = ()
     #: Whether the value is known to be there.
     is_set: bool = False
 
-    @property
-    def test(self) -> Test:
-        return compile_test(self.pattern, self.slot, self.wanted)
+
+class Explanation:
+    def __init__(self, node: _Node) -> None:
+        self._pattern, self._wanted, self._keys = node.pattern, node.wanted, node.keys
+        self._test = compile_test(node.pattern, node.slot, node.wanted)
+        self._needs_all = isinstance(node.pattern, patterns.AnyOf) != node.wanted
+
+    def fails(self, value: Json, context: RuleContext) -> bool:
+        return self._test.fits(value, context) is not self._wanted
+
+    @abstractmethod
+    def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        """Takes a value that `fails`, and a place that holds it. Gives at least one fault."""
+
+    def _at_fault(self, value: Json, base: Place, expected: str) -> list[Fault]:
+        place = base.below(self._keys, value)
+        return [Fault(place, expected, evidence_at(self._pattern, place))]
+
+    def _joined(self, value: Json, base: Place, parts: list[list[Fault]]) -> list[Fault]:
+        """Its faults, from those of its parts."""
+        if len(parts) == 1:
+            return parts[0]
+        faults = [fault for part in parts for fault in part]
+        if parts and self._needs_all:
+            return faults
+        place = base.below(self._keys, value)
+        if not parts:
+            return [Fault(place, "is not allowed", [Evidence((self._pattern, stable(place.address)))])]
+        return [Fault(place, "", _evidence_of(faults), parts)]
 
 
-def compile_explanation(pattern: Pattern, slot: Slot, wanted: bool) -> Explain:
+def compile_explanation(pattern: Pattern, slot: Slot, wanted: bool) -> Explanation:
     return _compile(_Node(pattern, slot, wanted))
 
 
-def _compile(node: _Node) -> Explain:
+def _compile(node: _Node) -> Explanation:
     deadline.check()
-    slot, wanted = node.slot, node.wanted
-    match pattern := node.pattern:
+    pattern, slot, wanted = node.pattern, node.slot, node.wanted
+    match pattern:
         case patterns.Leaf():
-            return _leaf(node, pattern)
+            return _Leaf(node, pattern)
         case patterns.Not(inner=inner):
             return _compile(node._replace(pattern=inner, wanted=not wanted))
         case patterns.IfSet(inner=inner):
-            return _if_set(node, _compile(node._replace(pattern=inner, is_set=True)))
+            return _IfSet(node, node._replace(pattern=inner, is_set=True))
         case patterns.Fields():
-            return _fields(node, pattern)
+            return _Fields(node, pattern)
         case patterns.Count(inner=inner):
-            return _view(
-                node, _Node(inner, SIZE, wanted, is_set=True), _size, (dict, list), "a list or a map"
-            )
+            return _Count(node, _Node(inner, SIZE, wanted, is_set=True))
         case patterns.Entries(inner=inner):
-            return _view(node, _Node(inner, entries_slot(slot), wanted), _entries, (dict,), "a map")
+            return _Entries(node, _Node(inner, entries_slot(slot), wanted))
         case patterns.Every(inner=inner):
             item = _Node(inner, slot.item, wanted)
-            return _list(node, [_each_item(item) if wanted else _missing(item, fitting=False)])
+            return _List(node, [_EachItem(item) if wanted else _Missing(item, fitting=False)])
         case patterns.Items(parts=parts):
             items = [_Node(each, slot.item, wanted) for each in parts]
-            return _list(node, [_missing(each, fitting=True) if wanted else _present(each) for each in items])
-    return _group(node)
+            return _List(node, [_Missing(each, fitting=True) if wanted else _present(each) for each in items])
+    return _Group(node)
 
 
-def _leaf(node: _Node, pattern: patterns.Leaf) -> Explain:
-    expected, keys, slot = phrases.must(pattern, node.wanted, is_set=node.is_set), node.keys, node.slot
+class _Leaf(Explanation):
+    def __init__(self, node: _Node, pattern: patterns.Leaf) -> None:
+        super().__init__(node)
+        self._leaf, self._slot = pattern, node.slot
+        self._expected = phrases.must(pattern, node.wanted, is_set=node.is_set)
 
-    def explain(value: Json, base: Place, context: RuleContext) -> list[Fault]:
-        place = base.below(keys, value)
-        evidence = evidence_for(pattern, slot, place, context) if context.needs_evidence else []
-        return [Fault(place, expected, evidence)]
-
-    return explain
-
-
-def _if_set(node: _Node, inner: Explain) -> Explain:
-    return lambda value, base, context: (
-        _at_fault(node, value, base, "must be set") if value is None else inner(value, base, context)
-    )
+    def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        place = base.below(self._keys, value)
+        evidence = evidence_for(self._leaf, self._slot, place, context) if context.needs_evidence else []
+        return [Fault(place, self._expected, evidence)]
 
 
-def _fields(node: _Node, pattern: patterns.Fields) -> Explain:
-    wanted, may_forbid = node.wanted, is_lenient(pattern, node.slot)
-    nodes = {
-        key: _Node(each, node.slot.child(key), wanted, (*node.keys, key))
-        for key, each in pattern.members.items()
-    }
-    members = [(key, each.test, _compile(each)) for key, each in nodes.items()]
+class _Fields(Explanation):
+    def __init__(self, node: _Node, pattern: patterns.Fields) -> None:
+        super().__init__(node)
+        self._may_forbid = is_lenient(pattern, node.slot)
+        self._members = [
+            (key, _compile(_Node(each, node.slot.child(key), node.wanted, (*node.keys, key))))
+            for key, each in pattern.members.items()
+        ]
 
-    def explain(value: Json, base: Place, context: RuleContext) -> list[Fault]:
+    def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
         if value is not None and type(value) is not dict:
-            return _at_fault(node, value, base, "must be a map")
-        if len(members) == 1:  # so that is the one that failed
-            key, _, explain_member = members[0]
-            return explain_member(value.get(key) if value else None, base, context)
-        fields, forbidden = value or {}, context.forbidden_in(value) if may_forbid else ()
+            return self._at_fault(value, base, "must be a map")
+        fields: JsonObject = value or {}
+        if len(self._members) == 1:  # so that is the one that failed
+            key, member = self._members[0]
+            return member.explain(fields.get(key), base, context)
+        forbidden = context.forbidden_in(value) if self._may_forbid else ()
         parts = [
-            explain_member(fields.get(key), base, context)
-            for key, test, explain_member in members
-            if key not in forbidden and test(fields.get(key), context) is not wanted
+            member.explain(fields.get(key), base, context)
+            for key, member in self._members
+            if key not in forbidden and member.fails(fields.get(key), context)
         ]
-        return _joined(node, value, base, parts)
-
-    return explain
+        return self._joined(value, base, parts)
 
 
-def _group(node: _Node) -> Explain:
-    nodes = [node._replace(pattern=each) for each in patterns.children(node.pattern)]
-    members = [(each.test, _compile(each)) for each in nodes]
+class _Group(Explanation):
+    def __init__(self, node: _Node) -> None:
+        super().__init__(node)
+        self._parts = [_compile(node._replace(pattern=each)) for each in patterns.children(node.pattern)]
 
-    def explain(value: Json, base: Place, context: RuleContext) -> list[Fault]:
-        parts = [
-            each(value, base, context) for test, each in members if test(value, context) is not node.wanted
-        ]
-        return _joined(node, value, base, parts)
-
-    return explain
+    def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        parts = [each.explain(value, base, context) for each in self._parts if each.fails(value, context)]
+        return self._joined(value, base, parts)
 
 
-def _view(
-    node: _Node, inner: _Node, view_of: Callable[[Place], Place], types: tuple[type, ...], shape: str
-) -> Explain:
-    explain_view = _compile(inner)
-
-    def explain(value: Json, base: Place, context: RuleContext) -> list[Fault]:
-        if value is not None and type(value) not in types:
-            return _at_fault(node, value, base, f"must be {shape}")
-        view = view_of(base.below(node.keys, value))
-        return explain_view(view.value, view, context)
-
-    return explain
+class _Wrapper(Explanation):
+    def __init__(self, node: _Node, inner: _Node) -> None:
+        super().__init__(node)
+        self._inner = _compile(inner)
 
 
-#: Finds the faults of a list, if it has any, by one pattern for its items.
-_Search: TypeAlias = Callable[[Place, RuleContext], list[Fault]]
+class _IfSet(_Wrapper):
+    def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        if value is None:
+            return self._at_fault(value, base, "must be set")
+        return self._inner.explain(value, base, context)
 
 
-def _list(node: _Node, searches: list[_Search]) -> Explain:
-    def explain(value: Json, base: Place, context: RuleContext) -> list[Fault]:
+class _Count(_Wrapper):
+    def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        if (size := size_of(value)) is None:
+            return self._at_fault(value, base, "must be a list or a map")
+        of = base.below(self._keys, value)
+        return self._inner.explain(size, Place(size, of.address, of.container, is_size=True), context)
+
+
+class _Entries(_Wrapper):
+    def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        if (entries := entries_of(value)) is None:
+            return self._at_fault(value, base, "must be a map")
+        of = base.below(self._keys, value)
+        places = [of.below((Item(index, each["key"]),), each) for index, each in enumerate(entries)]
+        return self._inner.explain(entries, of.gathering(places), context)
+
+
+class _Search:
+    @abstractmethod
+    def faults(self, in_list: Place, context: RuleContext) -> list[Fault]:
+        """Those of a list, if it has any, by one pattern for its items."""
+
+
+class _List(Explanation):
+    def __init__(self, node: _Node, searches: list[_Search]) -> None:
+        super().__init__(node)
+        self._searches = searches
+
+    def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
         if value is not None and type(value) is not list:
-            return _at_fault(node, value, base, "must be a list")
-        place = base.below(node.keys, value)
-        return _joined(node, value, base, [search(place, context) for search in searches])
-
-    return explain
+            return self._at_fault(value, base, "must be a list")
+        place = base.below(self._keys, value)
+        return self._joined(value, base, [each.faults(place, context) for each in self._searches])
 
 
-def _each_item(item: _Node) -> _Search:
-    test, explain = item.test, _compile(item)
-    candidates = None if item.wanted else compile_candidates(item.pattern, item.slot)
+class _EachItem(_Search):
+    def __init__(self, item: _Node) -> None:
+        self._item = _compile(item)
+        self._candidates = None if item.wanted else compile_candidates(item.pattern, item.slot)
 
-    def search(in_list: Place, context: RuleContext) -> list[Fault]:
-        faults = []
-        for place in in_list.items(candidates(in_list.value or [], context) if candidates else None):
-            deadline.check()
-            if test(place.value, context) is not item.wanted:
-                faults += explain(place.value, place, context)
+    def faults(self, in_list: Place, context: RuleContext) -> list[Fault]:
+        items: list[Json] = in_list.value or []
+        faults: list[Fault] = []
+        for position in self._candidates(items, context) if self._candidates else range(len(items)):
+            if self._item.fails(items[position], context):
+                deadline.check()
+                faults += self._item.explain(items[position], in_list.item(position), context)
         return faults
-
-    return search
 
 
 def _present(item: _Node) -> _Search:
-    """For items that the list must not have. A plain value is said of the list, and not of each item."""
-    each_item = _each_item(item)
-    if not isinstance(item.pattern, patterns.Equal | patterns.OneOf):
-        return each_item
-    expected = f"must not {phrases.include(item.pattern, fitting=True)}"
-
-    def search(in_list: Place, context: RuleContext) -> list[Fault]:
-        faults = each_item(in_list, context)
-        return faults if in_list.gathered is not None else [Fault(in_list, expected, _evidence_of(faults))]
-
-    return search
+    """For items that the list must not have."""
+    return _PlainValue(item) if isinstance(item.pattern, patterns.Equal | patterns.OneOf) else _EachItem(item)
 
 
-def _missing(item: _Node, *, fitting: bool) -> _Search:
+class _PlainValue(_EachItem):
+    """It is said of the list, and not of each item."""
+
+    def __init__(self, item: _Node) -> None:
+        super().__init__(item)
+        self._expected = f"must not {phrases.include(item.pattern, fitting=True)}"
+
+    def faults(self, in_list: Place, context: RuleContext) -> list[Fault]:
+        faults = super().faults(in_list, context)
+        return (
+            faults if in_list.gathered is not None else [Fault(in_list, self._expected, _evidence_of(faults))]
+        )
+
+
+class _Missing(_Search):
     """For an item that the list must have: one that fits the pattern, or one that does not."""
-    pattern, test = item.pattern, item.test
-    expected = f"must {phrases.include(pattern, fitting=fitting)}"
 
-    def search(in_list: Place, context: RuleContext) -> list[Fault]:
+    def __init__(self, item: _Node, *, fitting: bool) -> None:
+        self._pattern, self._fitting = item.pattern, fitting
+        self._test = compile_test(item.pattern, item.slot, item.wanted)
+        self._expected = f"must {phrases.include(item.pattern, fitting=fitting)}"
+
+    def faults(self, in_list: Place, context: RuleContext) -> list[Fault]:
         for each in in_list.value or ():
-            if test(each, context) is fitting:
+            if self._test.fits(each, context) is self._fitting:
                 return []
         evidence = []
         if context.needs_evidence:
-            evidence = [Evidence((pattern, stable(in_list.address))), *sought(pattern, in_list, context)]
-        return [Fault(in_list, expected, evidence)]
-
-    return search
-
-
-def _joined(node: _Node, value: Json, base: Place, parts: list[list[Fault]]) -> list[Fault]:
-    """The faults of a pattern, from those of its parts."""
-    if len(parts) == 1:
-        return parts[0]
-    faults = [fault for part in parts for fault in part]
-    if parts and isinstance(node.pattern, patterns.AnyOf) != node.wanted:
-        return faults
-    place = base.below(node.keys, value)
-    if not parts:
-        return [Fault(place, "is not allowed", [Evidence((node.pattern, stable(place.address)))])]
-    return [Fault(place, "", _evidence_of(faults), (*parts,))]
-
-
-def _at_fault(node: _Node, value: Json, base: Place, expected: str) -> list[Fault]:
-    place = base.below(node.keys, value)
-    return [Fault(place, expected, evidence_at(node.pattern, place))]
-
-
-def _size(of: Place) -> Place:
-    return of._replace(value=size_of(of.value), is_size=True)
+            evidence = [
+                Evidence((self._pattern, stable(in_list.address))),
+                *sought(self._pattern, in_list, context),
+            ]
+        return [Fault(in_list, self._expected, evidence)]
 
 
 def _evidence_of(faults: list[Fault]) -> list[Evidence]:
     return [each for fault in faults for each in fault.evidence]
-
-
-def _entries(of: Place) -> Place:
-    entries = entries_of(of.value) or []
-    places = [
-        Place(each, (*of.address, Item(index, each["key"])), container=of.container)
-        for index, each in enumerate(entries)
-    ]
-    return of._replace(value=entries, gathered=places)

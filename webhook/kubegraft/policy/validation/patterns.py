@@ -5,8 +5,10 @@ after a no does `explaining` walk it, to say why. An operand is plain JSON in wh
 any value.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import EVERY, FieldPath
@@ -23,7 +25,12 @@ class Pattern:
     #: Points at where it was written.
     at: Diagnostics
     #: What `compiling` has made of it so far.
-    tests: dict[object, Callable[..., bool]] = field(default_factory=dict, init=False)
+    tests: dict[object, Any] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def computed_equals(self) -> "list[Equal]":
+        """The computed values that it looks for."""
+        return [each for each in walk(self) if isinstance(each, Equal) and not is_literal(each.operand)]
 
 
 @dataclass(eq=False)

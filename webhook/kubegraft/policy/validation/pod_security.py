@@ -22,8 +22,9 @@ from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation.context import RuleContext
+from kubegraft.policy.validation.judging import Check, compile_check
 from kubegraft.policy.validation.models import RuleModel
-from kubegraft.policy.validation.rules import Check, Rule, parse_rule
+from kubegraft.policy.validation.rules import Rule, parse_rule
 from kubegraft.policy.validation.violations import Violation
 
 #: The versions whose standards are known, each with its minor number.
@@ -64,7 +65,7 @@ class PodSecurityRule:
         fields = [field for each in self._standard.checks for field in each.rule.fields if field[0] == "spec"]
         return fields + [field for field in self.frame.fields if field]
 
-    def compile(self, schema: Schema, *, strict: bool) -> "PodSecurityRule | None":
+    def compile(self, schema: Schema) -> "PodSecurityRule | None":
         return self if Slot(schema).definition == "Pod" else None
 
     def passes(self, context: RuleContext) -> bool:
@@ -141,6 +142,6 @@ def _compile(written: JsonObject) -> Check:
     diagnostics = Diagnostics(_table())
     rule: Rule = parse_rule(0, msgspec.convert(written, RuleModel), diagnostics)
     diagnostics.raise_problems()
-    check = rule.compile(schema_for("v1", "Pod") or ANY_SCHEMA, strict=True)
+    check = compile_check(rule, schema_for("v1", "Pod") or ANY_SCHEMA, strict=True)
     assert check
     return check

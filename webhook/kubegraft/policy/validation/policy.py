@@ -30,10 +30,11 @@ from kubegraft.policy.matching.subresources import (
 from kubegraft.policy.model_errors import validate
 from kubegraft.policy.validation.checks import check_rule
 from kubegraft.policy.validation.context import RuleContext
+from kubegraft.policy.validation.judging import Check, compile_check
 from kubegraft.policy.validation.models import ValidationPolicyModel
 from kubegraft.policy.validation.places import cut
 from kubegraft.policy.validation.pod_security import PodSecurityRule
-from kubegraft.policy.validation.rules import Check, Rule, parse_rule
+from kubegraft.policy.validation.rules import Rule, parse_rule
 
 NEW_POD = Target("", "v1", "Pod", "", "CREATE")
 _IDENTITY = (("metadata", "name"), ("metadata", "namespace"), ("apiVersion",), ("kind",))
@@ -96,7 +97,8 @@ class ValidationPolicy(Policy):
         self._covers_every_pod = self.judges_workloads and match.treats_pods_alike
         first = match.kinds[0]
         #: With several kinds or versions, a field that this one lacks was written for another.
-        self._is_strict = match.kinds == (first,) and first.kind != ANY and len(paths.schemas) == 1
+        is_strict = match.kinds == (first,) and first.kind != ANY and len(paths.schemas) == 1
+        self._strict_version = first.version if is_strict else None
         self._needs_schema = any(rule.needs_schema for rule in self.rules)
         self._checks = functools.lru_cache(maxsize=256)(self._compile)
 
@@ -118,15 +120,18 @@ class ValidationPolicy(Policy):
         self.extra_requests = [*subresources, *(workloads if self.judges_workloads else ())]
 
     def checks(self, context: RuleContext) -> list[Check | PodSecurityRule]:
-        kind = context.request.kind
-        by_its_pod = self._covers_every_pod and (kind.group, kind.kind) in WORKLOADS
-        strict = self._is_strict and self.match.kinds[0].version in (ANY, kind.version)
+        by_its_pod = self._covers_every_pod and context.is_workload
+        strict = self._strict_version in (ANY, context.request.kind.version)
         return self._checks(context.schema if self._needs_schema else ANY_SCHEMA, by_its_pod, strict)
 
     def _compile(self, schema: Schema, by_its_pod: bool, strict: bool) -> list[Check | PodSecurityRule]:
         """With `by_its_pod`, a workload's containers are judged only in its Pod, which may be mended."""
         rules = [rule for rule in self.rules if not (by_its_pod and rule.is_about_containers)]
-        return [check for rule in rules if (check := rule.compile(schema, strict=strict))]
+        checks = [
+            compile_check(rule, schema, strict=strict) if isinstance(rule, Rule) else rule.compile(schema)
+            for rule in rules
+        ]
+        return [each for each in checks if each]
 
     def _subresource_rules(self) -> list[SubresourceRule]:
         """To be scheduled breaks no rule, so only the labels and annotations of a binding count."""

@@ -1,34 +1,26 @@
 """A rule: its pattern, what that is tested on, and its conditions."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from kubegraft.core import deadline
-from kubegraft.core.fieldpaths import EVERY, FieldPath, follow
-from kubegraft.core.jsonvalues import Json
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.kube.schemas import ANY_SCHEMA, ANYTHING, NAMESPACE, REQUEST
 from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.expressions.computed import Computed, computed_in
 from kubegraft.policy.expressions.conditions import Condition, compile_conditions
-from kubegraft.policy.expressions.context import StepFailed, once
 from kubegraft.policy.expressions.paths import Path, parse_path
 from kubegraft.policy.matching.path_checks import exists_in
 from kubegraft.policy.matching.subresources import fields_of
 from kubegraft.policy.mutation.traversal import slot_at
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation import patterns
-from kubegraft.policy.validation.compiling import compile_test
 from kubegraft.policy.validation.context import RuleContext
-from kubegraft.policy.validation.evidence import Evidence, evidence_at
-from kubegraft.policy.validation.explaining import Explain, Fault, compile_explanation
 from kubegraft.policy.validation.models import VERBS, RuleModel
 from kubegraft.policy.validation.narrowing import Narrowing, compares_whole, for_each, for_subject
 from kubegraft.policy.validation.patterns import Pattern
-from kubegraft.policy.validation.places import Place, cut, is_every_container, locate
+from kubegraft.policy.validation.places import cut
 from kubegraft.policy.validation.views import can_have, list_of
-from kubegraft.policy.validation.violations import Violation
-from kubegraft.policy.values import as_text, fingerprint
 
 _OBJECT, _ITEM = Path("object"), Path("item")
 _OBJECT_ROOTS = ("object", "oldObject", "containers")
@@ -128,19 +120,19 @@ class Rule:
     def narrowed(self, path: Path, context: RuleContext) -> Path:
         return self.narrowing.narrowed(context) if self.narrowing and path is self.narrowing.path else path
 
-    def compile(self, schema: Schema, *, strict: bool) -> "Check | None":
+    def for_schema(self, schema: Schema, *, strict: bool) -> tuple[Pattern, Slot] | None:
         """None if the rule was written for another of the policy's kinds, which `strict` rules out."""
         item = _slot_of(self.each, schema, Slot(ANYTHING)) if self.each else Slot(ANYTHING)
         slot = _slot_of(subject := self.subject, schema, item)
         if subject.has_wildcard:
             slot = list_of(slot)
         if strict:
-            return Check(self, self.pattern, slot)
+            return self.pattern, slot
         if subject.root == "object" and not exists_in(schema, subject):
             return None
         if (pattern := _for_kind(self.pattern, slot)) is None:
             return None
-        return Check(self, pattern if self.wanted else self.pattern, slot)
+        return pattern if self.wanted else self.pattern, slot
 
 
 def parse_rule(number: int, model: RuleModel, diagnostics: Diagnostics) -> Rule:
@@ -198,135 +190,3 @@ def _for_kind(pattern: Pattern, slot: Slot) -> Pattern | None:
         case patterns.Not(inner=inner):
             return pattern if _for_kind(inner, slot) else None
     return pattern
-
-
-class Check:
-    """A rule, compiled for one schema."""
-
-    def __init__(self, rule: Rule, pattern: Pattern, slot: Slot) -> None:
-        self.rule = rule
-        self._pattern = pattern
-        self._slot = slot
-        self._for_all = [each for each in rule.where if all(path.root != "item" for path in each.paths)]
-        self._for_item = [each for each in rule.where if each not in self._for_all]
-        self._test = compile_test(pattern, slot, rule.wanted)
-        self._subject = rule.subject
-        #: The fields of an item by which `forbid: {}` refuses it. A container that cannot have one is spared.
-        self._demanded = {
-            field
-            for each in self._for_item
-            if rule.forbids_outright and each.path.root == "item"
-            for field in each.path.segments[:1]
-        }
-        #: A quick answer. After False, `violations` has the last word.
-        self.passes = self._compile()
-
-    def _compile(self) -> Callable[[RuleContext], bool]:
-        rule, for_all, for_item = self.rule, self._for_all, self._for_item
-        test, wanted, at = self._test, rule.wanted, rule.at
-        items_of = _finder(rule.each or _OBJECT)
-        if rule.narrowing and not at:
-            return lambda context: not self.violations(context)
-
-        def passes(context: RuleContext) -> bool:
-            if for_all and not _all_hold(for_all, context):
-                return True
-            for item in items_of(context):
-                context.item = item
-                if at or for_item:
-                    deadline.check()
-                    if not _all_hold(for_item, context):
-                        continue
-                subject = item
-                if at:
-                    found = rule.narrowed(at, context).find(context)
-                    subject = found if at.has_wildcard else found[0]
-                if test(subject, context) is not wanted:
-                    return False
-            return True
-
-        return passes
-
-    @once
-    def _explain(self) -> Explain:
-        return compile_explanation(self._pattern, self._slot, self.rule.wanted)
-
-    def violations(self, context: RuleContext, within: Rule | None = None) -> list[Violation]:
-        """`within` is the written rule, if this is one check of several that it stands for."""
-        rule, found = self.rule, []
-        name, check, message = (
-            (within.name, rule.name, within.message) if within else (rule.name, "", rule.message)
-        )
-        conditions = [*self._for_all, *self._for_item]
-        for item in locate(rule.narrowed(rule.each, context), context) if rule.each else [None]:
-            deadline.check()
-            context.item = item and item.value
-            if self._demanded and not self._demanded.isdisjoint(context.forbidden_in(context.item)):
-                continue
-            try:
-                if conditions and not _all_hold(conditions, context):
-                    continue
-                conditions = self._for_item  # the others hold for the next item too
-                faults, is_error = self._faults(context, item), False
-            except StepFailed as error:
-                faults, is_error = [self._error(str(error), context)], True
-            for fault in faults:
-                found.append(Violation(name, check, message, item, fault, context, is_error))
-        return found
-
-    def _faults(self, context: RuleContext, item: Place | None) -> list[Fault]:
-        faults = []
-        for place in (item,) if item and self._subject is _ITEM else self._places(context, item):
-            if self._test(place.value, context) is not self.rule.wanted:
-                faults += self._explain(place.value, place, context)
-        if context.needs_evidence and faults and (causes := self._causes(context)):
-            faults[0] = faults[0]._replace(evidence=faults[0].evidence + causes)
-        return faults
-
-    def _places(self, context: RuleContext, item: Place | None) -> list[Place]:
-        if self._subject.root == "containers" and context.containers is None:
-            return []
-        subject = self.rule.narrowed(self._subject, context)
-        places = locate(subject, context, item)
-        if not subject.has_wildcard:
-            return places
-        start = _before_wildcard(subject, context, item)
-        return [start._replace(value=[each.value for each in places], gathered=places)]
-
-    def _causes(self, context: RuleContext) -> list[Evidence]:
-        """Offending values that the pattern never sees: the subject's key or name, or a `where`'s."""
-        rule = self.rule
-        found = {path.text: [*map(as_text, path.find(context))] for path in rule.subject.reads[1:]}
-        for each in rule.where if rule.forbids_outright else ():
-            found[str(each)] = [*filter(each.bound(context).accepts, each.path.find(context))]
-        return evidence_at("cause", Place(found, ())) if found else []
-
-    def _error(self, message: str, context: RuleContext) -> Fault:
-        """Its evidence is all that the rule reads, so only an update that leaves that alone can pass."""
-        deadline.check()
-        values = [
-            follow(each, rest) for path, rest in self.rule.reads_per_item for each in path.find(context)
-        ]
-        return Fault(Place(None, ()), message, [Evidence(hash(fingerprint([message, values])))])
-
-
-def _all_hold(conditions: list[Condition], context: RuleContext) -> bool:
-    for condition in conditions:  # noqa: SIM110 (a generator takes twice as long)
-        if not condition.holds(context):
-            return False
-    return True
-
-
-def _finder(path: Path) -> Callable[[RuleContext], Sequence[Json]]:
-    if path is _OBJECT:
-        return lambda context: (context.object,)
-    if is_every_container(path):
-        return lambda context: context.containers or ()
-    return path.find
-
-
-def _before_wildcard(path: Path, context: RuleContext, item: Place | None) -> Place:
-    depth = next(
-        depth for depth, each in enumerate(path.segments) if each is EVERY and depth not in path.keys
-    )
-    return next(iter(locate(cut(path, path.segments[:depth]), context, item)), Place(None, ()))

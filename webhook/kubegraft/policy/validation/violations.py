@@ -1,28 +1,51 @@
 """Violations: which of them an update adds, and the lines that report them."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable
 from fractions import Fraction
-from typing import NamedTuple
 
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.evidence import stable
 from kubegraft.policy.validation.explaining import Fault
 from kubegraft.policy.validation.phrases import listed
-from kubegraft.policy.validation.places import Address, Item, Place, as_applied, printable, spell_address
+from kubegraft.policy.validation.places import (
+    Address,
+    Item,
+    Place,
+    as_applied,
+    printable,
+    spell_address,
+    spell_item,
+)
 
 
-class Violation(NamedTuple):
-    rule: str  # its name, or `rules[N]`
-    check: str  # the id of a part of the rule, if it has parts
-    message: str
-    item: Place | None  # of the rule's `each`
-    fault: Fault
-    context: RuleContext
-    #: Whether the rule could not be decided. `fault.expected` then says why.
-    is_error: bool = False
-    #: The name of the Exemption that lets it through, if one does.
-    exemption: str = ""
+class Violation:
+    def __init__(
+        self,
+        rule: str,
+        check: str,
+        message: str,
+        item: Place | None,
+        fault: Fault,
+        context: RuleContext,
+        is_error: bool,
+    ) -> None:
+        self.rule = rule  # its name, or `rules[N]`
+        self.check = check  # the id of a part of the rule, if it has parts
+        self.message = message
+        self.item = item  # of the rule's `each`
+        self.fault = fault
+        self.context = context
+        #: Whether the rule could not be decided. `fault.expected` then says why.
+        self.is_error = is_error
+        #: The name of the Exemption that lets it through, if one does.
+        self.exemption = ""
+
+    def waived_by(self, exemption: str) -> "Violation":
+        waived = Violation(
+            self.rule, self.check, self.message, self.item, self.fault, self.context, self.is_error
+        )
+        waived.exemption = exemption
+        return waived
 
     @property
     def container(self) -> str:
@@ -30,42 +53,52 @@ class Violation(NamedTuple):
         return self.fault.place.container or (self.item.container if self.item else "")
 
 
-def added(after: Iterable[Violation], before: Iterable[Violation]) -> list[Violation]:
+def not_exempt(violations: list[Violation]) -> list[Violation]:
+    return [each for each in violations if not each.exemption]
+
+
+def added(after: list[Violation], before: list[Violation]) -> list[Violation]:
     """Those that rest on a value which did not offend before, or on a number that is further out."""
-    known: defaultdict[Hashable, list[Fraction | int]] = defaultdict(list)
-    for violation in before:
-        for key, excess in violation.fault.evidence:
-            known[_owner(violation), key].append(excess)
-    violations = list(after)
-    found = [
-        (excess, index, (_owner(violation), key))
-        for index, violation in enumerate(violations)
-        for key, excess in violation.fault.evidence
-    ]
-    for excesses in known.values():
-        excesses.sort()
-    new = set()
-    for excess, index, key in sorted(found, key=lambda each: -each[0]):
-        if known[key] and known[key][-1] >= excess:
-            known[key].pop()
-        else:
-            new.add(index)
-    return [violation for index, violation in enumerate(violations) if index in new]
+    known = _excesses(before)
+    new: set[int] = set()
+    for key, found in _excesses(after).items():
+        earlier = known.get(key, [])
+        for excess, index in reversed(found):
+            if earlier and earlier[-1][0] >= excess:
+                earlier.pop()
+            else:
+                new.add(index)
+    return [violation for index, violation in enumerate(after) if index in new]
 
 
-def _owner(violation: Violation) -> Hashable:
-    return violation.rule, violation.check, violation.item and stable(violation.item.address)
+def _excesses(violations: list[Violation]) -> dict[Hashable, list[tuple[Fraction | int, int]]]:
+    """For each offending value: its excesses, the least first, each with the index of its violation."""
+    found: dict[Hashable, list[tuple[Fraction | int, int]]] = {}
+    for index, violation in enumerate(violations):
+        item = stable(violation.item.address) if violation.item else None
+        for each in violation.fault.evidence:
+            found.setdefault((violation.rule, violation.check, item, each.key), []).append(
+                (each.excess, index)
+            )
+    for excesses in found.values():
+        if len(excesses) > 1:
+            excesses.sort(key=lambda entry: (entry[0], -entry[1]))
+    return found
 
 
-def report(violations: Iterable[Violation]) -> list[str]:
+def report(violations: list[Violation]) -> list[str]:
     """A line for each rule. Items with the same faults are named together."""
-    by_rule: defaultdict[tuple[str, str, str], list[Violation]] = defaultdict(list)
+    by_rule: dict[Hashable, list[Violation]] = {}
     for each in violations:
-        by_rule[each.rule, each.check, each.message].append(each)
-    return [
-        f"{rule}{f' ({check})' * bool(check)}: {_clauses(alike)}{f'. {message}' * bool(message)}"
-        for (rule, check, message), alike in by_rule.items()
-    ]
+        by_rule.setdefault((each.rule, each.check, each.message), []).append(each)
+    return [_line(alike) for alike in by_rule.values()]
+
+
+def _line(violations: list[Violation]) -> str:
+    first = violations[0]
+    line = f"{first.rule} ({first.check})" if first.check else first.rule
+    line = f"{line}: {_clauses(violations)}"
+    return f"{line}. {first.message}" if first.message else line
 
 
 def _clauses(violations: list[Violation]) -> str:
@@ -82,7 +115,7 @@ def _clauses(violations: list[Violation]) -> str:
         names.setdefault((group, clause), {})[name] = None
     clauses = []
     for (group, clause), alike in names.items():
-        plural = "s" * (group == "container" and len(alike) > 1)
+        plural = "s" if group == "container" and len(alike) > 1 else ""
         items = f"{group}{plural} {listed(list(alike))}".strip()
         clauses.append(
             f"{items}: {clause.strip()}" if items and clause[0] != " " else (items + clause).strip()
@@ -98,13 +131,14 @@ def _item_name(item: Place, context: RuleContext) -> tuple[str, str]:
     if item.container:
         depth = next(depth for depth, each in enumerate(address) if _is_named(each, item.container))
         address, prefix = address[depth + 1 :], f"container {printable(item.container)}: "
-    if isinstance(last := address[-1], Item) and last.name and not last.is_looked_up:
-        return prefix + spell_address(address[:-1]), str(last)
+    last = address[-1]
+    if not isinstance(last, str) and last.name and not last.is_looked_up:
+        return prefix + spell_address(address[:-1]), spell_item(last)
     return prefix.strip(), spell_address(address)
 
 
 def _is_named(segment: str | Item, name: str) -> bool:
-    return isinstance(segment, Item) and segment.name == name
+    return not isinstance(segment, str) and segment.name == name
 
 
 def _is_within(fault: Fault, item: Place) -> bool:
@@ -134,6 +168,6 @@ def _sentence(fault: Fault, start: int, context: RuleContext) -> str:
     return f"{subject}: " * bool(subject) + "either " + ", or ".join(choices)
 
 
-def _all_of(faults: Sequence[Fault], start: int, context: RuleContext) -> str:
+def _all_of(faults: list[Fault], start: int, context: RuleContext) -> str:
     sentences = dict.fromkeys(_sentence(each, start, context) for each in faults)
     return listed([f"it{each}" if each[0] == " " else each for each in sentences], " and ")

@@ -1,7 +1,5 @@
 """The Pod that a workload would make, after its defaults and the PatchPolicies."""
 
-from typing import NamedTuple
-
 import msgspec
 
 from kubegraft.core.fieldpaths import with_value
@@ -15,12 +13,6 @@ from kubegraft.policy.base import InForce
 from kubegraft.policy.lookup import Lookup, Overlay
 from kubegraft.policy.pod_completion import POD, PodCompletion
 from kubegraft.policy.validation.context import RuleContext
-
-
-class MadePod(NamedTuple):
-    context: RuleContext
-    #: Of a PatchPolicy, which therefore has not mended the Pod.
-    failure: Finding | None
 
 
 def changes_pod(request: Request) -> bool:
@@ -39,8 +31,11 @@ def pod_of(
     policies: InForce,
     lookup: Lookup,
     completion: PodCompletion | None,
-) -> MadePod:
-    """`workload` is the request's object, or its old one."""
+) -> tuple[RuleContext, Finding | None]:
+    """`workload` is the request's object, or its old one.
+
+    With the Pod comes the failure of a PatchPolicy, which therefore has not mended it.
+    """
 
     def received(obj: Json, kind: GroupVersionKind) -> Json:
         if completion and kind == POD:
@@ -73,7 +68,7 @@ def pod_of(
             made.object = received(patched, kind)
     context = RuleContext(made, lookup)
     context.template = _template_in(request)
-    return MadePod(context, failure)
+    return context, failure
 
 
 def _template_in(request: Request) -> tuple[str, ...]:
