@@ -24,6 +24,8 @@ def pair(
     found: list[int | None] = [None] * len(new)
     for key_of in keys:
         taken = set(found)
+        if None not in taken or len(taken) > len(old):  # one side has nothing left
+            break
         groups = indices_by_key(
             ((index, key_of(index, item)) for index, item in enumerate(old) if index not in taken),
             ((index, key_of(index, item)) for index, item in enumerate(new) if found[index] is None),

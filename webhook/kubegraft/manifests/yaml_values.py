@@ -7,7 +7,15 @@ import copy
 import re
 from typing import Any
 
-from yaml import CBaseLoader, MarkedYAMLError, events
+from yaml import CBaseLoader, MarkedYAMLError
+from yaml.events import (
+    AliasEvent,
+    MappingEndEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+    StreamEndEvent,
+)
 from yaml.reader import ReaderError
 
 from kubegraft.core import deadline
@@ -44,11 +52,11 @@ class YamlReader:
         """The first document in `text`, or None if there is none."""
         self._next: Any = CBaseLoader(text).get_event
         self._anchors: dict[str, tuple[Json, int] | None] = {}
-        self._line = 0
+        self._event: Any  # the latest to start a value or a key
         try:
             return self._document()
         except Unreadable as error:
-            message, line = str(error), self._line
+            message, line = str(error), self._event.start_mark.line
         except MarkedYAMLError as error:
             message, line = _explain(error, text, first_line)
         except ReaderError as error:
@@ -59,7 +67,7 @@ class YamlReader:
     def _document(self) -> Json:
         deadline.check()  # the server reads manifests too
         self._next()  # the start of the stream
-        if type(self._next()) is events.StreamEndEvent:
+        if type(self._next()) is StreamEndEvent:
             return None
         value = self._node(self._next(), 1)
         if self._anchors and too_deep(value):
@@ -70,61 +78,56 @@ class YamlReader:
         return value
 
     def _node(self, event: Any, depth: int) -> Json:
+        """One call for each value, since a large file spends its time here."""
+        self._event = event
+        if event.anchor:
+            return self._alias(event.anchor) if type(event) is AliasEvent else self._anchored(event, depth)
+        if type(event) is ScalarEvent:
+            if event.tag or event.style:
+                return scalars.as_value(_scalar(event))
+            if event.value not in self._plain_values:
+                deadline.check()
+                self._plain_values[event.value] = scalars.as_value(_scalar(event))
+            return self._plain_values[event.value]
         deadline.check()
-        self._line = event.start_mark.line
-        kind: type = type(event)
-        if kind is events.AliasEvent:
-            return self._alias(event.anchor)
-        if event.anchor:
-            self._anchors[event.anchor] = None
-        aliased_before = self._aliased
-        if kind is events.ScalarEvent:
-            value, last = scalars.as_value(_scalar(event)), event
-        elif depth > MAX_DEPTH:
+        if depth > MAX_DEPTH:
             raise Unreadable(TOO_DEEP)
-        elif kind is events.MappingStartEvent:
-            value, last = self._mapping(depth + 1)
-        else:
-            value, last = self._sequence(depth + 1)
-        if event.anchor:
-            size = last.end_mark.index - event.start_mark.index + self._aliased - aliased_before
-            self._anchors[event.anchor] = value, size
-        return value
-
-    def _value(self, event: Any, depth: int) -> Json:
-        """`_node`, with a short cut for scalars."""
-        if type(event) is not events.ScalarEvent or event.anchor or event.tag:
-            return self._node(event, depth)
-        if event.style:
-            return event.value
-        if event.value not in self._plain_values:
-            self._plain_values[event.value] = self._node(event, depth)
-        return self._plain_values[event.value]
-
-    def _sequence(self, depth: int) -> tuple[Json, Any]:
-        items = []
-        while type(event := self._next()) is not events.SequenceEndEvent:
-            items.append(self._value(event, depth))
-        return items, event
-
-    def _mapping(self, depth: int) -> tuple[Json, Any]:
+        depth, next_event = depth + 1, self._next
+        if type(event) is SequenceStartEvent:
+            items = []
+            while type(event := next_event()) is not SequenceEndEvent:
+                items.append(self._node(event, depth))
+            self._closing = event
+            return items
         members: JsonObject = {}
-        while type(event := self._next()) is not events.MappingEndEvent:
-            if type(event) is not events.ScalarEvent or event.anchor or event.tag or event.style:
+        plain_keys = self._plain_keys
+        while (kind := type(event := next_event())) is not MappingEndEvent:
+            if kind is not ScalarEvent or event.anchor or event.tag or event.style:
                 key = self._key(event, depth)
-            elif event.value in self._plain_keys:
-                key = self._plain_keys[event.value]
+            elif event.value in plain_keys:
+                key = plain_keys[event.value]
             elif event.value == "<<":
-                members.update(self._merged(self._next(), depth))
+                members.update(self._merged(next_event(), depth))
                 continue
             else:
-                key = self._plain_keys[event.value] = self._key(event, depth)
-            members[key] = self._value(self._next(), depth)
-        return members, event
+                key = plain_keys[event.value] = self._key(event, depth)
+            members[key] = self._node(next_event(), depth)
+        self._closing = event
+        return members
+
+    def _anchored(self, event: Any, depth: int) -> Json:
+        name, event.anchor = event.anchor, None
+        self._anchors[name] = None
+        aliased_before = self._aliased
+        value = self._node(event, depth)
+        last: Any = event if type(event) is ScalarEvent else self._closing
+        size = last.end_mark.index - event.start_mark.index + self._aliased - aliased_before
+        self._anchors[name] = value, size
+        return value
 
     def _key(self, event: Any, depth: int) -> str:
-        self._line = event.start_mark.line
-        if type(event) is events.ScalarEvent and not event.anchor:
+        self._event = event
+        if type(event) is ScalarEvent and not event.anchor:
             return scalars.as_key(_scalar(event))
         key = self._node(event, depth)
         if isinstance(key, dict | list):
@@ -137,7 +140,7 @@ class YamlReader:
         """What `<<` brings. As in kubectl, it overrides the keys above it."""
         value = self._node(event, depth)
         merged: JsonObject = {}
-        for part in reversed(value) if type(event) is events.SequenceStartEvent else [value]:
+        for part in reversed(value) if type(event) is SequenceStartEvent else [value]:
             if not isinstance(part, dict):
                 raise Unreadable("`<<` takes a map, or a list of maps")
             merged.update(part)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeAlias, dataclass_transform
 
-from msgspec import Meta, Struct, StructMeta, field, to_builtins
+from msgspec import NODEFAULT, Meta, Struct, StructMeta, field, structs
 
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import Operation
@@ -22,12 +22,17 @@ class _ByKeyword(StructMeta):
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))
-class Model(Struct, metaclass=_ByKeyword, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
+class Model(Struct, metaclass=_ByKeyword, rename="camel", forbid_unknown_fields=True):
     """A field `from_` is written `from`. Each instance gets its own copy of an empty default."""
 
     def as_written(self, without: str) -> JsonObject:
         """Less that field, and those that have their defaults."""
-        return {name: value for name, value in to_builtins(self).items() if name != without}
+        written = {}
+        for each in structs.fields(self):
+            default = each.default if each.default_factory is NODEFAULT else each.default_factory()
+            if each.name != without and (value := getattr(self, each.name)) != default:
+                written[each.encode_name] = value
+        return written
 
 
 def otherwise(message: str) -> Meta:

@@ -41,7 +41,8 @@ def _members(
 ) -> JsonObject:
     members = {key: value for key, value in written.items() if key in patched or key not in received}
     for key, value in patched.items():
-        mine, old, plain, asked = (side.get(key, _ABSENT) for side in (written, received, sent, asked_for))
+        mine, old = written.get(key, _ABSENT), received.get(key, _ABSENT)
+        plain, asked = sent.get(key, _ABSENT), asked_for.get(key, _ABSENT)
         if (result := as_written(mine, old, value, plain, asked)) is not _ABSENT:
             members[key] = result
     return members

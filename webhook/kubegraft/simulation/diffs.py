@@ -23,6 +23,7 @@ Path: TypeAlias = tuple[str | int, ...]
 _Steps: TypeAlias = tuple[str, ...]  # of a JSON pointer
 
 _ABSENT = object()
+_SHORT = 256  # characters
 _MOST_LINE_PAIRS = 1000**2  # difflib is quadratic
 
 
@@ -56,14 +57,21 @@ def authored_diff(
     for line in lines:
         if line.sign != " ":
             steps = _translated(line.path, after, patched, paired)
-            parents = [steps[:length] for length in reversed(range(len(steps)))]
-            nearest = (side[parent] for side in (at, below) for parent in parents if parent in side)
-            line.author = ", ".join(at.get(steps) or below.get(steps) or next(nearest, ()))
+            authors = at.get(steps) or below.get(steps) or _of_parent(steps, at) or _of_parent(steps, below)
+            line.author = ", ".join(authors)
     # A parent of lines from several policies names none of them, as each of those lines names its own.
     for line, following in itertools.pairwise(lines):
         if ", " in line.author and following.path[:-1][: len(line.path)] == line.path:
             line.author = ""
     return lines
+
+
+def _of_parent(steps: _Steps, authors: dict[_Steps, dict[str, None]]) -> dict[str, None]:
+    """Of the nearest that has any."""
+    while steps:
+        if (steps := steps[:-1]) in authors:
+            return authors[steps]
+    return {}
 
 
 def _translated(path: Path, short: Json, full: Json, paired: dict[int, list[int | None]]) -> _Steps:
@@ -126,9 +134,7 @@ def _changed(key: str | int, before: Json, after: Json, parent: Path, indent: st
         yield Line(" ", f"{indent}{_key(key)}:", path)
         yield from _changed_list(before, after, path, indent)
     else:
-        yield from _changed_whole(
-            list(_whole("-", before, path, indent)), list(_whole("+", after, path, indent))
-        )
+        yield from _changed_whole(_whole("-", before, path, indent), _whole("+", after, path, indent))
 
 
 def _changed_whole(removed: list[Line], added: list[Line]) -> Iterator[Line]:
@@ -153,7 +159,8 @@ def _changed_whole(removed: list[Line], added: list[Line]) -> Iterator[Line]:
 
 def _changed_map(before: JsonObject, after: JsonObject, path: Path, indent: str) -> Iterator[Line]:
     for key in after | before:
-        yield from _changed(key, before.get(key, _ABSENT), after.get(key, _ABSENT), path, indent)
+        if (old := before.get(key, _ABSENT)) is not (new := after.get(key, _ABSENT)):
+            yield from _changed(key, old, new, path, indent)
 
 
 def _changed_item(
@@ -194,27 +201,25 @@ def _changed_list(before: list[Json], after: list[Json], path: Path, indent: str
 
 def _item_title(item: Json, index: int, indent: str) -> str:
     if name := naming_key(item):
-        return indent + _yaml([{name: item[name]}])[0]
-    return f"{indent}- # [{index}]" if isinstance(item, dict | list) else indent + _yaml([item])[0]
+        return indent + "- " + _leaf(name, item[name])[0]
+    return f"{indent}- # [{index}]" if isinstance(item, dict | list) else indent + _leaf(None, item)[0]
 
 
-def _whole(sign: str, value: Json, path: Path, indent: str) -> Iterator[Line]:
+def _whole(sign: str, value: Json, path: Path, indent: str) -> list[Line]:
     """All of a value. Each line has its own path, because policies add to what others have added."""
     if value is _ABSENT:
-        return
+        return []
     key = path[-1]
     if not (value and isinstance(value, dict | list)):
-        for text in _yaml([value] if isinstance(key, int) else {key: value}):
-            yield Line(sign, indent + text, path)
-        return
+        texts = _leaf(None if isinstance(key, int) else key, value)
+        return [Line(sign, indent + text, path) for text in texts]
     children = list(enumerate(value)) if isinstance(value, list) else _name_first(value)
     deeper = indent if isinstance(value, list) and isinstance(key, str) else indent + "  "
     lines = [line for part, child in children for line in _whole(sign, child, (*path, part), deeper)]
-    if isinstance(key, int):
-        lines[0].text = f"{indent}- {lines[0].text[len(deeper) :]}"
-    else:
-        yield Line(sign, f"{indent}{_key(key)}:", path)
-    yield from lines
+    if isinstance(key, str):
+        return [Line(sign, f"{indent}{_key(key)}:", path), *lines]
+    lines[0].text = f"{indent}- {lines[0].text[len(deeper) :]}"
+    return lines
 
 
 def _name_first(members: JsonObject) -> list[tuple[str | int, Json]]:
@@ -223,8 +228,19 @@ def _name_first(members: JsonObject) -> list[tuple[str | int, Json]]:
 
 @functools.lru_cache(maxsize=1024)
 def _key(key: str) -> str:
-    return _yaml([key])[0].removeprefix("- ") if "\n" not in key else json.dumps(key)
+    return _yaml(None, key)[0].removeprefix("- ") if "\n" not in key else json.dumps(key)
 
 
-def _yaml(value: Json) -> list[str]:
-    return manifests.to_yaml(value, fold=False).removesuffix("\n").split("\n")
+def _leaf(key: str | None, value: Json) -> list[str]:
+    """Policies write the same lines into one object after another, and an emitter is slow to set up."""
+    is_short = not isinstance(value, dict | list) and len(str(value)) < _SHORT
+    return _remembered_yaml(key, value) if is_short else _yaml(key, value)
+
+
+def _yaml(key: str | None, value: Json) -> list[str]:
+    """A member of a map or, with no key, an item of a list."""
+    text = manifests.to_yaml([value] if key is None else {key: value}, fold=False)
+    return text.removesuffix("\n").split("\n")
+
+
+_remembered_yaml = functools.lru_cache(maxsize=4096, typed=True)(_yaml)
