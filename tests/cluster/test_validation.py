@@ -3,6 +3,7 @@
 from tests.cluster.release import path_of
 from tests.harness.objects import deployment, pod
 from tests.harness.processes import wait_until
+from tests.policy.exemptions.samples import exemption
 from tests.policy.validation.judging import rules
 
 MERGE = {"content_type": "application/merge-patch+json"}
@@ -67,3 +68,9 @@ def test_there_is_no_side_door(release):
         assert (code(path, passing), code(path, offending)) == (200, 403), path
     for each in objects:
         release.delete(each)
+
+
+def test_an_exemption_for_a_workload_has_what_is_made_for_it_sent_to_be_corrected(release):
+    release.apply(exempting := exemption("workloads: [Deployment/billing]"))
+    release.wait_for(exempting, "NotFound")
+    assert release.rules()["mutate"] == ["/*/pods CREATE,UPDATE", "apps/*/replicasets CREATE,UPDATE"]

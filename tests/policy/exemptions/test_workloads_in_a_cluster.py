@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from kubegraft import manifests
+from kubegraft.kube.identities import controller_account
 from kubegraft.patch import merge_patch
 from tests.cli.commands import kubegraft
+from tests.cluster.release import paused
 from tests.harness import objects
 from tests.harness.control_plane import ControlPlane
 from tests.harness.processes import wait_until
@@ -51,9 +53,14 @@ def policies(tmp_path_factory):
     names = [f"{each['kind']}/{each['metadata']['name']}" for each in EXEMPT]
     marking = policy("ensure: {metadata: {labels: {marked: 'yes'}}}")
     refusing = [each for kind, each in POLICIES.items() if kind != "PatchPolicy"]
+    match = {"kinds": ["Pod"], "subresources": ["exec"]}
+    refusing.append(objects.policy("no-exec", match, "AccessPolicy"))
+    no_exec = exemption(
+        {"workloads": names}, name="exec", policies=[{"kind": "AccessPolicy", "name": "no-exec"}]
+    )
     exempting = exemption({"namespaces": ["default"], "workloads": [*names, "Deployment/billing"]})
     path = tmp_path_factory.mktemp("exemptions") / "policies.yaml"
-    path.write_text(manifests.to_yaml(marking, *refusing, exempting))
+    path.write_text(manifests.to_yaml(marking, *refusing, exempting, no_exec))
     return path
 
 
@@ -128,6 +135,47 @@ def test_a_stored_pod_is_exempt_only_if_a_controller_made_it(plane):
     assert (debug(real), debug(claim)) == (200, 403)
 
 
+def may_exec(plane, name):
+    """Past admission, it fails for want of a kubelet."""
+    reply = plane.api("POST", f"{PODS}/{name}/exec?command=sh&stdout=true")
+    assert reply.status_code in (400, 403), reply.text
+    return reply.status_code == 400
+
+
+@pytest.mark.parametrize("way", ["as-its-manager", "with-its-records", "by-an-update"])
+def test_a_pod_that_a_client_signs_as_the_controller_is_not_exempt(plane, way):
+    [real] = listed(plane, PODS, "Job")
+    name = f"job-{way}"
+    signed = {key: real["metadata"][key] for key in ("ownerReferences", "managedFields")}
+    sent = signed if way == "with-its-records" else {"ownerReferences": signed["ownerReferences"]}
+    manager = "kube-controller-manager" if way != "by-an-update" else "kubectl"
+    with paused(plane.controller_manager.popen.pid):  # or it would soon disown it
+        fake = objects.pod(name, **sent)
+        plane.api("POST", f"{PODS}?fieldManager={manager}", fake).raise_for_status()
+        if way == "by-an-update":
+            plane.api("PATCH", f"{PODS}/{name}", {"metadata": signed}, content_type=MERGE).raise_for_status()
+        assert (may_exec(plane, real["metadata"]["name"]), may_exec(plane, name)) == (True, False)
+        unmarked = {"metadata": {"labels": {"marked": None}}}
+        assert is_marked(plane.api("PATCH", f"{PODS}/{name}", unmarked, content_type=MERGE).json())
+        plane.api("DELETE", f"{PODS}/{name}").raise_for_status()
+
+
+def test_a_client_cannot_sign_an_earlier_revision_as_the_controller(plane):
+    [genuine] = listed(plane, SETS, "Deployment")
+    forged = objects.deployment("signed") | {"kind": "ReplicaSet"}
+    forged["metadata"] = {key: genuine["metadata"][key] for key in ("ownerReferences", "labels")}
+    forged["metadata"]["name"], forged["spec"]["replicas"] = "deployment-signed", 0
+    plane.kubectl("rollout", "pause", "deployment/deployment")
+    plane.api("POST", f"{SETS}?fieldManager=kube-controller-manager", forged).raise_for_status()
+    plane.kubectl("patch", "deployment/deployment", '-p={"spec": {"minReadySeconds": 1}}')  # a later edit
+    with paused(plane.controller_manager.popen.pid):
+        owner = plane.api("GET", f"{SETS}/deployment-signed").json()["metadata"]
+        reference = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "controller": True}
+        pod = objects.pod(ownerReferences=[reference | {key: owner[key] for key in ("name", "uid")}])
+        made = plane.api("POST", f"{PODS}?dryRun=All", pod, user=controller_account("replicaset"))
+        assert is_marked(made.json())
+
+
 def test_scan_lists_what_is_exempt(plane, policies):
     listed(plane, PODS, "Deployment")
     ran = kubegraft(f"scan --kubeconfig {plane.kubeconfig} --policies {policies} -l app=Deployment -o json")
@@ -144,3 +192,14 @@ def test_only_a_controller_may_take_a_pod_from_its_workload(plane):
         "delete", "replicationcontroller/replicationcontroller", "--cascade=orphan", "--timeout=30s"
     )
     assert "ownerReferences" not in plane.api("GET", path).json()["metadata"]
+
+
+def test_a_pod_that_the_controller_adopts_is_not_exempt(plane):
+    [real] = listed(plane, PODS, "Deployment")
+    name = f"{real['metadata']['generateName']}stray"
+    # The finalizer keeps it, whichever Pod the controller finds one too many.
+    orphan = objects.pod(name, labels=real["metadata"]["labels"], finalizers=["a.test/keep"])
+    plane.api("POST", f"{PODS}?fieldManager=kube-controller-manager", orphan).raise_for_status()
+    path = f"{PODS}/{name}"
+    wait_until(lambda: plane.api("GET", path).json()["metadata"].get("ownerReferences"), "the adoption")
+    assert not may_exec(plane, name)

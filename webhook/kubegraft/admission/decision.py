@@ -5,7 +5,7 @@ from functools import partial
 
 import msgspec
 
-from kubegraft.admission import patched_by, wording
+from kubegraft.admission import crd_deletion, patched_by, wording
 from kubegraft.authz.authorizer import Authorizer
 from kubegraft.authz.guards import Guards
 from kubegraft.core import internal_errors
@@ -14,6 +14,7 @@ from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import GroupVersionResource, Request
 from kubegraft.patch import diff
 from kubegraft.policy.base import Stage
+from kubegraft.policy.exemptions.ownership import without_false_claims
 from kubegraft.policy.exemptions.writes import writes_an_exemption
 from kubegraft.policy.linting.traps import traps_in_request
 from kubegraft.policy.loading import check_policy_request
@@ -61,8 +62,12 @@ def decide(
     stages: Collection[Stage] = ALL_STAGES,
     *,
     annotate: bool = False,
+    is_live: bool = False,
 ) -> Decision:
-    """Runs the stages in the API server's order: the checks see the patched object."""
+    """Runs the stages in the API server's order: the checks see the patched object.
+
+    `is_live` says that an API server has sent the request, so that its user did write this object.
+    """
     request = snapshot.authorizer.identified(request)
     received = request.object
     findings: list[Finding] = []
@@ -73,6 +78,8 @@ def decide(
         mutation = snapshot.policies.mutate(request, lookup)
         findings += mutation.findings
         patched = mutation.object
+        if is_live and patched and snapshot.policies.exempts_workloads:
+            patched = without_false_claims(request, patched)
         if annotate and patched:
             patched = patched_by.annotated(request, patched, mutation.findings, snapshot.policies)
         if patched is not received:
@@ -90,6 +97,8 @@ def decide(
         checked = patched_by.hidden(request)
         for source, evaluate in policies.evaluators[Stage.VALIDATE].items():
             findings += _fail_closed(source, lambda: evaluate(checked, lookup).findings)  # noqa: B023
+        if request.operation == "DELETE":
+            findings += crd_deletion.review(request, policies, lookup)
 
     decision = Decision(object=received, findings=findings)
     reports = decision.reports

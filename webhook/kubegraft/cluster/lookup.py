@@ -46,6 +46,12 @@ class ClusterLookup(Lookup):
             self._items[resource, namespace] = self._list(resource, namespace)
         return self._items[resource, namespace]
 
+    def every(self, resource: GroupVersionResource) -> Iterator[JsonObject]:
+        deadline.leave_event_loop()
+        path = resource_path(f"{resource.group}/{resource.version}", resource.resource)
+        with _reading(f"{resource.resource}.{resource.group}", "list"):
+            yield from self._client.items(path)
+
     def store(self, query: Query) -> Store:
         if query not in self._stores:
             with _reading(f"the objects of kind {query.scope.kind}"):
@@ -112,13 +118,13 @@ def _readable_part(namespace: JsonObject) -> JsonObject:
 
 
 @contextmanager
-def _reading(what: str) -> Iterator[None]:
+def _reading(what: str, verb: str = "get") -> Iterator[None]:
     try:
         yield
     except ClusterError as error:
         code = error.code if isinstance(error, ApiError) else None
         if code == 403:
-            remedy = "allow kubegraft to `get` it, as in the chart's rbac.extraRules"
+            remedy = f"allow kubegraft to `{verb}` it, as in the chart's rbac.extraRules"
             raise LookupFailed(f"may not read {what}: {remedy}") from error
         answer = f"answered {code}" if code else "did not answer"
         raise LookupFailed(f"cannot read {what}: the API server {answer}") from error

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from kubegraft.admission.crd_deletion import CRD, guards_custom_objects
 from kubegraft.admission.decision import Snapshot
 from kubegraft.cluster.discovery import Discovery
 from kubegraft.core.jsonvalues import JsonObject
@@ -57,17 +58,20 @@ def rules_of_settings(snapshot: Snapshot) -> frozenset[WebhookRule]:
 
 def rules_of_policy(policy: Policy, discovery: Discovery) -> frozenset[WebhookRule]:
     match, stage = policy.match, KINDS[policy.source].stage
-    if stage is None:
-        return frozenset()
+    kinds = match.kinds
+    if stage is None:  # an Exemption, which has only its `extra_requests`
+        stage, kinds = Stage.MUTATE, ()
     operations = [each for each in match.operations if stage is Stage.VALIDATE or each in _WRITES]
     targets = [
         (kind, subresource, operation)
-        for kind in match.kinds
+        for kind in kinds
         for subresource in match.subresources or ("",)
         for operation in operations
     ]
     if match.covers_ephemeral_containers:
         targets.append((Kind("", ANY, "Pod"), "ephemeralcontainers", "UPDATE"))
+    if guards_custom_objects(policy):
+        targets.append((CRD, "", "DELETE"))
     targets += [(Kind(group, ANY, kind), sub, verb) for group, kind, sub, verb in policy.extra_requests]
     return frozenset(
         WebhookRule(stage, kind.group, version, resource, scope, operation)

@@ -37,6 +37,10 @@ class Lookup(ABC):
     def items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
         """All of a kind that has few objects, as they are now. A policy's `lookups` use `store`."""
 
+    def every(self, resource: GroupVersionResource) -> Iterable[JsonObject]:
+        """All of a custom kind, in all namespaces. They may be too many to hold at once."""
+        return self.items(resource, "")
+
     def parent(self, request: Request) -> JsonObject | None:
         """The object that a scale, eviction, binding or connection is about."""
         is_namespace = (request.resource.group, request.resource.resource) == ("", "namespaces")
@@ -138,6 +142,11 @@ class StaticLookup(Lookup):
             for (place, name), obj in given.items()
             if name and namespace in ("", place or self._namespace)
         ]
+
+    def every(self, resource: GroupVersionResource) -> Iterable[JsonObject]:
+        if not self._assume_namespaces:
+            raise LookupFailed(f"cannot list them, as {_NO_CLUSTER}")
+        return super().every(resource)
 
     def store(self, query: Query) -> Store:
         if query not in self._stores:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from kubegraft.core.findings import Source
 from kubegraft.kube.request import Request
 from kubegraft.policy.base import AnyPolicy, Evaluation, Evaluator, Policy, Stage
+from kubegraft.policy.exemptions.exemption import Exemption
 from kubegraft.policy.exemptions.selection import widened
 from kubegraft.policy.exemptions.writes import names_exemptions
 from kubegraft.policy.lookup import Lookup
@@ -19,6 +20,7 @@ class PolicySet:
         self.policies = tuple(policies)
         #: What is evaluated in a policy's place, where its Exemptions make it need more requests.
         self.widened = dict(widened(self.policies))
+        self.exempts_workloads = any(each.match.workloads for each in self.of_kind(Exemption))
         used = {policy.source for policy in self.policies}
         self.evaluators: dict[Stage, dict[Source, Evaluator]] = {stage: {} for stage in Stage}
         for name, kind in KINDS.items():

@@ -75,7 +75,14 @@ def _decide(request: Request, stage: Stage, runtime: Runtime) -> Decision:
     """A failure becomes a refusal, since `failurePolicy: Ignore` would admit after an HTTP error."""
     try:
         deadline.check()  # it may have spent all its time waiting for a thread
-        return decide(request, runtime.snapshot, runtime.lookup, (stage,), annotate=runtime.settings.annotate)
+        return decide(
+            request,
+            runtime.snapshot,
+            runtime.lookup,
+            (stage,),
+            annotate=runtime.settings.annotate,
+            is_live=True,
+        )
     except deadline.OutOfTime:
         message = "kubegraft could not finish this review within the API server's timeout; try again"
         return Decision(code=504, message=message)

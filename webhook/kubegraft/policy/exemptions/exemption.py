@@ -16,7 +16,13 @@ from kubegraft.manifests import Document
 from kubegraft.policy.base import Policy
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.exemptions.models import ExemptionMatchModel, ExemptionModel, ExemptionSpecModel
-from kubegraft.policy.exemptions.ownership import WORKLOAD_KINDS, Workload, claimed_workloads, is_proven
+from kubegraft.policy.exemptions.ownership import (
+    WORKLOAD_KINDS,
+    Workload,
+    claimed_workloads,
+    is_proven,
+    made_for,
+)
 from kubegraft.policy.expressions.context import EvalContext, Target
 from kubegraft.policy.expressions.regex import Globs
 from kubegraft.policy.lookup import Lookup
@@ -89,6 +95,9 @@ class Exemption(Policy):
                 )
         _check_spec(spec, diagnostics)
         self.references = spec.policies
+        # For `without_false_claims`.
+        made = {each for workload in self.match.workloads for each in made_for(workload.kind)}
+        self.extra_requests = [(*each, "", verb) for each in sorted(made) for verb in ("CREATE", "UPDATE")]
         self.containers = Globs(spec.containers) if spec.containers else None
         self.expires = math.inf
         if spec.expires is not None:

@@ -4,15 +4,21 @@ Anyone can write an ownerReference, so by itself it is only a claim. For a new o
 controller sends it. For a stored one, it is the API server's record of who wrote which field. A Deployment's
 or CronJob's Pod has one more link, a ReplicaSet or a Job, which is read and held against the workload.
 
-A client can fake that record, so it alone never excuses a first violation: see `may_be_a_fake`.
+A client can write that record too, so while an Exemption names workloads, `without_false_claims` corrects it
+as it is written. An older one was not checked, so it never excuses a first violation: see `may_be_a_fake`.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
-from kubegraft.kube.identities import CONTROLLER_MANAGER, GARBAGE_COLLECTOR, controller_account
-from kubegraft.kube.request import GroupVersionResource
+from kubegraft.kube.identities import (
+    CONTROLLER_MANAGER,
+    GARBAGE_COLLECTOR,
+    controller_account,
+    is_control_plane,
+)
+from kubegraft.kube.request import GroupVersionResource, Request
 from kubegraft.kube.workloads import controller_of
 from kubegraft.policy.expressions.context import EvalContext
 
@@ -50,6 +56,13 @@ class Workload(NamedTuple):
     name: str
 
 
+class _Claims(NamedTuple):
+    """What an object's `managedFields` say of the controllers."""
+
+    made: bool  # one wrote its spec and its owner
+    template: bool  # nobody else wrote its template
+
+
 def claimed_workloads(context: EvalContext) -> list[Workload]:
     """By names alone: the object itself, its controller, and the workload that that is named after."""
     target = context.target
@@ -81,6 +94,36 @@ def is_proven(claim: Workload, context: EvalContext) -> bool:
         return False
     workload = _read_owner(link, claim, context)
     return workload is not None and _is_a_revision(link, workload)
+
+
+def made_for(kind: str) -> list[tuple[str, str]]:
+    """The group and kind of each object that controllers make for a workload of this kind."""
+    return [each for each in _MADE if each[1] in ("Pod", WORKLOAD_KINDS[kind].makes)]
+
+
+def without_false_claims(request: Request, obj: JsonObject) -> JsonObject:
+    """Renames the controllers' records in `managedFields` if this write would make them vouch for too much.
+
+    That is so if a client writes such a record, or changes the template under one. It is also so if the
+    object gets another owner, even by a controller: it was not made for the workload that adopts it.
+    """
+    if request.sub_resource or (request.kind.group, request.kind.kind) not in _MADE:
+        return obj
+    old, is_trusted = request.old_object, is_control_plane(request.user_info)
+    if (old is None and is_trusted) or not any(claims := _claims(obj)):
+        return obj
+    if old and controller_of(obj) in (controller_of(old), None):
+        has_gained = any(now and not before for now, before in zip(claims, _claims(old), strict=True))
+        is_edited = dig(obj, "spec", "template") != dig(old, "spec", "template")
+        if is_trusted or not (has_gained or is_edited):
+            return obj
+    records = [
+        each | {"manager": f"unverified-{each['manager']}"}
+        if each.get("manager") in _CONTROLLER_PROGRAMS and not each.get("subresource")
+        else each
+        for each in obj["metadata"]["managedFields"]
+    ]
+    return obj | {"metadata": obj["metadata"] | {"managedFields": records}}
 
 
 def may_be_a_fake(context: EvalContext) -> bool:
@@ -149,9 +192,13 @@ def _was_made_by_a_controller(obj: JsonObject, owner: Workload) -> bool:
     metadata = obj["metadata"]
     # An object that a controller made for another workload, and this one adopted, has the other's name.
     is_named_after_it = metadata["name"].startswith(f"{owner.name}-"[:50])
-    return is_named_after_it and not _CONTROLLER_PROGRAMS.isdisjoint(
-        {*_managers(obj, "f:spec")} & {*_managers(obj, "f:metadata", "f:ownerReferences")}
-    )
+    return is_named_after_it and _claims(obj).made
+
+
+def _claims(obj: JsonObject) -> _Claims:
+    makers = {*_managers(obj, "f:spec")} & {*_managers(obj, "f:metadata", "f:ownerReferences")}
+    writers = {*_managers(obj, "f:spec", "f:template")}
+    return _Claims(bool(makers & _CONTROLLER_PROGRAMS), bool(writers) and writers <= _CONTROLLER_PROGRAMS)
 
 
 def _read_owner(obj: JsonObject, owner: Workload, context: EvalContext) -> JsonObject | None:
@@ -174,9 +221,8 @@ def _is_a_revision(link: JsonObject, workload: JsonObject) -> bool:
         return True
     records = dig(workload, "metadata", "managedFields") or ()
     edits = [each.get("time", "") for each in records if dig(each, "fieldsV1", "f:spec")]
-    writers = {*_managers(link, "f:spec", "f:template")}
     is_earlier = link["metadata"]["creationTimestamp"] <= max(edits, default="")
-    return is_earlier and bool(writers) and writers <= _CONTROLLER_PROGRAMS
+    return is_earlier and _claims(link).template
 
 
 def _is_a_copy(copy: Json, template: Json) -> bool:
@@ -192,5 +238,5 @@ def _is_from_a_cluster(obj: Json) -> bool:
 
 def _managers(obj: JsonObject, *field: str) -> Iterator[str]:
     for record in dig(obj, "metadata", "managedFields") or ():
-        if dig(record, "fieldsV1", *field) is not None:
+        if dig(record, "fieldsV1", *field) is not None and not record.get("subresource"):
             yield record.get("manager", "")
