@@ -92,7 +92,7 @@ def lists():
 
 def _crd(kind):
     definitions = model_schemas.definitions()
-    schema = definitions[KINDS[kind].model.__name__]
+    schema = definitions[KINDS[kind].code().model.__name__]
     spec = _structural(schema["properties"]["spec"], definitions)
     fields = _resolved(schema["properties"]["spec"], definitions)["properties"]
     defaulted = [name for name in _DEFAULTED if name in fields]

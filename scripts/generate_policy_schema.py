@@ -20,7 +20,7 @@ def text():
         "allOf": [
             {
                 "if": {"properties": {"kind": {"const": name}}},
-                "then": {"$ref": f"#/$defs/{kind.model.__name__}"},
+                "then": {"$ref": f"#/$defs/{kind.code().model.__name__}"},
             }
             for name, kind in KINDS.items()
         ],

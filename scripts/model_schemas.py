@@ -13,7 +13,7 @@ from kubegraft.policy.registry import KINDS
 
 def definitions():
     """By the name of the model."""
-    _, components = msgspec.json.schema_components([kind.model for kind in KINDS.values()])
+    _, components = msgspec.json.schema_components([kind.code().model for kind in KINDS.values()])
     models = {model.__name__: model for model in _subclasses(Model) if ".policy." in model.__module__}
     return {name: _tidied(_described(components[name], models[name])) for name in sorted(components)}
 

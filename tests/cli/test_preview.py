@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -324,3 +326,17 @@ def test_a_changed_key_of_a_secret_is_not_overruled_by_its_old_text():
     write("s.yaml", secret | {"stringData": {"a": "old", "b": "kept"}})
     [result] = parsed(kubegraft("preview -f s.yaml --policies p.yaml -o yaml").stdout)
     assert (result["data"], result["stringData"]) == ({"a": "bmV3"}, {"b": "kept"})
+
+
+def test_it_imports_no_server_and_only_the_kinds_of_policy_that_it_is_given():
+    write("policy.yaml", NO_LATEST)
+    write("pod.yaml", pod())
+    script = (
+        "import sys; from kubegraft.cli.main import main;"
+        "main('preview -f pod.yaml --policies policy.yaml'.split(), standalone_mode=False);"
+        "print(*sys.modules)"
+    )
+    loaded = {*subprocess.check_output([sys.executable, "-c", script], text=True).split()}
+    assert "kubegraft.policy.access.review" in loaded
+    assert not {"kubegraft.policy.mutation.policy", "kubegraft.policy.validation.policy"} & loaded
+    assert not {"cryptography", "flask", "kubernetes", "logging", "pydantic", "rich", "urllib3"} & loaded

@@ -16,7 +16,6 @@ from kubegraft.patch import diff
 from kubegraft.policy.base import Stage
 from kubegraft.policy.exemptions.ownership import without_false_claims
 from kubegraft.policy.exemptions.writes import writes_an_exemption
-from kubegraft.policy.linting.traps import traps_in_request
 from kubegraft.policy.loading import check_policy_request
 from kubegraft.policy.lookup import Lookup, LookupFailed
 from kubegraft.policy.models import GROUP
@@ -111,6 +110,8 @@ def decide(
             decision.code = 422
             decision.message = "\n".join(map(str, problems))
         else:
+            from kubegraft.policy.linting.traps import traps_in_request  # which imports every kind
+
             decision.warnings += wording.trap_warnings(request.name, traps_in_request(request, lookup))
     elif request.object is not received:
         decision.object = request.object

@@ -45,14 +45,13 @@ def print_data(text: str) -> None:
 
 def note(label: str, message: object, *, indent: int = 0, err: bool = False) -> None:
     """Prints `label: message`. Only a terminal gets it wrapped, so that grep finds it on one line."""
-    import shutil  # most runs of `patch` print no note, and every millisecond shows there
-    import textwrap
+    import textwrap  # most runs of `patch` print no note, and every millisecond shows there
 
     margin = " " * indent
     text = printable(f"{label}: {message}" if label else str(message))
     if (sys.stderr if err else sys.stdout).isatty():
         wrapper = textwrap.TextWrapper(
-            shutil.get_terminal_size().columns - indent,
+            _width() - indent,
             subsequent_indent="  ",
             break_long_words=False,
             break_on_hyphens=False,
@@ -61,6 +60,12 @@ def note(label: str, message: object, *, indent: int = 0, err: bool = False) -> 
     if label in _COLOURS:
         text = click.style(f"{label}:", fg=_COLOURS[label], bold=True) + text[len(label) + 1 :]
     click.echo(textwrap.indent(text, margin), err=err)
+
+
+def _width() -> int:
+    import shutil  # with three compression libraries
+
+    return shutil.get_terminal_size().columns
 
 
 def heading(title: object, aside: str = "", *, err: bool = False) -> None:
@@ -79,9 +84,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def print_diff(lines: Sequence["Line"], *, indent: int = 0, err: bool = False) -> None:
     """An author is named beside the first of each run of its lines, or above it if there is no room."""
-    import shutil
-
-    width = shutil.get_terminal_size().columns
+    width = _width() if lines else 0
     margin = " " * indent
     printed = []
     previous = ""

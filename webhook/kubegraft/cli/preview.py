@@ -33,7 +33,6 @@ from kubegraft.core.findings import Mode, Outcome, Source
 from kubegraft.kube.identities import impersonated_user
 from kubegraft.manifests import Document
 from kubegraft.manifests.inputs import Identity, crds_at_hand, read_crds, read_objects
-from kubegraft.policy.linting.traps import joins_left_as_data
 from kubegraft.policy.loading import compile_policies, is_meant_as_policy, objects_among
 from kubegraft.policy.lookup import Lookup, StaticLookup
 from kubegraft.policy.matching.kinds import is_builtin_group
@@ -172,8 +171,11 @@ def _policies(
         raise no_policy_in(paths)
     if not policies:
         note("note", "there is no policy, so only the guards and the authorization mode apply", err=True)
-    for problem in joins_left_as_data(policies, lookup):
-        note("warning", str(problem), err=True)
+    if any("$join" in str(each.document.value) for each in policies):
+        from kubegraft.policy.linting.traps import joins_left_as_data  # which imports every kind
+
+        for problem in joins_left_as_data(policies, lookup):
+            note("warning", str(problem), err=True)
     return PolicySet(policies)
 
 

@@ -1,9 +1,10 @@
 """Which cluster to use, and what kubegraft's own objects in it are called."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import timedelta
 from urllib.parse import urlsplit
+
+import msgspec
 
 from kubegraft.core.errors import InputError
 
@@ -11,8 +12,7 @@ from kubegraft.core.errors import InputError
 PROBE_ANSWER = "kubegraft was reached"
 
 
-@dataclass(frozen=True)
-class ClusterConfig:
+class ClusterConfig(msgspec.Struct, frozen=True):
     in_cluster: bool = False
     kubeconfig: str | None = None
     context: str | None = None
@@ -24,8 +24,7 @@ class ClusterConfig:
             raise InputError("--in-cluster uses the Pod's credentials: leave out --kubeconfig and --context")
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(msgspec.Struct, frozen=True):
     """The chart sets all of this. With none of it, a server only reads policies and writes their status."""
 
     #: Holds the Service, the Secret, and the Leases through which the replicas agree.

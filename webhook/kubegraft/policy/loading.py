@@ -36,7 +36,7 @@ def compile_policy(document: Document, lookup: Lookup) -> Policy:
     elif not isinstance(kind, str) or kind not in KINDS:
         diagnostics.at("kind").add(f"is not a kind of policy; {suggest(str(kind), KINDS)}")
     diagnostics.raise_problems()
-    policy = KINDS[kind].compiler(document, lookup, diagnostics)
+    policy = KINDS[kind].code().compiler(document, lookup, diagnostics)
     if not _NAME.fullmatch(policy.name):
         diagnostics.at("metadata", "name").add(
             "is not a name; use up to 253 lower-case letters, digits, `-` and `.`"

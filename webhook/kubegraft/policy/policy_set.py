@@ -24,8 +24,8 @@ class PolicySet:
         used = {policy.source for policy in self.policies}
         self.evaluators: dict[Stage, dict[Source, Evaluator]] = {stage: {} for stage in Stage}
         for name, kind in KINDS.items():
-            if name in used and kind.stage and kind.evaluator:
-                self.evaluators[kind.stage][Source(name)] = kind.evaluator(self)
+            if name in used and kind.stage and (evaluator := kind.code().evaluator):
+                self.evaluators[kind.stage][Source(name)] = evaluator(self)
 
     @functools.cached_property
     def about_exemptions(self) -> "PolicySet":

@@ -4,49 +4,56 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from kubegraft.manifests import Document
-from kubegraft.policy.access.models import AccessPolicyModel
-from kubegraft.policy.access.policy import AccessPolicy
-from kubegraft.policy.access.review import AccessEvaluator
 from kubegraft.policy.base import Evaluator, InForce, Policy, Stage
 from kubegraft.policy.diagnostics import Diagnostics
-from kubegraft.policy.exemptions.exemption import Exemption
-from kubegraft.policy.exemptions.models import ExemptionModel
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.models import PolicyModel
-from kubegraft.policy.mutation.evaluator import PatchEvaluator
-from kubegraft.policy.mutation.models import PatchPolicyModel
-from kubegraft.policy.mutation.policy import PatchPolicy
-from kubegraft.policy.validation.evaluator import ValidationEvaluator
-from kubegraft.policy.validation.models import ValidationPolicyModel
-from kubegraft.policy.validation.policy import ValidationPolicy
+
+
+class Code(NamedTuple):
+    model: type[PolicyModel]
+    compiler: Callable[[Document, Lookup, Diagnostics], Policy]
+    evaluator: Callable[[InForce], Evaluator] | None = None
 
 
 class PolicyKind(NamedTuple):
     plural: str
     short_name: str
-    model: type[PolicyModel]
-    compiler: Callable[[Document, Lookup, Diagnostics], Policy]
+    #: Imports it, so that a command does not wait for the kinds that it has no policy of.
+    code: Callable[[], Code]
     #: A kind that only other kinds consult has no stage and no evaluator, and gets no webhook rules.
     stage: Stage | None = None
-    evaluator: Callable[[InForce], Evaluator] | None = None
+
+
+def _patch() -> Code:
+    from kubegraft.policy.mutation import evaluator, models, policy
+
+    return Code(models.PatchPolicyModel, policy.PatchPolicy, evaluator.PatchEvaluator)
+
+
+def _validation() -> Code:
+    from kubegraft.policy.validation import evaluator, models, policy
+
+    return Code(models.ValidationPolicyModel, policy.ValidationPolicy, evaluator.ValidationEvaluator)
+
+
+def _access() -> Code:
+    from kubegraft.policy.access import models, policy, review
+
+    return Code(models.AccessPolicyModel, policy.AccessPolicy, review.AccessEvaluator)
+
+
+def _exemption() -> Code:
+    from kubegraft.policy.exemptions import exemption, models
+
+    return Code(models.ExemptionModel, exemption.Exemption)
 
 
 #: By name. The kinds of one stage are evaluated in this order.
 KINDS = {
-    "PatchPolicy": PolicyKind(
-        "patchpolicies", "ppol", PatchPolicyModel, PatchPolicy, Stage.MUTATE, PatchEvaluator
-    ),
-    "ValidationPolicy": PolicyKind(
-        "validationpolicies",
-        "vpol",
-        ValidationPolicyModel,
-        ValidationPolicy,
-        Stage.VALIDATE,
-        ValidationEvaluator,
-    ),
-    "AccessPolicy": PolicyKind(
-        "accesspolicies", "apol", AccessPolicyModel, AccessPolicy, Stage.VALIDATE, AccessEvaluator
-    ),
-    "Exemption": PolicyKind("exemptions", "exempt", ExemptionModel, Exemption),
+    "PatchPolicy": PolicyKind("patchpolicies", "ppol", _patch, Stage.MUTATE),
+    "ValidationPolicy": PolicyKind("validationpolicies", "vpol", _validation, Stage.VALIDATE),
+    "AccessPolicy": PolicyKind("accesspolicies", "apol", _access, Stage.VALIDATE),
+    "Exemption": PolicyKind("exemptions", "exempt", _exemption),
 }
 NO_POLICY = f"holds no {' or '.join(name for name, kind in KINDS.items() if kind.stage)}"

@@ -1,6 +1,5 @@
 """What the policies make of one live object, and of the Pod that it would make next."""
 
-import dataclasses
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -133,7 +132,7 @@ def _made_from(obj: JsonObject | None, write: Simulation, simulator: Simulator) 
 
     Nor does a refused ReplicaSet or Job end the search: its Pod would be the next thing to fail.
     """
-    for made in simulator.created_after(dataclasses.replace(write, admitted=obj)):
+    for made in simulator.created_after(replace(write, admitted=obj)):
         yield made
         if not made.admitted:
             yield from _made_from(made.patched, made, simulator)

@@ -3,7 +3,6 @@
 Where a text diff shows the nearest lines, this shows the keys and named items that lead to each change.
 """
 
-import dataclasses
 import difflib
 import functools
 import itertools
@@ -11,6 +10,8 @@ import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
+
+import msgspec
 
 from kubegraft import manifests
 from kubegraft.core.findings import Finding
@@ -27,8 +28,7 @@ _SHORT = 256  # characters
 _MOST_LINE_PAIRS = 1000**2  # difflib is quadratic
 
 
-@dataclasses.dataclass
-class Line:
+class Line(msgspec.Struct):
     sign: str  # "+", "-", "~" for an item that moved, or " " for context
     text: str
     path: Path  # in the newer object; what was removed has its older place in its parent
@@ -142,7 +142,7 @@ def _changed_whole(removed: list[Line], added: list[Line]) -> Iterator[Line]:
     if not (removed and added and removed[0].text == added[0].text):
         yield from removed + added
         return
-    yield dataclasses.replace(added[0], sign=" ")
+    yield msgspec.structs.replace(added[0], sign=" ")
     old, new = deque(removed), deque(added)
     for end in (0, -1):
         while old and new and old[end].text == new[end].text:

@@ -1,7 +1,5 @@
 """One write, in the API server's order: defaults, mutation, defaults again, and the checks."""
 
-import dataclasses
-
 import msgspec
 
 from kubegraft.admission.decision import Decision, Snapshot, decide
@@ -14,8 +12,7 @@ from kubegraft.policy.pod_completion import POD, PodCompletion
 from kubegraft.simulation.as_written import as_written, without_overruled_text
 
 
-@dataclasses.dataclass(eq=False)
-class Simulation:
+class Simulation(msgspec.Struct, eq=False):
     request: Request  # as the mutating webhook receives it, with the API server's defaults
     decision: Decision  # of all the stages together
     patched: JsonObject | None  # what the mutating webhook made of it, even if a check then refused that

@@ -6,8 +6,9 @@ later requests see a new Namespace's labels and a Pod's owner, and look-ups find
 """
 
 import contextlib
-import dataclasses
 from collections.abc import Collection, Iterable, Iterator, Sequence
+
+import msgspec
 
 from kubegraft.admission.decision import Snapshot
 from kubegraft.authz.guards import Guards
@@ -28,8 +29,7 @@ from kubegraft.simulation.requests import request_for
 from kubegraft.simulation.stages import Simulation, simulate_request
 
 
-@dataclasses.dataclass
-class Write:
+class Write(msgspec.Struct):
     """One manifest, and what comes of it."""
 
     identity: Identity
@@ -120,7 +120,7 @@ class Simulator:
         if sent.namespace in self._skipped:  # only the authorization mode is asked there
             snapshot = Snapshot(PolicySet(), snapshot.authorizer, Guards(allow_privileged=True))
         simulation = simulate_request(sent, snapshot, self.lookup, stored=stored)
-        return dataclasses.replace(simulation, written=obj)
+        return msgspec.structs.replace(simulation, written=obj)
 
     def created_after(self, simulation: Simulation) -> Iterator[Simulation]:
         """What controllers go on to create, down to the Pod or to the first refusal."""

@@ -1,10 +1,10 @@
 """The authorization flags that `serve`, `preview`, `scan` and `can-i` share."""
 
-import dataclasses
 import ipaddress
 from pathlib import Path
 
 import click
+import msgspec
 
 from kubegraft.authz.abac import parse_abac
 from kubegraft.authz.authorizer import AuthorizationMode, Authorizer
@@ -14,8 +14,7 @@ from kubegraft.core.errors import InputError, file_error
 from kubegraft.core.findings import Mode
 
 
-@dataclasses.dataclass(frozen=True)
-class AuthorizationFlags:
+class AuthorizationFlags(msgspec.Struct, frozen=True):
     mode: AuthorizationMode | None
     policy_file: Path | None
     enforcement: Mode

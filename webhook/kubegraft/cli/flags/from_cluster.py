@@ -1,6 +1,5 @@
 """`--from-cluster`: the authorization mode and the guards that the cluster's kubegraft was started with."""
 
-import dataclasses
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -51,13 +50,13 @@ def cluster_settings(client: "Client", own_namespace: str, given: AuthorizationF
     if served["policies"]:
         note("warning", "the server also has policies in files; give those with --policies", err=True)
     context = click.get_current_context()
-    names = [field.name for field in dataclasses.fields(given)]
+    names = given.__struct_fields__
     own = {name for name in names if context.get_parameter_source(name) is not ParameterSource.DEFAULT}
     own |= {"policy_file"} if "mode" in own else set()
-    flags = dataclasses.replace(served["authorization"], **{name: getattr(given, name) for name in own})
+    flags = msgspec.structs.replace(served["authorization"], **{name: getattr(given, name) for name in own})
     account = f"system:serviceaccount:{installed.namespace}:{served['service_account']}"
     is_in_cluster = flags.policy_file and "policy_file" not in own
-    local = dataclasses.replace(flags, mode=None, policy_file=None) if is_in_cluster else flags
+    local = msgspec.structs.replace(flags, mode=None, policy_file=None) if is_in_cluster else flags
     authorizer = local.authorizer(own_namespace=installed.namespace, own_user=account)
     if is_in_cluster:
         abac = parse_abac(installed.abac_file(), "authorization.policy")

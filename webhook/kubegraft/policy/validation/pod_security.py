@@ -6,9 +6,9 @@ field once. Only a Pod that fails that is held against the single rules, which k
 
 import functools
 import json
+import pkgutil
 from collections import defaultdict
 from collections.abc import Iterator
-from importlib import resources
 from typing import NamedTuple
 
 import msgspec
@@ -108,8 +108,8 @@ def _standard(level: str, minor: int) -> _Standard:
 
 @functools.cache
 def _table() -> manifests.Document:
-    file = resources.files(__package__) / "pod_security.yaml"
-    return manifests.read_values(file.read_bytes(), file.name)[0]
+    name = "pod_security.yaml"
+    return manifests.read_values(pkgutil.get_data(__name__, name) or b"", name)[0]
 
 
 def _rules_of(entry: JsonObject, minor: int) -> Iterator[JsonObject]:
