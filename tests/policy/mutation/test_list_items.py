@@ -120,3 +120,35 @@ def test_a_sidecar_settles_beside_a_container_with_no_name(step):
     result = after(before, step, "images: [{from: docker.io, to: m.test}]")
     expected = "[{image: m.test/a/app}, {name: logs, image: m.test/a/logs}]"
     assert result == widget(f"template: {{spec: {{containers: {expected}}}}}")
+
+
+def node_terms(text):
+    """`|` stands between terms, and each requirement is `key:Operator:value,value`."""
+
+    def requirement(key, operator, values=""):
+        return {"key": key, "operator": operator} | ({"values": values.split(",")} if values else {})
+
+    terms = [[requirement(*each.split(":")) for each in term.split()] for term in text.split("|")]
+    required = {"nodeSelectorTerms": [{"matchExpressions": each} if each else {} for each in terms]}
+    return {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}}}
+
+
+@pytest.mark.parametrize(
+    ("live", "wanted", "expected"),
+    [
+        ("a:Exists | b:Exists", "c:Exists", "a:Exists c:Exists | b:Exists c:Exists"),
+        ("a:Exists", "b:Exists | c:Exists", "a:Exists b:Exists | a:Exists c:Exists"),
+        ("a:Exists b:Exists", "b:Exists | c:Exists", "a:Exists b:Exists"),
+        ("a:In:1,2", "a:In:2,3", "a:In:1,2 a:In:2,3"),
+        ("a:In:1 | a:In:2", "a:In:2", "a:In:2"),
+        ("a:In:1 b:Exists", "a:In:2", "b:Exists a:In:2"),
+        ("a:In:1", "a:NotIn:1", "a:NotIn:1"),
+        ("a:Exists", "a:DoesNotExist", "a:DoesNotExist"),
+        ("a:Lt:4", "a:Gt:3", "a:Gt:3"),
+        ("a:In:2,8", "a:Gt:3", "a:In:2,8 a:Gt:3"),
+        ("| a:Exists", "b:Exists", "a:Exists b:Exists"),
+        ("", "b:Exists", "b:Exists"),
+    ],
+)
+def test_node_terms_narrow_where_a_pod_runs(live, wanted, expected):
+    assert after(pod(node_terms(live)), {"ensure": {"spec": node_terms(wanted)}}) == pod(node_terms(expected))

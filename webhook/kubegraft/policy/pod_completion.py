@@ -36,19 +36,20 @@ class PodCompletion:
 
     def defaults_for(self, pod: JsonObject) -> ClusterDefaults:
         spec = pod["spec"]
-        accounts = self._read("ServiceAccount", self._namespace, spec.get("serviceAccountName", "default"))
-        runtimes = self._read("RuntimeClass", "", name) if (name := spec.get("runtimeClassName")) else []
+        accounts = self.read("ServiceAccount", spec.get("serviceAccountName", "default"))
+        runtimes = self.read("RuntimeClass", name) if (name := spec.get("runtimeClassName")) else []
         return ClusterDefaults(
-            self._read("LimitRange", self._namespace),
+            self.read("LimitRange"),
             next(iter(accounts), {}),
-            priority_class_of(spec, self._read("PriorityClass", "")),
+            priority_class_of(spec, self.read("PriorityClass")),
             next(iter(runtimes), {}),
         )
 
-    def _read(self, kind: str, namespace: str, name: str = "") -> list[JsonObject]:
+    def read(self, kind: str, name: str = "") -> list[JsonObject]:
         """Without a name, all of them."""
         if (kind, name) not in self._known:
             lookup, resource = self._lookup, SOURCES[kind]
+            namespace = "" if kind.endswith("Class") else self._namespace
             typed = {
                 "apiVersion": f"{resource.group}/v1".lstrip("/"),
                 "kind": kind,

@@ -7,6 +7,8 @@ from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.defaulting.defaults import declared_containers
 
 TOKEN_VOLUME_PREFIX = "kube-api-access-"
+#: Of a Pod with no priority class.
+NO_PRIORITY: JsonObject = {"priority": 0, "preemptionPolicy": "PreemptLowerPriority"}
 _TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
 _TOKEN_FILES = {
     "defaultMode": 0o644,
@@ -32,8 +34,7 @@ def admit(obj: JsonObject, *, automount: bool = True) -> None:
             _add_service_account(obj["spec"], automount)
             _add_tolerations(obj["spec"])
             if "priorityClassName" not in obj["spec"]:
-                obj["spec"].setdefault("priority", 0)
-                obj["spec"].setdefault("preemptionPolicy", "PreemptLowerPriority")
+                obj["spec"].update(NO_PRIORITY | obj["spec"])
         case "v1", "PersistentVolumeClaim":
             if _CLAIM_FINALIZER not in obj["metadata"].setdefault("finalizers", []):
                 obj["metadata"]["finalizers"].append(_CLAIM_FINALIZER)

@@ -26,8 +26,7 @@ class ClusterDefaults(NamedTuple):
             spec["imagePullSecrets"] = secrets
         if self.priority_class:
             spec["priorityClassName"] = self.priority_class["metadata"]["name"]
-            spec["priority"] = self.priority_class.get("value", 0)
-            spec["preemptionPolicy"] = self.priority_class.get("preemptionPolicy", "PreemptLowerPriority")
+            spec |= priority_of(self.priority_class)
         builtin_admission.admit(pod, automount=self.account.get("automountServiceAccountToken", True))
         _add_runtime(spec, self.runtime_class)
 
@@ -38,6 +37,15 @@ def priority_class_of(spec: JsonObject, classes: Sequence[JsonObject]) -> JsonOb
         return next((each for each in classes if each["metadata"]["name"] == name), {})
     defaults = [each for each in classes if each.get("globalDefault")]
     return min(defaults, key=lambda each: each.get("value", 0), default={})
+
+
+def priority_of(priority_class: JsonObject) -> JsonObject:
+    """The fields that it gives a Pod's spec."""
+    given = {
+        "priority": priority_class.get("value"),
+        "preemptionPolicy": priority_class.get("preemptionPolicy"),
+    }
+    return {name: given[name] or usual for name, usual in builtin_admission.NO_PRIORITY.items()}
 
 
 def _add_resources(pod: JsonObject, limit_range: JsonObject) -> None:

@@ -49,17 +49,13 @@ _ALWAYS_FILLED = (
 )
 _NEVER_DELETES = "`default` never deletes, since the object wins; use `ensure`"
 _WIPES = "this replaces the whole {}, and all that the object had in it is lost; use `ensure` to add to it"
-_TERMS = (
-    "a node has to match only one of the terms, so one more lets a Pod that has its own run in more places; "
-    "use `nodeSelector`, or `each` to add matchExpressions to every term"
-)
 _JOIN = (
     "this field may hold a map, so `$join` is written into it as a plain key; "
     "to join the parts, give the kind's CRD, or put `$as: string` beside a `$from` among them"
 )
 _ACCOUNT = (
     "the Pod already has the first account's pull secrets and token settings; "
-    "set it in the workload's template instead"
+    "use `ensure`, which exchanges them"
 )
 
 
@@ -163,11 +159,10 @@ def _traps_of_step(step: Step, root: Slot, guarded: set[object]) -> Iterator[tup
                 yield path, _NEVER_DELETES
             elif type(value) is not dict and dig(filled, *fields) is not None:
                 yield path, _ALWAYS_FILLED
+        elif verb == "ensure":
+            continue
         elif root.definition == "Pod" and fields in _ACCOUNT_FIELDS:
             yield path, _ACCOUNT
-        elif verb == "ensure":
-            if slot.field == "nodeSelectorTerms" and value:
-                yield path, _TERMS
         elif guarded.isdisjoint(fields) and _wipes(verb, value, slot):
             yield path, _WIPES.format("list" if type(value) is list else "map")
 

@@ -7,7 +7,7 @@ from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json, JsonObject, dig, same
 from kubegraft.kube import constraints
 from kubegraft.patch.pointer import escape
-from kubegraft.policy.mutation import implied, list_items, variables
+from kubegraft.policy.mutation import implied, list_items, node_terms, variables
 from kubegraft.policy.mutation.draft import Draft
 from kubegraft.policy.mutation.edits import NO_EDIT, Calling, Edit, Member
 from kubegraft.policy.slots import KeysOf, Slot, by_texts
@@ -243,4 +243,6 @@ def _unkeyed_list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
 
     if overwrite and slot.field == "tolerations" and all(type(each) is dict for each in wanted):
         return list_items.EnsuringTolerations(wanted, create)
+    if overwrite and slot.field == "nodeSelectorTerms":
+        return node_terms.narrowing(wanted, create)
     return Calling(ensure if overwrite else default)

@@ -18,6 +18,7 @@ from kubegraft.policy.mutation.draft import Draft, Layout
 from kubegraft.policy.mutation.earlier_defaults import yielding_to_owner
 from kubegraft.policy.mutation.edits import NO_EDIT, Calling, Edit
 from kubegraft.policy.mutation.models import VERBS, StepModel
+from kubegraft.policy.mutation.readmission import readmitting
 from kubegraft.policy.mutation.traversal import in_containers, in_every, slot_at, under
 from kubegraft.policy.mutation.verbs import Fragment, Images, Remove, Verb, parse_verb
 from kubegraft.policy.slots import Slot
@@ -107,18 +108,10 @@ class Step:
     def _edit_for_object(self, layout: Layout, strict: bool) -> Edit:
         if isinstance(self.verb, Images):
             return under(layout.pod_spec, self.verb.compile_for_pod_spec()) if layout.pod_spec else NO_EDIT
-        root = Slot(layout.schema)
-        edit = self.verb.compile(root, strict=strict)
-        if isinstance(self.verb, Fragment) and root.definition == "Pod" and self._sets_admitted():
-            return _followed_by(consequences.undo_builtin_admission, edit)
+        edit = self.verb.compile(Slot(layout.schema), strict=strict)
+        if isinstance(self.verb, Fragment):
+            return readmitting(edit, self.verb.template, layout, overwrite=self.verb.name == "ensure")
         return edit
-
-    def _sets_admitted(self) -> bool:
-        """Whether it may set a field that the built-in admission plugins have acted on already."""
-        template = self.verb.template
-        spec = template.get("spec") if type(template) is dict else template
-        fields = spec.keys() if type(spec) is dict else set()
-        return isinstance(spec, Computed) or not fields.isdisjoint(consequences.ADMITTED_FIELDS)
 
     def _edit_by_keys(self, each: Path, layout: Layout, strict: bool) -> Edit:
         """Which list is meant depends on what the `[PATH]` keys in `each` find."""
