@@ -23,7 +23,8 @@ MODULES = {
     "policy": "slots",
     "policy/mutation": """attribution conflicts draft earlier_defaults edits evaluator fixpoint fragments
         implied list_items positions steps traversal variables watchlist""",
-    "server/http": "connection scheduler transport",
+    "server": "limits metrics",
+    "server/http": "connection dispatch scheduler transport",
 }
 # The libraries' types would make nothing faster, and `make lint` has checked the rest.
 _MYPY = ["--config-file=", "--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent"]

@@ -3,17 +3,15 @@
 import json
 from bisect import bisect_left
 from collections.abc import Callable
-from itertools import compress, count
-from operator import is_not
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from kubegraft.core.jsonvalues import Json, JsonObject, same
 from kubegraft.patch.errors import refuses_bad_values
 from kubegraft.patch.pointer import escape
 
-_ABSENT = object()
+_ABSENT: Final = object()
 _Identity: TypeAlias = Callable[[Json], str | None]
-_content: _Identity = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_content: Final[_Identity] = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 @refuses_bad_values
@@ -32,7 +30,7 @@ def _diff_unequal(before: Json, after: Json, path: str, operations: list[JsonObj
     if isinstance(before, dict) and isinstance(after, dict):
         _diff_maps(before, after, path, operations)
     elif isinstance(before, list) and isinstance(after, list):
-        _diff_lists(before, after, path, 0, operations, (_name, _content))
+        _diff_lists(before, after, path, 0, operations, 0)
     else:
         operations.append({"op": "replace", "path": path, "value": after})
 
@@ -46,7 +44,7 @@ def _diff_maps(before: JsonObject, after: JsonObject, path: str, operations: lis
         if old is _ABSENT:
             kept -= 1
             operations.append({"op": "add", "path": f"{path}/{escape(key)}", "value": new})
-        elif old != new or not (type(new) is str or same(old, new)):
+        elif not same(old, new):
             _diff_unequal(old, new, f"{path}/{escape(key)}", operations)
     if kept < len(before):
         operations += [
@@ -55,43 +53,50 @@ def _diff_maps(before: JsonObject, after: JsonObject, path: str, operations: lis
 
 
 def _diff_lists(
-    before: list[Json],
-    after: list[Json],
-    path: str,
-    offset: int,
-    operations: list[JsonObject],
-    identities: tuple[_Identity, ...],
+    before: list[Json], after: list[Json], path: str, offset: int, operations: list[JsonObject], attempt: int
 ) -> None:
-    """Lines the items up by the first of `identities`, and the gaps that this leaves by the next.
+    """Lines the items up by name, the gaps that this leaves by content, and the rest by position.
 
     Operations run from left to right, so `offset` and every index count items of the final list.
     """
-    old_end, new_end = len(before), len(after)
-    # Skips the leading items that are the same object on both sides, without a loop in Python.
-    start = next(compress(count(), map(is_not, before, after)), min(old_end, new_end))
+    start, old_end, new_end = 0, len(before), len(after)
     while start < old_end and start < new_end and same(before[start], after[start]):
         start += 1
     while start < old_end and start < new_end and same(before[old_end - 1], after[new_end - 1]):
         old_end -= 1
         new_end -= 1
     before, after, offset = before[start:old_end], after[start:new_end], offset + start
-    if not identities or len(before) * len(after) <= 1:
+    if attempt == 2 or len(before) * len(after) <= 1 or _are_lined_up(before, after):
         _diff_by_position(before, after, path, offset, operations)
         return
     old_start = new_start = 0
-    for old, new in [*_anchors(before, after, identities[0]), (len(before), len(after))]:
+    for old, new in [*_anchors(before, after, _content if attempt else _name), (len(before), len(after))]:
         if old > old_start or new > new_start:
             gap = before[old_start:old], after[new_start:new]
-            _diff_lists(*gap, path, offset + new_start, operations, identities[1:])
+            _diff_lists(*gap, path, offset + new_start, operations, attempt + 1)
         if old < len(before) and not same(before[old], after[new]):
             _diff_unequal(before[old], after[new], f"{path}/{offset + new}", operations)
         old_start, new_start = old + 1, new + 1
 
 
+def _are_lined_up(before: list[Json], after: list[Json]) -> bool:
+    """Whether items have only been changed and appended, which is what policies mostly do."""
+    if len(before) > len(after):
+        return False
+    names: set[str] = set()
+    for index, item in enumerate(after):
+        name = _name(item)
+        if name is None or name in names or (index < len(before) and name != _name(before[index])):
+            return False
+        names.add(name)
+    return True
+
+
 def _diff_by_position(
     before: list[Json], after: list[Json], path: str, offset: int, operations: list[JsonObject]
 ) -> None:
-    for index, (old, new) in enumerate(zip(before, after, strict=False), offset):
+    for position in range(min(len(before), len(after))):
+        old, new, index = before[position], after[position], offset + position
         if not same(old, new):
             first = len(operations)
             _diff_unequal(old, new, f"{path}/{index}", operations)
@@ -99,7 +104,7 @@ def _diff_by_position(
                 operations[first:] = [{"op": "replace", "path": f"{path}/{index}", "value": new}]
     for index in range(len(before), len(after)):
         operations.append({"op": "add", "path": f"{path}/{offset + index}", "value": after[index]})
-    for index in reversed(range(len(after), len(before))):
+    for index in range(len(before) - 1, len(after) - 1, -1):
         operations.append({"op": "remove", "path": f"{path}/{offset + index}"})
 
 

@@ -29,7 +29,7 @@ def blueprint(runtime: Runtime) -> flask.Blueprint:
         request = flask.request
         if request.method == "OPTIONS":  # a browser's preflight carries no credentials
             return
-        user = flask.g.user = credentials.authenticate(runtime)
+        user = credentials.authenticate(runtime)
         if not runtime.snapshot.authorizer.allows_path(user, request.method, request.path):
             raise Forbidden(f'User "{user.username}" cannot {request.method.lower()} path "{request.path}"')
 
@@ -64,7 +64,8 @@ def _preview(documents: list[Document], runtime: Runtime) -> Iterator[JsonObject
     namespace = flask.request.args.get("namespace", "default")
     reviews = {each for each in documents if each.value.get("kind") == "AdmissionReview"}
     objects = manifests.checked_objects([each for each in documents if each not in reviews])
-    writes = Simulator(runtime.snapshot, runtime.lookup, flask.g.user, namespace).apply(objects)
+    user = credentials.authenticate(runtime)
+    writes = Simulator(runtime.snapshot, runtime.lookup, user, namespace).apply(objects)
     for document in documents:
         deadline.check()
         if document in reviews:

@@ -132,6 +132,7 @@ class _App(flask.Flask):
 
     request_class = _Request
     session_interface = _NoSessions()
+    app_ctx_globals_class = object  # type: ignore[assignment]  # no `g`: requests share the app's context
 
     def __init__(self) -> None:
         super().__init__("kubegraft.server", static_folder=None)

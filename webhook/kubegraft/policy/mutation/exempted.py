@@ -33,7 +33,7 @@ def under(exemptions: Exemptions | None, policy: PatchPolicy) -> PatchPolicy:
         return policy
     exempted = copy.copy(policy)
     exempted.match = _ExemptedMatch(policy, exemptions)
-    exempted.match_reads_object = True
+    exempted.match_reads_object, exempted.always_matches = True, False
     return exempted
 
 

@@ -21,7 +21,7 @@ from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.mutation import dependencies, held_back
 from kubegraft.policy.mutation.attribution import Attribution, Writer
-from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.draft import Draft, Layout
 from kubegraft.policy.mutation.held_back import HeldBack
 from kubegraft.policy.mutation.immutability import FieldLock
 from kubegraft.policy.mutation.policy import PatchPolicy
@@ -29,6 +29,7 @@ from kubegraft.policy.mutation.steps import Action, Program
 
 MAX_ROUNDS: Final = 5
 
+_ANY_LAYOUT: Final = Layout()
 _PATCHED: Final = Outcome.PATCHED
 _TOO_DEEP = f"the object would be nested more than {MAX_DEPTH} levels deep"
 _EVERYTHING: Final = dependencies.writing([dependencies.WHOLE_OBJECT])
@@ -192,12 +193,13 @@ class _Run:
         if (tasks is None and policy in self._tasks) or policy in self._failures:
             return None
         try:
-            if not policy.match.matches(self._draft):
+            if not (policy.always_matches or policy.match.matches(self._draft)):
                 if not policy.match_reads_object:
                     self._tasks[policy] = None
                 return None
             if tasks is None:
-                tasks = self._tasks[policy] = _Tasks(policy, policy.program(self._draft))
+                layout = self._draft.layout if policy.needs_schema else _ANY_LAYOUT
+                tasks = self._tasks[policy] = _Tasks(policy, policy.program(layout))
         except Exception as error:
             self._fail(policy, _describe(error, policy))
             return None

@@ -14,12 +14,11 @@ from kubegraft.policy.matching.subresources import subresources_reaching
 from kubegraft.policy.model_errors import validate
 from kubegraft.policy.mutation.checks import check_step
 from kubegraft.policy.mutation.dependencies import WHOLE_OBJECT, reading, writing
-from kubegraft.policy.mutation.draft import Draft, Layout
+from kubegraft.policy.mutation.draft import Layout
 from kubegraft.policy.mutation.models import PatchPolicyModel
 from kubegraft.policy.mutation.steps import Program, Step
 from kubegraft.policy.mutation.written_fields import written_by
 
-_ANY_LAYOUT = Layout()
 # `Match` itself covers `ephemeralcontainers`. Not `status`: a kubelet must not wait for a label policy.
 _PATCHED_THROUGH = ("scale", "resize")
 
@@ -37,6 +36,8 @@ class PatchPolicy(Policy):
         self.match_reads_object = any(
             each.where or each.object_selector or each.namespace_selector for each in (match, *match.exclude)
         )
+        #: Whether it applies to every request for one of its kinds.
+        self.always_matches = not (match.tests or match.where or match.exclude)
         paths = PathChecker(match, lookup)
         if not diagnostics.problems:
             paths.check_match(diagnostics)
@@ -55,11 +56,9 @@ class PatchPolicy(Policy):
             () if match.subresources else subresources_reaching(match.kinds, match.operations, self.writes)
         )
         self.extra_requests = [each for each in reaching if each.subresource in _PATCHED_THROUGH]
-        self._needs_schema = not all(step.is_about_metadata for step in self.steps)
-        self._programs = functools.lru_cache(maxsize=256)(self._compile)
-
-    def program(self, draft: Draft) -> Program:
-        return self._programs(draft.layout if self._needs_schema else _ANY_LAYOUT)
+        self.needs_schema = not all(step.is_about_metadata for step in self.steps)
+        #: Its steps, compiled for a layout.
+        self.program = functools.lru_cache(maxsize=256)(self._compile)
 
     def failure(self, message: str) -> Finding:
         return self.finding(Outcome.IGNORED if self.ignores_failure else Outcome.FAILED, message)

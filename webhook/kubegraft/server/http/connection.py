@@ -7,7 +7,7 @@ import sys
 from collections import Counter, deque
 from http import HTTPStatus
 from time import monotonic
-from typing import Any
+from typing import Any, Final
 from urllib.parse import unquote
 from wsgiref.types import WSGIApplication
 
@@ -21,7 +21,7 @@ from kubegraft.server.http.transport import Transport
 PEER_CERTIFICATE = "kubegraft.peer_certificate"
 
 # The only headers that the apps read.
-_ENVIRON_KEYS = {
+_ENVIRON_KEYS: Final = {
     b"content-length": "CONTENT_LENGTH",
     b"authorization": "HTTP_AUTHORIZATION",
     b"expect": "HTTP_EXPECT",
@@ -202,9 +202,10 @@ class Connection:
         path, _, query = self._url.decode("latin-1").partition("?")
         environ = self._environ
         environ["REQUEST_METHOD"] = self._parser.get_method().decode()
-        environ["PATH_INFO"], environ["QUERY_STRING"] = unquote(path, "latin-1"), query
+        environ["PATH_INFO"] = unquote(path, "latin-1") if "%" in path else path
+        environ["QUERY_STRING"] = query
         keep_alive = self._parser.should_keep_alive()
-        self.calls.append(Call(self._app, environ, body, monotonic(), keep_alive, self._reply))
+        self.calls.append(Call(self._app, environ, body, keep_alive, self._reply))
         self._forget_request()
 
     # Replying

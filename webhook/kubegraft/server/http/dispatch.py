@@ -1,6 +1,5 @@
 """Calls a WSGI app for one request: on the event loop if it can, and on a thread if it must."""
 
-import contextlib
 import functools
 import re
 from collections.abc import Callable
@@ -9,44 +8,39 @@ from time import monotonic
 from typing import Any, TypeAlias
 from wsgiref.types import WSGIApplication
 
-import msgspec
-
 from kubegraft.core import deadline
-from kubegraft.kube.request import UserInfo
 from kubegraft.server import limits
+from kubegraft.server.http.callers import user_of
 
 # Status line, headers and body.
 Reply: TypeAlias = tuple[str, list[tuple[str, str]], bytes]
 
 
-class _About(msgspec.Struct, rename="camel"):
-    user_info: UserInfo | None = None  # in an AdmissionReview
-    user: str = ""  # in a SubjectAccessReview
-
-
-class _Review(msgspec.Struct):
-    request: _About | None = None
-    spec: _About | None = None
-
-
-class Call(msgspec.Struct):
-    app: WSGIApplication
-    environ: dict[str, Any]
-    body: bytes
-    arrived_at: float
-    keep_alive: bool
-    on_reply: Callable[[Reply], None] | None  # None once the client has gone
-    is_on_thread: bool = False
-    _caller: str | None = None
+class Call:
+    def __init__(
+        self,
+        app: WSGIApplication,
+        environ: dict[str, Any],
+        body: bytes,
+        keep_alive: bool,
+        on_reply: Callable[[Reply], None],
+    ) -> None:
+        self.app = app
+        self.environ = environ
+        self.body = body
+        self.arrived_at = monotonic()
+        self.keep_alive = keep_alive
+        self.on_reply: Callable[[Reply], None] | None = on_reply  # None once the client has gone
+        self.is_on_thread = False
+        self._caller: str | None = None
+        self._status = ""
+        self._headers: list[tuple[str, str]] = []
 
     def caller(self) -> str:
         """The user whom a review is about. All other calls of one path count as one caller."""
         if self._caller is None:
-            self._caller = self.environ["PATH_INFO"]
-            with contextlib.suppress(ValueError, RecursionError):
-                review = msgspec.json.decode(self.body, type=_Review)
-                if about := review.request or review.spec:
-                    self._caller = about.user_info.username if about.user_info else about.user
+            user = user_of(self.body)
+            self._caller = str(self.environ["PATH_INFO"]) if user is None else user
         return self._caller
 
     def cancel(self) -> None:
@@ -70,11 +64,13 @@ class Call(msgspec.Struct):
         return self._run()
 
     def _run(self) -> Reply:
-        started: list[Any] = []
-        start_response: Any = lambda *status_and_headers: started.extend(status_and_headers)  # noqa: E731
         self.environ["wsgi.input"] = BytesIO(self.body)
+        start_response: Any = self._start_response
         body = b"".join(self.app(self.environ, start_response))
-        return started[0], started[1], body
+        return self._status, self._headers, body
+
+    def _start_response(self, status: str, headers: list[tuple[str, str]]) -> None:
+        self._status, self._headers = status, headers
 
 
 @functools.lru_cache(maxsize=64)

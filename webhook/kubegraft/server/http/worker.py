@@ -87,7 +87,8 @@ class EventLoopWorker(Worker):  # type: ignore[misc]
 
     def run(self) -> None:
         runtime: Runtime = self.app.runtime
-        uvloop.run(self._serve(runtime))
+        with self.wsgi.app_context():  # or Flask would make one for each review
+            uvloop.run(self._serve(runtime))
         runtime.stop()
 
     async def _serve(self, runtime: "Runtime") -> None:
