@@ -13,6 +13,7 @@ from kubegraft.cluster.registration import Registration
 from kubegraft.cluster.replicas import Replica, Replicas
 from tests.cluster.objects import labelling
 from tests.harness.helm import CHART, helm
+from tests.harness.objects import policy
 from tests.harness.processes import wait_until
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("version", ["3", "4"])]
@@ -148,3 +149,19 @@ def test_an_upgrade_names_a_crd_that_is_missing(installed, run):
     finally:
         installed.plane.kubectl("create", "-f", crd)
         installed.plane.kubectl("wait", "--for=condition=Established", "-f", crd)
+
+
+def test_an_upgrade_keeps_a_null_in_a_policy_or_is_refused(installed, run, version):
+    def values(*labels):
+        steps = [{"ensure": {"metadata": {"labels": dict.fromkeys(labels) | {"kept": "yes"}}}}]
+        return {"policies": [policy("nulls", "Secret", steps=steps)]}
+
+    with installed.replica():
+        installed.wait_until_idle()
+        run("install", "old", CHART, "--create-namespace", values=values("a"))
+        upgrade = run("upgrade", "old", CHART, values=values("a", "b"), check=False)
+        [step] = installed.get("/apis/kubegraft.io/v1alpha1/patchpolicies/nulls")["spec"]["steps"]
+        installed.delete_policies()
+        installed.wait_until_idle()
+    assert ("dropped the null" in upgrade.stderr) == (version == "3")
+    assert step["ensure"]["metadata"]["labels"].keys() == {"kept", *{"3": "a", "4": "ab"}[version]}
