@@ -149,10 +149,12 @@ class Registration:
             refused = self._still_refused(configuration, replicas, needed)
             state = state._replace(refused={**state.refused, **refused})
             wanted = _wanted(configuration, replicas, needed - refused.keys())
+            is_current = configuration.is_proven and _same(wanted, configuration.obj["webhooks"])
             try:
-                if self._renew_path_key(configuration, replicas):
+                # No write gets through until a refused rule is out.
+                if (is_current or not refused) and self._renew_path_key(configuration, replicas):
                     failure = ""
-                elif configuration.is_proven and _same(wanted, configuration.obj["webhooks"]):
+                elif is_current:
                     continue
                 else:
                     failure = self._advance(configuration, wanted)
