@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from bench import load, servers, workload
 from bench.figures import Reading
 from bench.reviews import CONNECTIONS, SamePod, traffic_to
-from tests.cluster.release import Release
+from tests.cluster.release import MUTATING, Release
 from tests.harness.control_plane import ControlPlane
 
 _POLICIES, _NAMESPACES = 100, 1000
@@ -33,7 +34,8 @@ def memory(plan, folder):
         with release.replica() as webhook:
             release.wait_for(policies[-1], "InForce")
             (folder / "ca.crt").write_bytes(release.ca_bundle())
-            server = servers.Server(f"{webhook.url}/mutate", str(folder / "ca.crt"), webhook.process)
+            path = urlsplit(release.get(MUTATING)["webhooks"][0]["clientConfig"]["url"]).path  # with its key
+            server = servers.Server(webhook.url + path, str(folder / "ca.crt"), webhook.process)
             load.run(traffic_to(server, reviews, SamePod(reviews)), CONNECTIONS, plan.rounds * plan.seconds)
             family = server.family()
             here, alone = sum(each.memory_full_info().pss for each in family), _pss_alone(family)
