@@ -1,6 +1,7 @@
 """Findings as the sentences that a client reads."""
 
 from collections.abc import Iterable, Sequence
+from typing import Final
 
 from kubegraft.core.errors import Problem
 from kubegraft.core.findings import Finding, Mode, Outcome, Source, some_of
@@ -19,6 +20,16 @@ _VERBS = {
     (Outcome.PATCHED, True): "changes",
     (Outcome.PATCHED, False): "would change",
 }
+# The same, for before the object's name.
+_HEADINGS = {
+    key: verb.removesuffix(" this") if key[0] is Outcome.REFUSED else f"{verb} on"
+    for key, verb in _VERBS.items()
+}
+# Reading a member from its enum takes as long as a call.
+_ENFORCE: Final = Mode.ENFORCE
+_EXEMPT: Final = Outcome.EXEMPT
+_GUARD: Final = Source.GUARD
+_AUTHORIZATION_MODE: Final = Source.AUTHORIZATION_MODE
 
 
 def refusal(findings: Iterable[Finding]) -> str:
@@ -29,8 +40,8 @@ def warnings(findings: Iterable[Finding]) -> list[str]:
     return [
         _one_line(line)
         for finding in findings
-        if (finding.mode is Mode.WARN and finding.outcome is not Outcome.EXEMPT)
-        or (finding.outcome is Outcome.IGNORED and finding.mode is Mode.ENFORCE)
+        if (finding.mode is Mode.WARN and finding.outcome is not _EXEMPT)
+        or (finding.outcome is Outcome.IGNORED and finding.mode is _ENFORCE)
         for line in sentences(finding)
     ]
 
@@ -44,7 +55,7 @@ def paragraph(finding: Finding) -> str:
     """Each rule that is broken has a line of its own."""
     if not finding.subject:
         return sentence(finding)
-    return "\n  ".join([f"{_heading(finding)}:", *finding.message.split("\n")])
+    return f"{_heading(finding)}:\n  " + finding.message.replace("\n", "\n  ")
 
 
 def sentences(finding: Finding) -> list[str]:
@@ -55,24 +66,22 @@ def sentences(finding: Finding) -> list[str]:
 
 
 def _heading(finding: Finding) -> str:
-    if finding.outcome is Outcome.EXEMPT:
+    if finding.outcome is _EXEMPT:
         return f'{_subject(finding)} is waived for {finding.subject} by Exemption "{finding.exemption}"'
-    verb = _VERBS[finding.outcome, finding.mode is Mode.ENFORCE]
-    verb = verb.removesuffix(" this") if finding.outcome is Outcome.REFUSED else f"{verb} on"
-    return f"{_subject(finding)} {verb} {finding.subject}"
+    return f"{_subject(finding)} {_HEADINGS[finding.outcome, finding.mode is _ENFORCE]} {finding.subject}"
 
 
 def sentence(finding: Finding) -> str:
     """On one line."""
     if finding.subject:
         return f"{_heading(finding)}: " + finding.message.replace("\n", " | ")
-    if finding.source is Source.AUTHORIZATION_MODE and finding.refuses and finding.outcome is Outcome.REFUSED:
+    if finding.source is _AUTHORIZATION_MODE and finding.refuses and finding.outcome is Outcome.REFUSED:
         return finding.message  # worded as kube-apiserver words its own
-    if finding.outcome is Outcome.EXEMPT:
+    if finding.outcome is _EXEMPT:
         return f'{_subject(finding)} is waived by Exemption "{finding.exemption}": {finding.message}'
     if finding.outcome is Outcome.HELD:
         return f"{_subject(finding)} cannot change {finding.message}"
-    said = f"{_subject(finding)} {_VERBS[finding.outcome, finding.mode is Mode.ENFORCE]}"
+    said = f"{_subject(finding)} {_VERBS[finding.outcome, finding.mode is _ENFORCE]}"
     if finding.outcome is not Outcome.PATCHED:
         return f"{said}: {finding.message}" if finding.message else said
     return f"{said} {some_of(finding.changed_paths)}"
@@ -81,9 +90,9 @@ def sentence(finding: Finding) -> str:
 def _subject(finding: Finding) -> str:
     if not finding.name:
         return f"The {finding.source} check"
-    if finding.source is Source.GUARD:
+    if finding.source is _GUARD:
         return f"The --{finding.name} guard"
-    if finding.source is Source.AUTHORIZATION_MODE:
+    if finding.source is _AUTHORIZATION_MODE:
         return finding.name
     return f'{finding.source} "{finding.name}"'
 
@@ -91,4 +100,4 @@ def _subject(finding: Finding) -> str:
 def _one_line(text: str) -> str:
     """The API server drops a warning that holds a control character."""
     cut = text if len(text) <= _MAX_WARNING else text[: _MAX_WARNING - 3] + "..."
-    return "".join(character if character.isprintable() else " " for character in cut)
+    return cut if cut.isprintable() else "".join(each if each.isprintable() else " " for each in cut)

@@ -39,6 +39,7 @@ class Outcome(StrEnum):
 
 # Reading a member from its enum takes as long as a call, and each finding is asked several times.
 _PATCHED, _ENFORCE = Outcome.PATCHED, Mode.ENFORCE
+_REFUSALS = (Outcome.REFUSED, Outcome.FAILED)
 
 
 class Change(msgspec.Struct, frozen=True, gc=False):
@@ -73,7 +74,7 @@ class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
 
     @property
     def refuses(self) -> bool:
-        return self.mode is Mode.ENFORCE and self.outcome in (Outcome.REFUSED, Outcome.FAILED)
+        return self.mode is _ENFORCE and self.outcome in _REFUSALS
 
 
 class StoredFinding(Finding, frozen=True):

@@ -1,5 +1,6 @@
 """The object that a workload's controller goes on to create: a Deployment's ReplicaSet, and then its Pod."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -37,8 +38,12 @@ def created_by(workload: JsonObject) -> Creation | None:
     spec = workload.get("spec") or {}
     if not (template := spec.get("jobTemplate") or spec.get("template")):
         return None
-    user = impersonated_user(controller_account(account), ())
-    return Creation(additions(_pod(workload, template), _name(workload), spec), user)
+    return Creation(additions(_pod(workload, template), _name(workload), spec), _user(account))
+
+
+@functools.cache
+def _user(account: str) -> UserInfo:
+    return impersonated_user(controller_account(account), ())
 
 
 def created_by_custom(workload: JsonObject, schema: Schema | None) -> Iterator[Creation]:

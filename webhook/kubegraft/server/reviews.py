@@ -16,7 +16,7 @@ from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.kube.request import Request
 from kubegraft.policy.base import Stage
 from kubegraft.policy.models import GROUP
-from kubegraft.server import metrics
+from kubegraft.server import logs, metrics
 from kubegraft.server.decisions import describe
 from kubegraft.server.runtime import Runtime
 
@@ -111,7 +111,7 @@ def _record(path: str, request: Request, decision: Decision, runtime: Runtime) -
         # Not the message of a refused policy object, which may quote that object.
         reasons = list(map(wording.sentence, reports)) or [decision.message] * (decision.code >= 500)
         fields = {"path": path, **describe(request), "code": decision.code, "reasons": reasons}
-        logger.log(level, "admitted" if decision.allowed else "refused", extra=fields)
+        logs.write(level, "admitted" if decision.allowed else "refused", fields)
     if runtime.decisions:
         runtime.decisions.add(path, request, decision, notable=notable)
     if runtime.cluster and reports:

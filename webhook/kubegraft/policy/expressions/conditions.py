@@ -52,9 +52,14 @@ class Condition:
 
     def holds(self, context: EvalContext) -> bool:
         if not self.computed and self.path.indexed is None:
-            return any(map(self.accepts, self.path.find(context)))
-        bound = self.bound(context)
-        return any(map(bound.accepts, bound.path.find_among(context, bound.values)))
+            bound, found = self, self.path.find(context)
+        else:
+            bound = self.bound(context)
+            found = bound.path.find_among(context, bound.values)
+        for value in found:  # noqa: SIM110 (a generator takes twice as long)
+            if bound.accepts(value):
+                return True
+        return False
 
     def bound(self, context: EvalContext) -> "Condition":
         """With its keys and values worked out. They are values, so show only the original."""

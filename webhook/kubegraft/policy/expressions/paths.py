@@ -1,6 +1,5 @@
 """Paths such as `object.metadata.labels['example.com/team']` and `containers[*].image`."""
 
-import copy
 import re
 from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
@@ -112,7 +111,7 @@ class Path:
     def narrowed(self, having: Having) -> "Path":
         """One whose look-up may leave out the objects that do not have that."""
         assert self.looked_up
-        narrowed = copy.copy(self)
+        narrowed = self.cut(self.segments)
         narrowed.attach(self.looked_up, having)
         return narrowed
 
@@ -138,9 +137,18 @@ class Path:
                 segments[place] = found if found >= 0 else _NO_KEY
             else:
                 segments[place] = _NO_KEY if (text := as_text(found)) is None else text
-        bound = copy.copy(self)
-        bound.segments, bound.keys = tuple(segments), {}
+        bound = self.cut(tuple(segments))
+        bound.keys = {}
         return bound
+
+    def cut(self, segments: FieldPath) -> "Path":
+        """A copy with other segments, which start like its own."""
+        other = Path("object")  # `copy.copy` cannot make a compiled class
+        other.root, other.text, other.has_wildcard = self.root, self.text, self.has_wildcard
+        other.looked_up, other.indexed, other._read_root = self.looked_up, self.indexed, self._read_root
+        other.segments = segments
+        other.keys = {place: key for place, key in self.keys.items() if place < len(segments)}
+        return other
 
     def __str__(self) -> str:
         return self.text

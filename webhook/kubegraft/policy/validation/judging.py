@@ -15,7 +15,7 @@ from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.evidence import Evidence, evidence_at
 from kubegraft.policy.validation.explaining import Explanation, Fault, compile_explanation
 from kubegraft.policy.validation.patterns import Pattern
-from kubegraft.policy.validation.places import Place, container_places, cut, is_every_container, locate
+from kubegraft.policy.validation.places import Place, container_places, is_every_container, locate
 from kubegraft.policy.validation.rules import Rule
 from kubegraft.policy.validation.violations import Violation
 from kubegraft.policy.values import as_text, fingerprint
@@ -153,4 +153,4 @@ def _before_wildcard(path: Path, context: RuleContext, item: Place | None) -> Pl
     depth = next(
         depth for depth, each in enumerate(path.segments) if each is EVERY and depth not in path.keys
     )
-    return next(iter(locate(cut(path, path.segments[:depth]), context, item)), Place(None, ()))
+    return next(iter(locate(path.cut(path.segments[:depth]), context, item)), Place(None, ()))

@@ -1,6 +1,5 @@
 """Where a value is, in terms that a refusal may show. Only a rule that is violated needs to know."""
 
-import copy
 from typing import Final, NamedTuple, TypeAlias
 
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, escaped, follow, spell_segment
@@ -99,18 +98,10 @@ def is_every_container(path: Path) -> bool:
     return path.root == "containers" and path.segments == (EVERY,) and not path.keys
 
 
-def cut(path: Path, segments: FieldPath) -> Path:
-    """With the same root, and segments that start like its own."""
-    other = copy.copy(path)
-    other.segments = segments
-    other.keys = {depth: key for depth, key in path.keys.items() if depth < len(segments)}
-    return other
-
-
 def _root(path: Path, context: RuleContext) -> Place:
     if path.root == "object":
         return Place(context.object, ())
-    (value,) = cut(path, ()).find(context)
+    (value,) = path.cut(()).find(context)
     if path.root != "containers":
         return Place(value, (path.root,))
     first_spec = _address(context.pod_specs[0]) if context.pod_specs else ()

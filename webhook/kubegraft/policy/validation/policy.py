@@ -32,7 +32,6 @@ from kubegraft.policy.validation.checks import check_rule
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.judging import Check, compile_check
 from kubegraft.policy.validation.models import ValidationPolicyModel
-from kubegraft.policy.validation.places import cut
 from kubegraft.policy.validation.pod_security import PodSecurityRule
 from kubegraft.policy.validation.rules import Rule, parse_rule
 
@@ -113,7 +112,7 @@ class ValidationPolicy(Policy):
     def _watch(self, fields: list[FieldPath]) -> None:
         self._fields = [field for field in dict.fromkeys(fields) if field not in _IDENTITY]
         #: The parts of the object that its verdict depends on, and that an update can change.
-        self.reads = [cut(Path("object"), field) for field in self._fields]
+        self.reads = [Path("object").cut(field) for field in self._fields]
         subresources = [] if self.match.subresources else self._subresource_rules()
         self.match.detached = frozenset(each.subresource for each in subresources) - CARRY_THEIR_PARENT
         workloads = [(group, kind, "", verb) for group, kind in WORKLOADS for verb in ("CREATE", "UPDATE")]

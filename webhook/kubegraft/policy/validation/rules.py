@@ -19,7 +19,6 @@ from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.models import VERBS, RuleModel
 from kubegraft.policy.validation.narrowing import Narrowing, compares_whole, for_each, for_subject
 from kubegraft.policy.validation.patterns import Pattern
-from kubegraft.policy.validation.places import cut
 from kubegraft.policy.validation.views import can_have, list_of
 
 _OBJECT, _ITEM = Path("object"), Path("item")
@@ -80,7 +79,7 @@ class Rule:
     @property
     def fields(self) -> list[FieldPath]:
         """The parts of the object that it reads. `containers` is taken to be a Pod's."""
-        paths = [cut(path, (*path.segments, *rest)) for path, rest in self._object_reads]
+        paths = [path.cut((*path.segments, *rest)) for path, rest in self._object_reads]
         return [field for path in paths for field in fields_of(path)]
 
     @property
