@@ -18,11 +18,11 @@ MODULES = {
     "admission": "patched_by",
     "authz": "abac",
     "core": "deadline jsonvalues",
-    "kube/constraints": "terms",
+    "kube/constraints": "resources terms",
     "patch": "differences pointer",
     "policy": "slots",
     "policy/mutation": """attribution conflicts draft earlier_defaults edits evaluator fixpoint fragments
-        implied list_items positions steps traversal variables watchlist""",
+        immutability implied list_items positions programs steps traversal variables watchlist""",
     "server": "limits metrics",
     "server/http": "connection dispatch scheduler transport",
 }

@@ -9,7 +9,7 @@ from kubegraft.admission import crd_deletion, patched_by, wording
 from kubegraft.authz.authorizer import Authorizer
 from kubegraft.authz.guards import Guards
 from kubegraft.core import internal_errors
-from kubegraft.core.findings import Finding, Mode, Outcome, Source
+from kubegraft.core.findings import Finding, Mode, Outcome, Source, reported
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import GroupVersionResource, Request
 from kubegraft.patch import diff
@@ -40,18 +40,17 @@ class Decision(msgspec.Struct, kw_only=True):
     patch: list[JsonObject] = []
     warnings: list[str] = []
     findings: list[Finding] = []
+    reports: list[Finding] = []  # the findings that someone should hear of
+    _encoded: bytes = b""
 
     @property
     def allowed(self) -> bool:
         return self.code == 200
 
-    @property
-    def reports(self) -> list[Finding]:
-        """The findings that someone should hear of: not a patch that was made, nor a change held back.
-
-        That would be held back again at every update of the object.
-        """
-        return [each for each in self.findings if not each.is_applied and each.outcome is not Outcome.HELD]
+    def encoded_findings(self) -> bytes:
+        """For both the audit annotation and the record of decisions."""
+        self._encoded = self._encoded or msgspec.json.encode(self.findings)
+        return self._encoded
 
 
 def decide(
@@ -99,10 +98,12 @@ def decide(
         if request.operation == "DELETE":
             findings += crd_deletion.review(request, policies, lookup)
 
-    decision = Decision(object=received, findings=findings)
-    reports = decision.reports
-    decision.warnings = wording.warnings(reports)
-    if refusals := [finding for finding in reports if finding.refuses]:
+    decision = Decision(object=received, findings=findings, reports=reported(findings))
+    refusals: list[Finding] = []
+    if decision.reports:
+        decision.warnings = wording.warnings(decision.reports)
+        refusals = [finding for finding in decision.reports if finding.refuses]
+    if refusals:
         decision.code = min(finding.code or _CODES[finding.outcome] for finding in refusals)
         decision.message = wording.refusal(refusals)
     elif Stage.VALIDATE in stages and is_policy_object:

@@ -88,5 +88,5 @@ def encode_answer(review: Review, decision: Decision) -> bytes:
         response["warnings"] = decision.warnings
     if decision.findings:
         # One key for all, since a key is too short to hold a policy's name.
-        response["auditAnnotations"] = {"findings": msgspec.json.encode(decision.findings).decode()}
+        response["auditAnnotations"] = {"findings": decision.encoded_findings().decode()}
     return msgspec.json.encode({"apiVersion": review.api_version, "kind": review.kind, "response": response})

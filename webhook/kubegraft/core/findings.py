@@ -38,7 +38,7 @@ class Outcome(StrEnum):
 
 
 # Reading a member from its enum takes as long as a call, and each finding is asked several times.
-_PATCHED, _ENFORCE = Outcome.PATCHED, Mode.ENFORCE
+_PATCHED, _HELD, _ENFORCE = Outcome.PATCHED, Outcome.HELD, Mode.ENFORCE
 _REFUSALS = (Outcome.REFUSED, Outcome.FAILED)
 
 
@@ -79,6 +79,15 @@ class Finding(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
 
 class StoredFinding(Finding, frozen=True):
     """From a policy that is stored in the cluster. Not a field, which would show in the audit annotation."""
+
+
+def reported(findings: list[Finding]) -> list[Finding]:
+    """Not a patch that was made, nor a change held back, which would be again at every update."""
+    return [
+        each
+        for each in findings
+        if (each.mode is not _ENFORCE if each.outcome is _PATCHED else each.outcome is not _HELD)
+    ]
 
 
 def some_of(names: list[str]) -> str:

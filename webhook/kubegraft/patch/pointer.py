@@ -10,7 +10,7 @@ INDEX = re.compile(r"[+-]?[0-9]{1,9}")
 
 
 def escape(key: str) -> str:
-    return key.replace("~", "~0").replace("/", "~1")
+    return key.replace("~", "~0").replace("/", "~1") if "/" in key or "~" in key else key
 
 
 def join(steps: Iterable[Segment]) -> str:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from enum import StrEnum
+from functools import partial
 from typing import ClassVar, NamedTuple, Protocol, TypeAlias, TypeVar
 
-from kubegraft.core.findings import Change, Finding, Mode, Outcome, Source, StoredFinding
+from kubegraft.core.findings import Finding, Mode, Source, StoredFinding
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import Request
 from kubegraft.manifests import Document
@@ -38,6 +39,8 @@ class Policy:
         self.mode = Mode(mode)
         self.match = match
         self.is_stored = not document.source  # in the cluster, and so in no file
+        #: Takes the outcome, and then the other fields of a finding in their order.
+        self.finding = partial(StoredFinding if self.is_stored else Finding, self.source, name, self.mode)
         self.key = (self.source, self.is_stored, name)
         #: Policies run in this order. No two of one kind have the same rank.
         self.rank = (priority, name, self.is_stored)
@@ -50,10 +53,6 @@ class Policy:
     def watching(self, exemptions: Sequence[Criteria]) -> "Policy":
         """Itself, or a copy that is also sent the requests which can take an object out of these."""
         return self
-
-    def finding(self, outcome: Outcome, message: str = "", changes: tuple[Change, ...] = ()) -> Finding:
-        make = StoredFinding if self.is_stored else Finding
-        return make(self.source, self.name, self.mode, outcome, message, changes)
 
     def __repr__(self) -> str:
         return f"<{self.source} {self.name}>"

@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import logging
 import platform
+from collections.abc import Callable
 from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
@@ -24,6 +25,8 @@ from kubegraft.server.runtime import Runtime
 logger = logging.getLogger(__name__)
 
 _SELF_CHECK = "kubegraft.self_check"  # a key of the WSGI environment, which no client can set
+# Each attribute that is read through the proxy costs three calls.
+_current_request: Callable[[], flask.Request] = flask.request._get_current_object  # type: ignore[attr-defined]
 
 
 def create(runtime: Runtime) -> tuple[flask.Flask, flask.Flask]:
@@ -34,7 +37,7 @@ def create(runtime: Runtime) -> tuple[flask.Flask, flask.Flask]:
     reviews_need_a_key = not (settings.requires_credentials or settings.anonymous_reviews)
 
     def review(stage: Stage | None, key: str = "") -> WSGIApplication:
-        environ = flask.request.environ
+        environ = _current_request().environ
         if reviews_need_credentials and _SELF_CHECK not in environ:
             credentials.authenticate(runtime)
         body = environ["wsgi.input"].read()
@@ -152,7 +155,7 @@ class _App(flask.Flask):
 
     def full_dispatch_request(self, *ctx: AppContext) -> Any:  # Flask passes `ctx` from 3.2 on
         """Only blueprints have hooks, and a review's view returns a WSGI app, which needs no conversion."""
-        if flask.request.blueprint:
+        if _current_request().blueprint:
             return super().full_dispatch_request(*ctx)
         try:
             return self.dispatch_request(*ctx)

@@ -40,13 +40,13 @@ def describe(request: Request) -> JsonObject:
     return about
 
 
-def _shortened(record: JsonObject) -> bytes:
+def _shortened(record: JsonObject, findings: list[Finding]) -> bytes:
     """Keeps as many findings as fit, those that refuse first."""
     short = {key: _cut(value, _MAX_NAME) if type(value) is str else value for key, value in record.items()}
     kept: list[Finding] = []
     short |= {"findings": kept, "truncated": True}
     room = _MAX_RECORD - len(msgspec.json.encode(short))
-    for finding in sorted(record["findings"], key=lambda each: (not each.refuses, each.is_applied)):
+    for finding in sorted(findings, key=lambda each: (not each.refuses, each.is_applied)):
         changes = tuple(each for each in finding.changes[:_MAX_CHANGES] if len(each.path) <= _MAX_NAME)
         message, subject = _cut(finding.message, _MAX_MESSAGE), _cut(finding.subject, _MAX_NAME)
         brief = msgspec.structs.replace(finding, message=message, subject=subject, changes=changes)
@@ -90,10 +90,10 @@ class Decisions:
             **describe(request),
             "allowed": decision.allowed,
             "code": decision.code,
-            "findings": decision.findings,
+            "findings": msgspec.Raw(decision.encoded_findings()),
         }
         if len(encoded := msgspec.json.encode(record)) > _MAX_RECORD:
-            encoded = _shortened(record)
+            encoded = _shortened(record, decision.findings)
         with self._lock:
             (self._notable if notable else self._routine).add(now, encoded)
 

@@ -1,11 +1,12 @@
 """Which parts of an object a step may read and write, so that the fixpoint can skip steps.
 
 An area is a path of field names, and stands for all that lies below it. A step must run again only if another
-has written at, above or below an area that it reads. To make that one set operation, areas are compiled to
-marks: a write leaves "at P" for its path P, and "below Q" for P and each parent Q. A read looks for the
+has written at, above or below an area that it reads. To make that one `&`, areas are compiled to marks,
+each a bit: a write leaves "at P" for its path P, and "below Q" for P and each parent Q. A read looks for the
 reverse. Too wide an area only costs time, but too narrow a one gives a wrong result.
 """
 
+import threading
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
@@ -19,22 +20,34 @@ from kubegraft.policy.slots import Slot
 WHOLE_OBJECT: FieldPath = ()
 CONTAINERS: FieldPath = ("every container",)  # a made-up root, for any container in any of the lists
 
+_MAX_BITS = 1024  # further marks share these
+_bits: dict[str, int] = {}
+_numbering = threading.Lock()
 
-def reading(areas: Iterable[FieldPath]) -> frozenset[str]:
-    """Shares a member with `writing(others)` exactly if an area lies at, above or below one of the others."""
+
+def reading(areas: Iterable[FieldPath]) -> int:
+    """Shares a bit with `writing(others)` if an area lies at, above or below one of the others."""
     return _marks(areas, itself="below ", above="at ")
 
 
-def writing(areas: Iterable[FieldPath]) -> frozenset[str]:
+def writing(areas: Iterable[FieldPath]) -> int:
     return _marks(areas, itself="at ", above="below ")
 
 
-def _marks(areas: Iterable[FieldPath], *, itself: str, above: str) -> frozenset[str]:
-    marks = set()
+def _marks(areas: Iterable[FieldPath], *, itself: str, above: str) -> int:
+    marks = 0
     for area in (alias for each in areas for alias in _aliases(each)):
-        marks.add(itself + spell("", area))
-        marks.update(above + spell("", area[:length]) for length in range(len(area) + 1))
-    return frozenset(marks)
+        marks |= _bit(itself + spell("", area))
+        for length in range(len(area) + 1):
+            marks |= _bit(above + spell("", area[:length]))
+    return marks
+
+
+def _bit(mark: str) -> int:
+    with _numbering:
+        if len(_bits) < _MAX_BITS:
+            _bits.setdefault(mark, len(_bits))
+        return 1 << _bits.get(mark, hash(mark) % _MAX_BITS)
 
 
 def _aliases(area: FieldPath) -> Iterator[FieldPath]:

@@ -53,10 +53,16 @@ class Draft(EvalContext):
             dig(request.object, *path) != dig(request.old_object, *path) for path in _CONSTRAINED
         )
         self.positions = Positions()
+        self._layout: Layout | None = None
+
+    def layout(self) -> Layout:
+        if self._layout is None:
+            self._layout = Layout(self._schema, pod_spec_path(self.request.object))
+        return self._layout
 
     @once
-    def layout(self) -> Layout:
-        return Layout(self.lookup.schema(self.request.kind) or ANY_SCHEMA, pod_spec_path(self.request.object))
+    def _schema(self) -> Schema:
+        return self.lookup.schema(self.request.kind) or ANY_SCHEMA
 
     def note_write(self, at: str, leaves: list[str] | None = None) -> None:
         """`leaves` are the pointers inside the value, if each counts as a change of its own."""

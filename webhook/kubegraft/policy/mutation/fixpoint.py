@@ -21,15 +21,15 @@ from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.lookup import LookupFailed
 from kubegraft.policy.mutation import dependencies, held_back
 from kubegraft.policy.mutation.attribution import Attribution, Writer
-from kubegraft.policy.mutation.draft import Draft, Layout
+from kubegraft.policy.mutation.draft import Draft
 from kubegraft.policy.mutation.held_back import HeldBack
 from kubegraft.policy.mutation.immutability import FieldLock
 from kubegraft.policy.mutation.policy import PatchPolicy
-from kubegraft.policy.mutation.steps import Action, Program
+from kubegraft.policy.mutation.programs import Program
+from kubegraft.policy.mutation.steps import Action
 
 MAX_ROUNDS: Final = 5
 
-_ANY_LAYOUT: Final = Layout()
 _PATCHED: Final = Outcome.PATCHED
 _TOO_DEEP = f"the object would be nested more than {MAX_DEPTH} levels deep"
 _EVERYTHING: Final = dependencies.writing([dependencies.WHOLE_OBJECT])
@@ -99,7 +99,8 @@ class _Task(Writer):
         super().__init__(policy, action.number)
         self.action = action
         #: What it has changed in this round.
-        self.writes: frozenset[str] | None = None
+        self.writes = 0
+        self.disturbs_itself = False
         #: It would do nothing in this round, unless an earlier step changes what it reads.
         self.idle_round = -1
 
@@ -107,9 +108,9 @@ class _Task(Writer):
 class _Tasks:
     """A policy, during one run."""
 
-    def __init__(self, policy: PatchPolicy, program: Program) -> None:
+    def __init__(self, policy: PatchPolicy, program: Program, is_sure_to_match: bool) -> None:
         self.policy = policy
-        self.is_sure_to_match = not policy.match_reads_object
+        self.is_sure_to_match = is_sure_to_match
         self.in_turn = [_Task(policy, each) for each in program.in_turn]
         self.last = [_Task(policy, each) for each in program.last]
 
@@ -131,12 +132,13 @@ class _Run:
         self._failures = failures
         self._candidates = selection.candidates(draft)
         self._basis = None if selection.basis is None else selection.basis(draft.object)
-        self._tasks: dict[PatchPolicy, _Tasks | None] = {}  # None if it cannot match any more
+        self._tasks: dict[PatchPolicy, _Tasks] = {}
+        self._left_out = set(failures)  # with those that cannot come to match
         self._changed_by: list[PatchPolicy] = []  # one entry for each change so far
         self._round_number = 0
         # The steps of this round, in their order, and all that they have written.
         self._performed: list[_Task] = []
-        self._written: set[str] = set()
+        self._written = 0
 
     def converge(self) -> None:
         for _ in range(MAX_ROUNDS):
@@ -152,7 +154,7 @@ class _Run:
     def _round(self) -> None:
         self._round_number += 1
         self._mark_idle_steps()
-        self._performed, self._written = [], set()
+        self._performed, self._written = [], 0
         basis_of = self._selection.basis
         waiting: list[_Tasks] = []
         queue, position = self._candidates, 0
@@ -174,32 +176,32 @@ class _Run:
 
     def _mark_idle_steps(self) -> None:
         """Those of the last round would do nothing now, if what they read has not changed since."""
-        later: set[str] = set()
+        later = 0
         for task in reversed(self._performed):
-            action, writes = task.action, task.writes
-            disturbs_itself = writes is not None and (action.feeds_itself or writes is _EVERYTHING)
+            action = task.action
             # What has held a change back can lie anywhere, and may be gone by now.
-            if not (disturbs_itself or _overlap(action.reads, later) or self.held.get(action)):
+            if not (task.disturbs_itself or action.reads & later or (self.held and self.held.get(action))):
                 task.idle_round = self._round_number
-            if writes is not None:
-                later.update(writes)
-                task.writes = None
+            if task.writes:
+                later |= task.writes
+                task.writes, task.disturbs_itself = 0, False
 
     def _match(self, policy: PatchPolicy) -> _Tasks | None:
         """None if the policy does not apply to the object as it is now."""
         tasks = self._tasks.get(policy)
         if tasks is not None and tasks.is_sure_to_match:
             return tasks
-        if (tasks is None and policy in self._tasks) or policy in self._failures:
+        if tasks is None and policy in self._left_out:
             return None
         try:
-            if not (policy.always_matches or policy.match.matches(self._draft)):
+            always_matches = policy.always_matches
+            if not (always_matches or policy.match.matches(self._draft)):
                 if not policy.match_reads_object:
-                    self._tasks[policy] = None
+                    self._left_out.add(policy)
                 return None
             if tasks is None:
-                layout = self._draft.layout if policy.needs_schema else _ANY_LAYOUT
-                tasks = self._tasks[policy] = _Tasks(policy, policy.program(layout))
+                is_sure = always_matches or not policy.match_reads_object
+                tasks = self._tasks[policy] = _Tasks(policy, policy.programs.for_draft(self._draft), is_sure)
         except Exception as error:
             self._fail(policy, _describe(error, policy))
             return None
@@ -217,11 +219,12 @@ class _Run:
         for task in tasks:
             action = task.action
             self._performed.append(task)
-            if task.idle_round == self._round_number and not _overlap(action.reads, self._written):
+            if task.idle_round == self._round_number and not action.reads & self._written:
                 continue
             deadline.check()
-            before, added = draft.object, draft.added_bytes
-            draft.written, draft.written_depth = [], 0
+            before, added, changes = draft.object, draft.added_bytes, len(self._changed_by)
+            draft.written.clear()
+            draft.written_depth = 0
             draft.is_reshaped = draft.may_be_deeper = False
             try:
                 after = action.edit.apply(before, "", draft)
@@ -231,7 +234,7 @@ class _Run:
                 self._fail(policy, f"steps[{action.number}]: {_describe(error, policy)}")
                 return
             finally:
-                if task.writes is None:  # only what stays in the object counts against the limit
+                if len(self._changed_by) == changes:  # only what stays in the object counts against the limit
                     draft.added_bytes = added
                 while draft.unresolved:
                     self._unresolved.append((policy, action, draft.unresolved.pop()))
@@ -253,8 +256,9 @@ class _Run:
             self.attribution.record_difference(task, before, after)
         else:
             self.attribution.record(task, draft.written)
-        task.writes = writes = _EVERYTHING if draft.is_reshaped else task.action.writes
-        self._written.update(writes)
+        task.writes = _EVERYTHING if draft.is_reshaped else task.action.writes
+        task.disturbs_itself = draft.is_reshaped or task.action.feeds_itself
+        self._written |= task.writes
         self._changed_by.append(policy)
         draft.object = after
 
@@ -292,15 +296,13 @@ class _Run:
             draft.object = reached
 
     def _fail(self, policy: PatchPolicy, message: str) -> None:
-        self._failures[policy], self._tasks[policy] = policy.failure(message), None
+        self._failures[policy] = policy.failure(message)
+        self._tasks.pop(policy, None)
+        self._left_out.add(policy)
         if not policy.ignores_failure:
             raise _Refused
         if policy in self._changed_by:
             raise _StartOver
-
-
-def _overlap(reads: frozenset[str], written: set[str]) -> bool:
-    return len(written) > 0 and not reads.isdisjoint(written)
 
 
 def _describe(error: Exception, policy: PatchPolicy) -> str:

@@ -212,7 +212,7 @@ def _immutable_by_crd(draft: Draft, old: JsonObject, new: JsonObject) -> FieldLo
     """The CRD is looked up only once a step has changed the spec."""
 
     def revert(obj: JsonObject) -> JsonObject:
-        schema = draft.layout.schema
+        schema = draft.layout().schema
         for path in filter(None, _declared_immutable(schema)):
             obj = _immutable(path, Slot(schema), old, new).apply(obj)
         return obj

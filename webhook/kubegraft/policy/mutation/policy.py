@@ -1,7 +1,5 @@
 """A compiled PatchPolicy."""
 
-import functools
-
 from kubegraft.core.findings import Finding, Outcome, Source
 from kubegraft.kube.pod_templates import declared_pod_specs
 from kubegraft.manifests import Document
@@ -16,7 +14,8 @@ from kubegraft.policy.mutation.checks import check_step
 from kubegraft.policy.mutation.dependencies import WHOLE_OBJECT, reading, writing
 from kubegraft.policy.mutation.draft import Layout
 from kubegraft.policy.mutation.models import PatchPolicyModel
-from kubegraft.policy.mutation.steps import Program, Step
+from kubegraft.policy.mutation.programs import Program, Programs
+from kubegraft.policy.mutation.steps import Step
 from kubegraft.policy.mutation.written_fields import written_by
 
 # `Match` itself covers `ephemeralcontainers`. Not `status`: a kubelet must not wait for a label policy.
@@ -56,9 +55,7 @@ class PatchPolicy(Policy):
             () if match.subresources else subresources_reaching(match.kinds, match.operations, self.writes)
         )
         self.extra_requests = [each for each in reaching if each.subresource in _PATCHED_THROUGH]
-        self.needs_schema = not all(step.is_about_metadata for step in self.steps)
-        #: Its steps, compiled for a layout.
-        self.program = functools.lru_cache(maxsize=256)(self._compile)
+        self.programs = Programs(self._compile, not all(step.is_about_metadata for step in self.steps))
 
     def failure(self, message: str) -> Finding:
         return self.finding(Outcome.IGNORED if self.ignores_failure else Outcome.FAILED, message)
@@ -68,7 +65,7 @@ class PatchPolicy(Policy):
         strict = len({kind[::2] for kind in self.match.kinds}) == 1 and self.match.kinds[0].kind != "*"
         unusual = [each for each in declared_pod_specs(layout.schema) if each != layout.pod_spec]
         layouts = [layout, *(layout._replace(pod_spec=each) for each in unusual)]
-        program = Program()
+        program = Program(layout)
         for step in self.steps:
             actions = program.last if step.verb.name == "images" else program.in_turn
             is_for_containers = step.each.root == "containers" if step.each else step.verb.name == "images"

@@ -176,15 +176,7 @@ class Action:
         sidecar = [(*CONTAINERS, "restartPolicy")] if any(area[:1] == CONTAINERS for area in areas) else []
         self.reads = dependencies.reading([*areas, *inputs, *sidecar])
         #: Whether running it twice in a row may do more than running it once.
-        self.feeds_itself = not self.writes.isdisjoint(dependencies.reading(inputs))
-
-
-class Program:
-    """A policy's steps, compiled for one layout."""
-
-    def __init__(self) -> None:
-        self.in_turn: list[Action] = []
-        self.last: list[Action] = []  # the `images` steps, which wait for the end of the round
+        self.feeds_itself = bool(self.writes & dependencies.reading(inputs))
 
 
 def _verb_name(model: StepModel) -> str:
