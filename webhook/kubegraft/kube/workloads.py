@@ -25,7 +25,7 @@ POD_SPECS = tuple(dict.fromkeys(POD_SPEC_OF.values()))
 
 def pod_spec_path(obj: Json) -> tuple[str, ...] | None:
     for path in POD_SPECS:
-        if type(spec := dig(obj, *path)) is dict and type(spec.get("containers")) is list:
+        if type(spec := follow(obj, path)[0]) is dict and type(spec.get("containers")) is list:
             return path
     return None
 
@@ -41,10 +41,7 @@ def pod_specs_of(obj: Json, declared: Sequence[FieldPath] = ()) -> list[FieldPat
 
 def containers_of(obj: Json, declared: Sequence[FieldPath] = ()) -> list[JsonObject] | None:
     """Init and ephemeral ones too. None if the object is neither a Pod nor a workload."""
-    if declared:
-        specs = [follow(obj, each)[0] for each in pod_specs_of(obj, declared)]
-    else:
-        specs = [dig(obj, *path)] if (path := pod_spec_path(obj)) else []
+    specs = [follow(obj, each)[0] for each in pod_specs_of(obj, declared)]
     lists = [spec.get(name) for spec in specs for name in CONTAINER_LISTS]
     return [each for items in lists if type(items) is list for each in items] if specs else None
 
@@ -53,6 +50,16 @@ def forbidden_on(container: Json, in_list: str) -> tuple[str, ...]:
     """The fields that Kubernetes does not let it have."""
     is_sidecar = in_list == "initContainers" and dig(container, "restartPolicy") == "Always"
     return () if is_sidecar else FORBIDDEN.get(in_list, ())
+
+
+def forbidden_by_id(obj: Json, pod_specs: list[FieldPath]) -> dict[int, tuple[str, ...]]:
+    """The same for each container of an object, by its `id`."""
+    return {
+        id(container): forbidden_on(container, name)
+        for name in FORBIDDEN
+        for pod_spec in pod_specs
+        for container in follow(obj, pod_spec)[0].get(name) or ()
+    }
 
 
 def controller_of(obj: JsonObject) -> JsonObject | None:

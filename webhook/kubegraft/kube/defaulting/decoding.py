@@ -59,9 +59,10 @@ class _Decoder:
         }
         self._defaults = list((declared | FIXED.get(schema.short_name, {})).items())
         self._compute = COMPUTED.get(schema.short_name)
-        #: Those of the declared fields, made on first use, as a schema may hold itself.
+        # Those for its parts are made on first use, as a schema may hold itself.
         self._fields: dict[str, _Decoder] = {}
         self._others: _Decoder | None = None
+        self._item: _Decoder | None = None
 
     def decoded(self, value: Json) -> Json:
         has_members = self._has_members and isinstance(value, dict)
@@ -77,9 +78,9 @@ class _Decoder:
         return self._members(value) if has_members else self._items(value) if is_list else value
 
     def _items(self, items: list[Json]) -> list[Json]:
-        schema = self._schema.items
-        decoder = None if schema is None else _decoder(schema)
-        return [_child(item, decoder, index) for index, item in enumerate(items)]
+        if self._item is None and self._schema.items is not None:
+            self._item = _decoder(self._schema.items)
+        return [_child(item, self._item, index) for index, item in enumerate(items)]
 
     def _members(self, value: JsonObject) -> JsonObject:
         members = value.copy()
@@ -109,7 +110,7 @@ def _decoder(schema: Schema) -> _Decoder:
 
 
 def _child(value: Json, decoder: _Decoder | None, key: str | int) -> Json:
-    if decoder is None:
+    if decoder is None or type(value) is decoder.plain:
         return value
     try:
         return decoder.decoded(value)

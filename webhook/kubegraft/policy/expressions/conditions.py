@@ -1,6 +1,5 @@
 """The conditions of a `where`."""
 
-import copy
 import operator
 from collections.abc import Callable, Sequence
 
@@ -20,7 +19,7 @@ _ONE_BOUND = "{} takes one number or quantity, such as `3` or `512Mi`"
 
 
 class Condition:
-    def __init__(self, path: Path, operator: str, values: Sequence[Json]) -> None:
+    def __init__(self, path: Path, operator: str, values: Sequence[Json], *, is_bound: bool = False) -> None:
         self.path = path
         self.operator = operator
         #: Those that are written out.
@@ -30,7 +29,8 @@ class Condition:
         self.is_plain = not self.computed and not path.keys
         self.is_negated = operator in NEGATIONS
         self._positive = NEGATIONS.get(operator, operator)
-        _check_count(self._positive, len(values))
+        if not is_bound:  # a computed value may give any number of them
+            _check_count(self._positive, len(values))
         self._test = _positive_test(self._positive, self.values)
 
     @property
@@ -65,21 +65,17 @@ class Condition:
         """With its keys and values worked out. They are values, so show only the original."""
         if self.is_plain:
             return self
-        bound = copy.copy(self)
-        bound.path = self.path.bound(context)
-        is_regex = self._positive == "Matches"
-        wanted = texts_in(bound.path.find(context)) if self.path.indexed is None else []
+        path, is_regex = self.path.bound(context), self._positive == "Matches"
+        wanted = texts_in(path.find(context)) if path.indexed is None else []
         found = [
             it.evaluate_regex(context) if is_regex else it.evaluate_among(context, wanted)
             for it in self.computed
         ]
-        bound.values = [*self.values, *texts_in(found)]
         try:
-            bound._test = _positive_test(self._positive, bound.values)
+            return Condition(path, self.operator, self.values + texts_in(found), is_bound=True)
         except InvalidValue:  # whose text may quote the value
             needed = "RE2 patterns" if is_regex else "one number or quantity"
             raise StepFailed(f"`{self}` needs {needed}, and found something else") from None
-        return bound
 
     def __str__(self) -> str:
         return f"{self.path} {self.operator} {', '.join(map(str, (*self.values, *self.computed)))}".rstrip()

@@ -3,14 +3,13 @@
 import copy
 from typing import Any
 
-from kubegraft.core.fieldpaths import FieldPath, follow
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json
-from kubegraft.kube import constraints
 from kubegraft.kube.controllers import WORKLOADS
 from kubegraft.kube.names import generating_prefix, with_generated_name
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
-from kubegraft.kube.workloads import containers_of, forbidden_on, pod_specs_of
+from kubegraft.kube.workloads import containers_of, forbidden_by_id, pod_specs_of
 from kubegraft.patch import Schema
 from kubegraft.policy.expressions.context import EvalContext, once
 from kubegraft.policy.lookup import Lookup
@@ -54,12 +53,7 @@ class RuleContext(EvalContext):
 
     @once
     def _forbidden(self) -> dict[int, tuple[str, ...]]:
-        return {
-            id(container): forbidden_on(container, name)
-            for name in constraints.FORBIDDEN
-            for pod_spec in self.pod_specs
-            for container in follow(self.object, (*pod_spec, name))[0] or ()
-        }
+        return forbidden_by_id(self.object, self.pod_specs)
 
     @once
     def name_prefix(self) -> "RuleContext | None":

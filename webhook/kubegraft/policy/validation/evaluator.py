@@ -86,8 +86,7 @@ class ValidationEvaluator:
                 errors[policy] = internal_errors.report(error, policy=policy.name)
         if not (violations or errors):
             return Evaluation(request.object, [])
-        access = AccessContext(request, lookup)
-        subject = f'{access.target.kind or request.kind.kind} "{printable(access.name)}"'
+        subject = _subject(request, lookup)
         objecting = sorted({*violations, *errors}, key=lambda each: each.rank)
         findings = [
             finding
@@ -258,6 +257,14 @@ def _matches(policy: ValidationPolicy, context: RuleContext) -> bool:
 
 def _raise(error: Exception) -> Case:
     raise error
+
+
+def _subject(request: Request, lookup: Lookup) -> str:
+    kind, name = request.kind.kind, request.name
+    if request.sub_resource or not name:
+        access = AccessContext(request, lookup)
+        kind, name = access.target.kind or kind, access.name
+    return f'{kind} "{printable(name)}"'
 
 
 def _findings(

@@ -9,7 +9,7 @@ from kubegraft.policy.exemptions.exemption import Exemption
 from kubegraft.policy.exemptions.ownership import may_be_a_fake
 from kubegraft.policy.exemptions.selection import Exemptions
 from kubegraft.policy.validation.context import RuleContext
-from kubegraft.policy.validation.explaining import Fault
+from kubegraft.policy.validation.explaining import Demand, Fault
 from kubegraft.policy.validation.places import Item, Place
 from kubegraft.policy.validation.violations import Violation, added, not_exempt
 
@@ -38,14 +38,14 @@ def excused(
     """For a rule, or without one a `match`, that cannot be decided. Raises `failure` unless it is waived."""
     for exemption, state in _candidates(exemptions, context) if exemptions else ():
         if exemption.waives(policy, rule) and not exemption.containers and _covers_no_fake(exemption, state):
-            fault = Fault(Place(None, ()), str(failure), [])
+            fault = Fault(Place(None, ()), Demand((), str(failure)), [])
             return Violation(rule or "match", "", "", None, fault, context, True).waived_by(exemption.name)
     raise failure
 
 
 def _container_of(violation: Violation) -> str:
     """An AppArmor annotation is on the Pod, but is for the container that its key names."""
-    keys = (each.name if isinstance(each, Item) else each for each in violation.fault.place.address)
+    keys = (each.name if isinstance(each, Item) else each for each in violation.fault.address)
     named = (key.removeprefix(APPARMOR_PREFIX) for key in keys if key.startswith(APPARMOR_PREFIX))
     return violation.container or next(named, "")
 

@@ -5,7 +5,7 @@ only once.
 """
 
 from abc import abstractmethod
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from kubegraft.core import deadline
 from kubegraft.core.jsonvalues import Json, JsonObject
@@ -16,25 +16,35 @@ from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.evidence import Evidence, evidence_at, evidence_for, sought, stable
 from kubegraft.policy.validation.joins import compile_candidates
 from kubegraft.policy.validation.patterns import Pattern
-from kubegraft.policy.validation.places import Item, Place
+from kubegraft.policy.validation.places import Address, Item, Place, spell_address
 from kubegraft.policy.validation.views import SIZE, entries_of, entries_slot, size_of
+
+_NO_EVIDENCE: Final[list[Evidence]] = []
+
+
+class Demand:
+    """What is expected of the value under some fields."""
+
+    def __init__(self, keys: Address, expected: str) -> None:
+        self.keys = keys
+        #: Such as "must not be true".
+        self.expected = expected
+        self.sentence = f"{spell_address(keys)} {expected}"
 
 
 class Fault:
-    def __init__(
-        self,
-        place: Place,
-        expected: str,
-        evidence: list[Evidence],
-        choices: "list[list[Fault]] | None" = None,
-    ) -> None:
-        self.place = place
-        #: Such as "must not be true". Empty if there are `choices`.
-        self.expected = expected
-        #: May be empty unless the context `needs_evidence`.
+    def __init__(self, base: Place, demand: Demand, evidence: list[Evidence]) -> None:
+        #: Where the demand's keys start.
+        self.base = base
+        self.demand = demand
+        #: May be empty unless the context `needs_evidence`. It may be shared, so never add to it.
         self.evidence = evidence
-        #: It is enough to mend all the faults of one of these.
-        self.choices = choices
+        #: If there are any, it is enough to mend all the faults of one, and the demand expects nothing.
+        self.choices: list[list[Fault]] | None = None
+
+    @property
+    def address(self) -> Address:
+        return self.base.address + self.demand.keys
 
 
 class _Node(NamedTuple):
@@ -63,20 +73,22 @@ class Explanation:
         """Takes a value that `fails`, and a place that holds it. Gives at least one fault."""
 
     def _at_fault(self, value: Json, base: Place, expected: str) -> list[Fault]:
-        place = base.below(self._keys, value)
-        return [Fault(place, expected, evidence_at(self._pattern, place))]
+        evidence = evidence_at(self._pattern, base.below(self._keys, value))
+        return [Fault(base, Demand(self._keys, expected), evidence)]
 
-    def _joined(self, value: Json, base: Place, parts: list[list[Fault]]) -> list[Fault]:
+    def _joined(self, base: Place, parts: list[list[Fault]]) -> list[Fault]:
         """Its faults, from those of its parts."""
         if len(parts) == 1:
             return parts[0]
         faults = [fault for part in parts for fault in part]
         if parts and self._needs_all:
             return faults
-        place = base.below(self._keys, value)
         if not parts:
-            return [Fault(place, "is not allowed", [Evidence((self._pattern, stable(place.address)))])]
-        return [Fault(place, "", _evidence_of(faults), parts)]
+            evidence = Evidence((self._pattern, stable(base.address + self._keys)))
+            return [Fault(base, Demand(self._keys, "is not allowed"), [evidence])]
+        either = Fault(base, Demand(self._keys, ""), _evidence_of(faults))
+        either.choices = parts
+        return [either]
 
 
 def compile_explanation(pattern: Pattern, slot: Slot, wanted: bool) -> Explanation:
@@ -101,10 +113,10 @@ def _compile(node: _Node) -> Explanation:
             return _Entries(node, _Node(inner, entries_slot(slot), wanted))
         case patterns.Every(inner=inner):
             item = _Node(inner, slot.item, wanted)
-            return _List(node, [_EachItem(item) if wanted else _Missing(item, fitting=False)])
+            return _List(node, [_EachItem(node, item) if wanted else _Missing(node, item)])
         case patterns.Items(parts=parts):
             items = [_Node(each, slot.item, wanted) for each in parts]
-            return _List(node, [_Missing(each, fitting=True) if wanted else _present(each) for each in items])
+            return _List(node, [_Missing(node, each) if wanted else _present(node, each) for each in items])
     return _Group(node)
 
 
@@ -112,12 +124,13 @@ class _Leaf(Explanation):
     def __init__(self, node: _Node, pattern: patterns.Leaf) -> None:
         super().__init__(node)
         self._leaf, self._slot = pattern, node.slot
-        self._expected = phrases.must(pattern, node.wanted, is_set=node.is_set)
+        self._demand = Demand(node.keys, phrases.must(pattern, node.wanted, is_set=node.is_set))
 
     def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
-        place = base.below(self._keys, value)
-        evidence = evidence_for(self._leaf, self._slot, place, context) if context.needs_evidence else []
-        return [Fault(place, self._expected, evidence)]
+        evidence = _NO_EVIDENCE
+        if context.needs_evidence:
+            evidence = evidence_for(self._leaf, self._slot, base.below(self._keys, value), context)
+        return [Fault(base, self._demand, evidence)]
 
 
 class _Fields(Explanation):
@@ -142,7 +155,7 @@ class _Fields(Explanation):
             for key, member in self._members
             if key not in forbidden and member.fails(fields.get(key), context)
         ]
-        return self._joined(value, base, parts)
+        return self._joined(base, parts)
 
 
 class _Group(Explanation):
@@ -152,7 +165,7 @@ class _Group(Explanation):
 
     def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
         parts = [each.explain(value, base, context) for each in self._parts if each.fails(value, context)]
-        return self._joined(value, base, parts)
+        return self._joined(base, parts)
 
 
 class _Wrapper(Explanation):
@@ -185,77 +198,69 @@ class _Entries(_Wrapper):
         return self._inner.explain(entries, of.gathering(places), context)
 
 
-class _Search:
-    @abstractmethod
-    def faults(self, in_list: Place, context: RuleContext) -> list[Fault]:
-        """Those of a list, if it has any, by one pattern for its items."""
-
-
 class _List(Explanation):
-    def __init__(self, node: _Node, searches: list[_Search]) -> None:
+    """Each of `searches` has one pattern for the items. Unlike other explanations, it may find no fault."""
+
+    def __init__(self, node: _Node, searches: list[Explanation]) -> None:
         super().__init__(node)
         self._searches = searches
 
     def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
         if value is not None and type(value) is not list:
             return self._at_fault(value, base, "must be a list")
-        place = base.below(self._keys, value)
-        return self._joined(value, base, [each.faults(place, context) for each in self._searches])
+        return self._joined(base, [each.explain(value, base, context) for each in self._searches])
 
 
-class _EachItem(_Search):
-    def __init__(self, item: _Node) -> None:
-        self._item = _compile(item)
+class _EachItem(_Wrapper):
+    def __init__(self, node: _Node, item: _Node) -> None:
+        super().__init__(node, item)
         self._candidates = None if item.wanted else compile_candidates(item.pattern, item.slot)
 
-    def faults(self, in_list: Place, context: RuleContext) -> list[Fault]:
-        items: list[Json] = in_list.value or []
+    def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        items: list[Json] = value or []
+        in_list = base.below(self._keys, value)
         faults: list[Fault] = []
         for position in self._candidates(items, context) if self._candidates else range(len(items)):
-            if self._item.fails(items[position], context):
+            if self._inner.fails(items[position], context):
                 deadline.check()
-                faults += self._item.explain(items[position], in_list.item(position), context)
+                faults += self._inner.explain(items[position], in_list.item(position), context)
         return faults
 
 
-def _present(item: _Node) -> _Search:
+def _present(node: _Node, item: _Node) -> Explanation:
     """For items that the list must not have."""
-    return _PlainValue(item) if isinstance(item.pattern, patterns.Equal | patterns.OneOf) else _EachItem(item)
+    is_plain = isinstance(item.pattern, patterns.Equal | patterns.OneOf)
+    return _PlainValue(node, item) if is_plain else _EachItem(node, item)
 
 
 class _PlainValue(_EachItem):
     """It is said of the list, and not of each item."""
 
-    def __init__(self, item: _Node) -> None:
-        super().__init__(item)
-        self._expected = f"must not {phrases.include(item.pattern, fitting=True)}"
+    def __init__(self, node: _Node, item: _Node) -> None:
+        super().__init__(node, item)
+        self._demand = Demand(node.keys, f"must not {phrases.include(item.pattern, fitting=True)}")
 
-    def faults(self, in_list: Place, context: RuleContext) -> list[Fault]:
-        faults = super().faults(in_list, context)
-        return (
-            faults if in_list.gathered is not None else [Fault(in_list, self._expected, _evidence_of(faults))]
-        )
+    def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        faults = super().explain(value, base, context)
+        return faults if base.gathered is not None else [Fault(base, self._demand, _evidence_of(faults))]
 
 
-class _Missing(_Search):
-    """For an item that the list must have: one that fits the pattern, or one that does not."""
+class _Missing(Explanation):
+    """For an item that the list must have: one that fits or, under `forbid`, one that does not."""
 
-    def __init__(self, item: _Node, *, fitting: bool) -> None:
-        self._pattern, self._fitting = item.pattern, fitting
-        self._test = compile_test(item.pattern, item.slot, item.wanted)
-        self._expected = f"must {phrases.include(item.pattern, fitting=fitting)}"
+    def __init__(self, node: _Node, item: _Node) -> None:
+        super().__init__(item._replace(keys=node.keys))
+        self._demand = Demand(node.keys, f"must {phrases.include(item.pattern, fitting=item.wanted)}")
 
-    def faults(self, in_list: Place, context: RuleContext) -> list[Fault]:
-        for each in in_list.value or ():
-            if self._test.fits(each, context) is self._fitting:
+    def explain(self, value: Json, base: Place, context: RuleContext) -> list[Fault]:
+        for each in value or ():
+            if not self.fails(each, context):
                 return []
-        evidence = []
+        evidence = _NO_EVIDENCE
         if context.needs_evidence:
-            evidence = [
-                Evidence((self._pattern, stable(in_list.address))),
-                *sought(self._pattern, in_list, context),
-            ]
-        return [Fault(in_list, self._expected, evidence)]
+            pattern, in_list = self._pattern, base.below(self._keys, value)
+            evidence = [Evidence((pattern, stable(in_list.address))), *sought(pattern, in_list, context)]
+        return [Fault(base, self._demand, evidence)]
 
 
 def _evidence_of(faults: list[Fault]) -> list[Evidence]:

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import EVERY, follow
-from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json
 from kubegraft.patch import Schema
+from kubegraft.policy.expressions.computed import computed_in
 from kubegraft.policy.expressions.conditions import Condition
 from kubegraft.policy.expressions.context import StepFailed
 from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.slots import Slot
+from kubegraft.policy.validation import patterns
 from kubegraft.policy.validation.compiling import compile_test
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.evidence import Evidence, evidence_at
-from kubegraft.policy.validation.explaining import Explanation, Fault, compile_explanation
+from kubegraft.policy.validation.explaining import Demand, Explanation, Fault, compile_explanation
 from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.validation.places import Place, container_places, is_every_container, locate
 from kubegraft.policy.validation.rules import Rule
@@ -39,10 +41,12 @@ class Check:
         self._has_quick_answer = not rule.narrowing or rule.at is not None
         self._for_all = [each for each in rule.where if all(path.root != "item" for path in each.paths)]
         self._for_item = [each for each in rule.where if each not in self._for_all]
+        operands = computed_in(patterns.operands(pattern))
+        #: Whether each item takes more than a test of itself.
+        self._has_paths = bool(rule.at or self._for_item or operands)
         self._test = compile_test(pattern, slot, rule.wanted)
         self._explanation: Explanation | None = None
-        self._subject_keys = rule.subject.reads[1:]
-        self._refusing_conditions = list(rule.where) if rule.forbids_outright else []
+        self._has_causes = len(rule.subject.reads) > 1 or rule.forbids_outright
         #: The fields of an item by which `forbid: {}` refuses it. A container that cannot have one is spared.
         self._demanded = {
             field
@@ -59,14 +63,15 @@ class Check:
             return True
         at = self._at
         for item in self._items(context):
-            context.item = subject = item
-            if at is not None or self._for_item:
+            subject = item
+            if self._has_paths:
                 deadline.check()
+                context.item = item
                 if not _all_hold(self._for_item, context):
                     continue
-            if at is not None:
-                found = self.rule.narrowed(at, context).find(context)
-                subject = found if at.has_wildcard else found[0]
+                if at is not None:
+                    found = self.rule.narrowed(at, context).find(context)
+                    subject = found if at.has_wildcard else found[0]
             if self._test.fits(subject, context) is not self._wanted:
                 return False
         return True
@@ -83,7 +88,7 @@ class Check:
         conditions = self._for_all + self._for_item
         found = []
         for index, item in enumerate(self._item_places(context)):
-            if index & 15 == 0 or conditions or self._at is not None:
+            if self._has_paths or index % 16 == 15:
                 deadline.check()
             context.item = item.value if item else None
             if self._demanded and not self._demanded.isdisjoint(context.forbidden_in(context.item)):
@@ -105,22 +110,26 @@ class Check:
         return [None] if self._each is None else locate(self.rule.narrowed(self._each, context), context)
 
     def _faults(self, context: RuleContext, item: Place | None) -> list[Fault]:
-        faults: list[Fault] = []
-        for place in self._places(context, item):
-            if self._test.fits(place.value, context) is not self._wanted:
-                if self._explanation is None:
-                    self._explanation = compile_explanation(self._pattern, self._slot, self._wanted)
-                faults += self._explanation.explain(place.value, place, context)
-        if faults and context.needs_evidence:
-            faults[0].evidence += self._causes(context)
+        if self._at is None:
+            faults = self._faults_at(item or Place(context.object, ()), context)
+        else:
+            places = self._places(self._at, context, item)
+            faults = [fault for place in places for fault in self._faults_at(place, context)]
+        if self._has_causes and faults and context.needs_evidence:
+            faults[0].evidence = faults[0].evidence + self._causes(context)
         return faults
 
-    def _places(self, context: RuleContext, item: Place | None) -> list[Place]:
-        if self._at is None:
-            return [item or Place(context.object, ())]
-        if self._at.root == "containers" and context.containers is None:
+    def _faults_at(self, place: Place, context: RuleContext) -> list[Fault]:
+        if self._test.fits(place.value, context) is self._wanted:
             return []
-        subject = self.rule.narrowed(self._at, context)
+        if self._explanation is None:
+            self._explanation = compile_explanation(self._pattern, self._slot, self._wanted)
+        return self._explanation.explain(place.value, place, context)
+
+    def _places(self, at: Path, context: RuleContext, item: Place | None) -> list[Place]:
+        if at.root == "containers" and context.containers is None:
+            return []
+        subject = self.rule.narrowed(at, context)
         places = locate(subject, context, item)
         if not subject.has_wildcard:
             return places
@@ -128,8 +137,9 @@ class Check:
 
     def _causes(self, context: RuleContext) -> list[Evidence]:
         """Offending values that the pattern never sees: the subject's key or name, or a `where`'s."""
-        found: JsonObject = {path.text: [*map(as_text, path.find(context))] for path in self._subject_keys}
-        for each in self._refusing_conditions:
+        rule = self.rule
+        found = {path.text: [*map(as_text, path.find(context))] for path in rule.subject.reads[1:]}
+        for each in rule.where if rule.forbids_outright else ():
             found[str(each)] = [*filter(each.bound(context).accepts, each.path.find(context))]
         return evidence_at("cause", Place(found, ())) if found else []
 
@@ -139,7 +149,7 @@ class Check:
         values = [
             follow(each, rest) for path, rest in self.rule.reads_per_item for each in path.find(context)
         ]
-        return Fault(Place(None, ()), message, [Evidence(hash(fingerprint([message, values])))])
+        return Fault(Place(None, ()), Demand((), message), [Evidence(hash(fingerprint([message, values])))])
 
 
 def _all_hold(conditions: list[Condition], context: RuleContext) -> bool:

@@ -1,6 +1,6 @@
 """Where a value is, in terms that a refusal may show. Only a rule that is violated needs to know."""
 
-from typing import Final, NamedTuple, TypeAlias
+from typing import Final, TypeAlias
 
 from kubegraft.core.fieldpaths import EVERY, FieldPath, Segment, escaped, follow, spell_segment
 from kubegraft.core.jsonvalues import Json, dig
@@ -12,13 +12,20 @@ _LONGEST_NAME: Final = 253
 _FROM_THE_WORKLOAD: Final = [("metadata", name) for name in ("name", "generateName", "namespace")]
 
 
-class Item(NamedTuple):
+class Item:
     """Of a list. It is shown by its name, if it has one."""
 
-    position: int
-    name: str = ""
-    #: Then it is not shown at all: the requester may have no right to know of it.
-    is_looked_up: bool = False
+    def __init__(self, position: int, name: str = "", is_looked_up: bool = False) -> None:
+        self.position = position
+        self.name = name
+        #: Then it is not shown at all: the requester may have no right to know of it.
+        self.is_looked_up = is_looked_up
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Item) and self.position == other.position and self.name == other.name
+
+    def __str__(self) -> str:
+        return "*" if self.is_looked_up else printable(self.name) or str(self.position)
 
 
 #: From the top of what was applied, or else from a root such as `namespace`.
@@ -50,7 +57,7 @@ class Place:
         return bool(self.container) and self.address[-2] in CONTAINER_LISTS
 
     def child(self, key: str) -> "Place":
-        return self.below((key,), dig(self.value, key))
+        return self.below((key,), self.value.get(key) if type(self.value) is dict else None)
 
     def below(self, keys: Address, value: Json) -> "Place":
         """Where those fields lead, for a caller who has the value already."""
@@ -77,7 +84,7 @@ class Place:
 
 
 def _name_of(item: Json) -> str:
-    name = dig(item, "name") or dig(item, "metadata", "name")
+    name = (item.get("name") or dig(item, "metadata", "name")) if type(item) is dict else None
     return name if type(name) is str else ""
 
 
@@ -141,14 +148,9 @@ def as_applied(address: Address, context: RuleContext) -> Address:
 
 def spell_address(address: Address) -> str:
     parts = [
-        spell_segment(each[:_LONGEST_NAME]) if isinstance(each, str) else f"[{spell_item(each)}]"
-        for each in address
+        spell_segment(each[:_LONGEST_NAME]) if isinstance(each, str) else f"[{each}]" for each in address
     ]
     return escaped("".join(parts).removeprefix("."))
-
-
-def spell_item(item: Item) -> str:
-    return "*" if item.is_looked_up else printable(item.name) or str(item.position)
 
 
 def printable(name: str) -> str:

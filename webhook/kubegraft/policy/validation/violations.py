@@ -5,17 +5,9 @@ from fractions import Fraction
 
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.evidence import stable
-from kubegraft.policy.validation.explaining import Fault
+from kubegraft.policy.validation.explaining import Demand, Fault
 from kubegraft.policy.validation.phrases import listed
-from kubegraft.policy.validation.places import (
-    Address,
-    Item,
-    Place,
-    as_applied,
-    printable,
-    spell_address,
-    spell_item,
-)
+from kubegraft.policy.validation.places import Item, Place, as_applied, printable, spell_address
 
 
 class Violation:
@@ -35,7 +27,7 @@ class Violation:
         self.item = item  # of the rule's `each`
         self.fault = fault
         self.context = context
-        #: Whether the rule could not be decided. `fault.expected` then says why.
+        #: Whether the rule could not be decided. Its demand then says why.
         self.is_error = is_error
         #: The name of the Exemption that lets it through, if one does.
         self.exemption = ""
@@ -50,7 +42,7 @@ class Violation:
     @property
     def container(self) -> str:
         """The name of the container that it concerns, or nothing."""
-        return self.fault.place.container or (self.item.container if self.item else "")
+        return self.fault.base.container or (self.item.container if self.item else "")
 
 
 def not_exempt(violations: list[Violation]) -> list[Violation]:
@@ -103,15 +95,9 @@ def _line(violations: list[Violation]) -> str:
 
 def _clauses(violations: list[Violation]) -> str:
     names: dict[tuple[str, str], dict[str, None]] = {}
-    said: dict[Hashable, str] = {}
     for each in violations:
-        item, fault = each.item, each.fault
-        group, name = _item_name(item, each.context) if item else ("", "")
-        if item and not fault.choices and _is_within(fault, item):  # then items tend to have the same clause
-            gist = fault.place.address[len(item.address) :], fault.place.is_size, fault.expected
-            clause = said.get(gist) or said.setdefault(gist, _clause(each))
-        else:
-            clause = _clause(each)
+        group, name = _item_name(each.item, each.context) if each.item else ("", "")
+        clause = _clause(each)
         names.setdefault((group, clause), {})[name] = None
     clauses = []
     for (group, clause), alike in names.items():
@@ -131,26 +117,23 @@ def _item_name(item: Place, context: RuleContext) -> tuple[str, str]:
     if item.container:
         depth = next(depth for depth, each in enumerate(address) if _is_named(each, item.container))
         address, prefix = address[depth + 1 :], f"container {printable(item.container)}: "
-    last = address[-1]
-    if not isinstance(last, str) and last.name and not last.is_looked_up:
-        return prefix + spell_address(address[:-1]), spell_item(last)
+    if isinstance(last := address[-1], Item) and last.name and not last.is_looked_up:
+        return prefix + spell_address(address[:-1]), str(last)
     return prefix.strip(), spell_address(address)
 
 
 def _is_named(segment: str | Item, name: str) -> bool:
-    return not isinstance(segment, str) and segment.name == name
-
-
-def _is_within(fault: Fault, item: Place) -> bool:
-    return fault.place.address[: len(item.address)] == item.address
+    return isinstance(segment, Item) and segment.name == name
 
 
 def _clause(violation: Violation) -> str:
     """It starts with a space if it is about the item as a whole."""
-    if violation.is_error:
-        return violation.fault.expected
     context, fault, item = violation.context, violation.fault, violation.item
-    is_within = item is not None and _is_within(fault, item)
+    if violation.is_error:
+        return fault.demand.expected
+    if fault.base is item and not fault.choices:
+        return fault.demand.sentence
+    is_within = item is not None and fault.address[: len(item.address)] == item.address
     start = len(as_applied(item.address, context)) if item and is_within else 0
     text = _sentence(fault, start, context)
     return f"this{text}" if text[0] == " " and not is_within else text
@@ -158,12 +141,12 @@ def _clause(violation: Violation) -> str:
 
 def _sentence(fault: Fault, start: int, context: RuleContext) -> str:
     """Leaves out the first `start` segments of each address."""
-    address: Address = as_applied(fault.place.address, context)
+    address, expected = as_applied(fault.address, context), fault.demand.expected
+    if not fault.choices and not (fault.base.is_size and not fault.demand.keys):
+        return Demand(address[start:], expected).sentence
     subject = spell_address(address[start:])
-    if fault.place.is_size and not fault.choices:
-        return f"the size of {subject or 'it'} {fault.expected}"
     if not fault.choices:
-        return f"{subject} {fault.expected}"
+        return f"the size of {subject or 'it'} {expected}"
     choices = [_all_of(faults, max(start, len(address)), context) for faults in fault.choices]
     return f"{subject}: " * bool(subject) + "either " + ", or ".join(choices)
 
