@@ -11,6 +11,7 @@ pod-security-agreement: $(INSTALLED) ## Hold podSecurity to a real API server's 
 
 valid-pairs: $(INSTALLED) ## Apply ensure and default to 20,000 fresh pairs, and have a real API server judge each
 	PAIRS=5010 PAIR_SEEDS="$${SEEDS:-$$(date +%s1\ %s2\ %s3\ %s4)}" $(BIN)/pytest tests/kube/test_pairs.py -k generated -s
+	PAIRS=5010 PAIR_SEEDS=$$(date +%s) PAIR_GATES=1 $(BIN)/pytest tests/kube/test_pairs.py -s
 
 update-pairs: $(INSTALLED) ## Send 6,000 fresh updates through policies, and have a real API server judge each
 	PAIRS=3000 PAIR_SEEDS="$${SEEDS:-$$(date +%s1\ %s2)}" $(BIN)/pytest tests/kube/test_update_pairs.py -s

@@ -324,3 +324,21 @@ def test_the_steps_are_those_that_a_person_would_write():
           - default: {metadata: {labels: {team: none}}}
           - {each: object.spec.containers, ensure: {imagePullPolicy: Always}}
     """)
+
+
+@pytest.mark.parametrize(
+    "container",
+    ["{(name): '*'}", "{name: web}", "{(name): '*', securityContext: {capabilities: {drop: [ALL]}}}"],
+)
+@pytest.mark.parametrize(
+    ("live", "added"),
+    [("URL", "IP URL"), ("IP", "URL"), ("URL", "IP")],
+)
+def test_a_variable_stands_before_its_user(container, live, added):
+    def env(names, escape=""):
+        return [{"name": it, "value": f"{escape}$(IP)" if it == "URL" else "1"} for it in names.split()]
+
+    patch = {"spec": {"containers": [value(container) | {"env": env(added, "\\")}]}}
+    before = pod({"containers": [{"name": "web", "env": env(live)}]})
+    result = after(before, kyverno({"mutate": {"patchStrategicMerge": patch}}))
+    assert result["spec"]["containers"][0]["env"] == env("IP URL")

@@ -117,3 +117,30 @@ items:
     kind: Gadget
     metadata: {name: a}
     spec: {size: null, note: null, name: "", parts: [{}, {spare: true}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: own-limits}
+spec:
+  resources: {limits: {cpu: 4, memory: 4Gi}}
+  initContainers:
+    - {name: side, image: a, restartPolicy: Always, resources: {limits: {memory: 1Gi}}}
+    - {name: init, image: a, resources: {requests: {memory: 1536Mi}}}
+  containers:
+    - {name: a, image: a, resources: {limits: {memory: 1Gi, hugepages-2Mi: 4Mi, ephemeral-storage: 1Gi}}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: own-requests}
+spec:
+  resources: {requests: {memory: 1Gi}, limits: {cpu: 2}}
+  containers:
+    - {name: a, image: a, resources: {requests: {cpu: 0.25, memory: 100M}}}
+    - {name: b, image: a, resources: {requests: {cpu: 1}}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: no-limits}
+spec:
+  resources: {requests: {memory: 1Gi}}
+  containers: [{name: a, image: a, resources: {requests: {cpu: 1}}}]

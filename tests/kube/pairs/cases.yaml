@@ -1,7 +1,82 @@
 # A pair for each constraint. `given` is merged into the kind's plain object. It and `fragment` are a `spec`,
 # in which `metadata` stands for the object's, and `web` for its container. With `each`, the fragment is an item's.
 # `ensure` lists what that verb adjusts, with null for what it removes; or it says why the policy fails.
+# A `gated` pair needs a feature that the API server has off by default.
 Pod:
+  - given: {web: {env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1Mi}}}]}}
+    fragment: {web: {env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}]}}
+    ensure: {'containers[0].env[0].valueFrom.resourceFieldRef.divisor': null}
+  - given: {web: {env: [{name: A, value: a}, {name: B, valueFrom: {secretKeyRef: {name: a, key: a}}}]}}
+    each: "containers[*].env"
+    fragment: {valueFrom: {secretKeyRef: {$delete: true}}}
+    ensure: {'containers[0].env[1]': null}
+  - given: {web: {envFrom: [{secretRef: {name: a}}]}}
+    each: "containers[*].envFrom"
+    fragment: {secretRef: {$delete: true}}
+    ensure: {'containers[0].envFrom': null}
+  - given: {resourceClaims: [{name: a, resourceClaimName: a}], web: {resources: {claims: [{name: a}]}}}
+    each: object.spec.resourceClaims
+    fragment: {resourceClaimName: {$delete: true}}
+    ensure: {resourceClaims: null, 'containers[0].resources.claims': null}
+  - given: {securityContext: {seccompProfile: {type: Unconfined}}}
+    fragment: {securityContext: {seccompProfile: {type: {$delete: true}}}}
+    ensure: {securityContext.seccompProfile: null}
+  - given: {volumes: [{name: a, downwardAPI: {items: [{path: a, fieldRef: {fieldPath: metadata.name}}]}}]}
+    each: "object.spec.volumes[*].downwardAPI.items"
+    fragment: {fieldRef: {$delete: true}}
+    ensure: {'volumes[0].downwardAPI.items': null}
+  - given: {web: {livenessProbe: {tcpSocket: {port: 80}}}}
+    fragment: {web: {livenessProbe: {tcpSocket: {port: {$delete: true}}}}}
+    ensure: {'containers[0].livenessProbe': null}
+  - given: {metadata: {annotations: {container.apparmor.security.beta.kubernetes.io/init: unconfined, a: a}}, initContainers: [{name: init, image: a}]}
+    fragment: {initContainers: {$delete: true}}
+    ensure: {'metadata.annotations[''container.apparmor.security.beta.kubernetes.io/init'']': null}
+  - given: {resources: {limits: {memory: 1Gi, hugepages-2Mi: 2Mi}}}
+    fragment: {resources: {limits: {memory: {$delete: true}}, requests: {memory: {$delete: true}}}}
+    ensure: spec.resources.limits.hugepages-2Mi needs spec.resources.requests.cpu
+  - given: {volumes: [{name: a, persistentVolumeClaim: {claimName: x-b}}], automountServiceAccountToken: false}
+    fragment: {volumes: [{name: b, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]}
+    ensure: spec.volumes[0] cannot stand together with spec.volumes[1]
+  - given: {affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {matchExpressions: [{key: a, operator: Gt, values: ["1"]}]}}]}}}
+    each: "object.spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution[*].preference.matchExpressions"
+    fragment: {values: ["2"]}
+    ensure: {'affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution[0].preference.matchExpressions[0].values[0]': null}
+  - given: {affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {matchFields: [{key: metadata.name, operator: In, values: [a]}]}}]}}}
+    each: "object.spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution[*].preference.matchFields"
+    fragment: {values: [b]}
+    ensure: {'affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution[0].preference.matchFields[0].values[0]': null}
+  - given: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{}]}}}}
+    fragment: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: {$delete: true}}}}}
+    ensure: {affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution: null}
+  - gated: true
+    given: {hostNetwork: true}
+    fragment: {hostnameOverride: a}
+    ensure: {hostNetwork: null}
+  - gated: true
+    given: {volumes: [{name: a, projected: {sources: [{clusterTrustBundle: {name: a, path: a}}]}}], automountServiceAccountToken: false}
+    each: "object.spec.volumes[*].projected.sources"
+    fragment: {clusterTrustBundle: {signerName: example.com/a}}
+    ensure: {'volumes[0].projected.sources[0].clusterTrustBundle.name': null}
+  - gated: true
+    given: {web: {restartPolicy: Never, restartPolicyRules: [{action: Restart, exitCodes: {operator: In, values: [1]}}]}}
+    fragment: {web: {restartPolicy: {$delete: true}}}
+    ensure: {'containers[0].restartPolicyRules': null}
+  - gated: true
+    given: {initContainers: [{name: a, image: a, restartPolicy: Never, restartPolicyRules: [{action: Restart, exitCodes: {operator: In, values: [1]}}]}]}
+    fragment: {initContainers: [{name: a, restartPolicy: Always}]}
+    ensure: {'initContainers[0].restartPolicyRules': null}
+  - gated: true
+    given: {os: {name: linux}, web: {lifecycle: {stopSignal: SIGUSR1}}}
+    fragment: {os: {$delete: true}}
+    ensure: {'containers[0].lifecycle.stopSignal': null}
+  - gated: true
+    given: {os: {name: linux}, web: {lifecycle: {stopSignal: SIGUSR1}}}
+    fragment: {os: {name: windows}}
+    ensure: {'containers[0].lifecycle.stopSignal': null}
+  - gated: true
+    given: {volumes: [{name: a, emptyDir: {}}], web: {env: [{name: A, valueFrom: {fileKeyRef: {volumeName: a, path: a, key: a}}}]}}
+    fragment: {volumes: [{name: a, secret: {secretName: a}}]}
+    ensure: {'volumes[0].emptyDir': null, 'containers[0].env': null}
   - given: {web: {env: [{name: A, value: a}]}}
     fragment: {web: {env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}}
     ensure: {'containers[0].env[0].value': null}
@@ -290,6 +365,18 @@ ReplicationController:
     fragment: {template: {metadata: {labels: {app: b}}}}
     ensure: {selector.app: b}
 Job:
+  - given: {selector: {matchExpressions: [{key: app, operator: NotIn, values: [b]}]}}
+    fragment: {template: {metadata: {labels: {app: b}}}}
+    ensure: {selector.matchExpressions: null}
+  - given:
+      podFailurePolicy: {rules: [{action: Count, onExitCodes: {containerName: init, operator: In, values: [1]}}]}
+      template: {spec: {initContainers: [{name: init, image: a}]}}
+    fragment: {template: {spec: {initContainers: {$delete: true}}}}
+    ensure: {podFailurePolicy.rules: null}
+  - given: {podFailurePolicy: {rules: [{action: Count, onExitCodes: {operator: In, values: [1]}}]}}
+    each: object.spec.podFailurePolicy.rules
+    fragment: {onExitCodes: {$delete: true}}
+    ensure: {podFailurePolicy.rules: null}
   - given: {completionMode: Indexed, completions: 5, successPolicy: {rules: [{succeededIndexes: 0-2}]}}
     each: object.spec.successPolicy.rules
     fragment: {succeededCount: 5}
@@ -390,14 +477,14 @@ Service:
     ensure: spec.type needs spec.ports
   - given: {clusterIP: None, selector: null, ipFamilies: [IPv4, IPv6], ipFamilyPolicy: RequireDualStack}
     fragment: {ipFamilyPolicy: SingleStack}
-    ensure: {ipFamilies: null}
+    ensure: {'ipFamilies[1]': null}
   - given: {metadata: {annotations: {service.kubernetes.io/topology-aware-hints: Auto}}}
     fragment: {metadata: {annotations: {service.kubernetes.io/topology-mode: Disabled}}}
     ensure: {'metadata.annotations[''service.kubernetes.io/topology-aware-hints'']': null}
 Ingress:
   - given: {}
     fragment: {defaultBackend: {service: {$delete: true}}}
-    ensure: spec.defaultBackend needs spec.defaultBackend.service
+    ensure: spec.defaultBackend needs spec.rules
   - given: {metadata: {annotations: {kubernetes.io/ingress.class: a}}}
     fragment: {ingressClassName: b}
     ensure: {'metadata.annotations[''kubernetes.io/ingress.class'']': null}
@@ -417,7 +504,13 @@ Ingress:
 PersistentVolumeClaim:
   - given: {dataSource: {kind: PersistentVolumeClaim, name: a}}
     fragment: {dataSource: {name: {$delete: true}}}
-    ensure: spec.dataSource needs spec.dataSource.name
+    ensure: {dataSource: null}
+  - given: {dataSource: {kind: PersistentVolumeClaim, name: a}}
+    fragment: {dataSource: {kind: {$delete: true}}}
+    ensure: {dataSource: null}
+  - given: {dataSourceRef: {apiGroup: example.com, kind: Backup, name: a}}
+    fragment: {dataSourceRef: {apiGroup: {$delete: true}}}
+    ensure: {dataSourceRef: null}
   - given: {}
     fragment: {accessModes: [ReadWriteOncePod]}
     ensure: {'accessModes[0]': null}

@@ -6,13 +6,15 @@ grow by fields near it. An object is several pieces together, and a fragment is 
 """
 
 import functools
+import itertools
+import operator
 from pathlib import Path
 from typing import NamedTuple
 
 from kubegraft import manifests
 from kubegraft.core.fieldpaths import EVERY
 from kubegraft.kube.workloads import POD_SPEC_OF
-from kubegraft.patch import PatchError, schema_for, strategic_merge
+from kubegraft.patch import PatchError, merge_patch, schema_for, strategic_merge
 from kubegraft.patch.resources import builtin_resources
 
 NAMESPACE = "pairs"
@@ -73,10 +75,15 @@ _ALSO_REQUIRED = {
     "NodeSelectorRequirement": ("values",),
     "LabelSelectorRequirement": ("values",),
     "PodAffinityTerm": ("labelSelector",),
+    "ImageVolumeSource": ("reference",),
+    "PodCertificateProjection": ("credentialBundlePath",),
+    "ScaleIOVolumeSource": ("volumeName",),
     "SecretVolumeSource": ("secretName",),
+    "StorageOSVolumeSource": ("volumeName",),
     "Toleration": ("key",),
 }
 _ONE_OF = {
+    "ClusterTrustBundleProjection": ("name", "signerName"),
     "Probe": ("exec", "grpc", "httpGet", "tcpSocket"),
     "DownwardAPIVolumeFile": ("fieldRef", "resourceFieldRef"),
     "EnvFromSource": ("configMapRef", "secretRef"),
@@ -84,6 +91,7 @@ _ONE_OF = {
     "ServiceBackendPort": ("name", "number"),
     "PodFailurePolicyRule": ("onExitCodes", "onPodConditions"),
 }
+_KEYS = ("name", "mountPath", "containerPort", "port", "topologyKey")
 _OF_TYPE = {
     "boolean": [True, False],
     "integer": [1, 2, 5],
@@ -118,6 +126,11 @@ def nested(path, value):
     return functools.reduce(lambda inner, key: {key: inner}, reversed(path), value)
 
 
+def shared(one, other):
+    """How many steps two paths have in common."""
+    return sum(itertools.accumulate(map(operator.eq, one, other), operator.and_))
+
+
 def _leaves(schema, path=()):
     if schema.items:
         yield from _leaves(schema.items, (*path, EVERY))
@@ -139,6 +152,16 @@ def fields_in(value, schema, empty=(None,)):
         if key in schema.fields and member not in empty:
             found |= {f"{schema.short_name}.{key}", *fields_in(member, schema.fields[key], empty)}
     return found
+
+
+def _aligned(value, other):
+    """The first item of each list gets the keys of its like in `other`, so that the two will merge."""
+    if isinstance(value, dict) and isinstance(other, dict):
+        return {key: _aligned(member, other.get(key)) for key, member in value.items()}
+    if all(isinstance(it, list) and it and isinstance(it[0], dict) for it in (value, other)):
+        keys = {key: other[0][key] for key in _KEYS if key in value[0] and key in other[0]}
+        return [_aligned(value[0], other[0]) | keys, *value[1:]]
+    return value
 
 
 class Generator:
@@ -191,6 +214,32 @@ class Generator:
                 addition = self._field(self._near(base.path))
                 if self._keep(Piece(self.merged(base.value, addition.value), addition.path)):
                     self.additions.append(addition)
+
+    def reach(self, fields):
+        """Tries until each of these fields is in a piece. Some need a piece of `together` beside them."""
+        missing = set(fields).difference(*(fields_in(piece.value, self.schema) for piece in self.pieces))
+        for path in self.random.sample(self.leaves, len(self.leaves)):
+            for attempt in range(8):
+                if missing.isdisjoint(self._fields_on(path)):
+                    break
+                value = self._field(path).value
+                if attempt % 2 and self._written:
+                    base = self._closest(path, self._written).value
+                    value = self.merged(base, _aligned(value, base))
+                if self._keep(Piece(value, path)):
+                    missing -= fields_in(value, self.schema)
+
+    def a_neighbour(self, piece):
+        """A small object with other fields, or other values, in the very items that the piece has."""
+        obj = self.plain
+        for _ in range(3):
+            if self.random.random() < 0.5:
+                other = self._closest(piece.path, self.random.choices(self.pieces, k=60))
+            else:
+                other = self._field(self._near(piece.path, least=len(piece.path) - 3))
+            if self._accepts(grown := self.merged(obj, _aligned(other.value, piece.value))):
+                obj = grown
+        return obj
 
     def objects(self):
         """Ever fuller ones, each with the paths of its pieces. A full one meets a fragment in many places."""
@@ -278,8 +327,11 @@ class Generator:
                 path, value = (*path, key or EVERY), value[key]
             yield Piece(nested(prefix, spec), path)
 
-    def _near(self, path):
-        start = path[: self.random.randint(min(len(path), 2) - 1, max(len(path) - 1, 1))]
+    def _closest(self, path, pieces):
+        return max(pieces, key=lambda it: shared(path, it.path) + 2 * self.random.random())
+
+    def _near(self, path, least=1):
+        start = path[: self.random.randint(max(min(len(path), 2) - 1, least), max(len(path) - 1, 1))]
         return self._below(start if any(it[: len(start)] == start for it in self.leaves) else (), self.leaves)
 
     def _field(self, path):
@@ -300,7 +352,7 @@ class Generator:
             return choose(words or _OF_TYPE[schema.type])
         name = schema.short_name
         if name == "PersistentVolumeClaimSpec" and is_new:
-            return _CLAIM | (self._value(schema, path, owner, field, is_new=False) if path else {})
+            return merge_patch(_CLAIM, self._value(schema, path, owner, field, is_new=False) if path else {})
         wanted = [*path[:1]]
         if is_new or field not in ("", "spec", "template", "jobTemplate", "selector"):
             wanted += [*schema.required, *_ALSO_REQUIRED.get(name, ())]

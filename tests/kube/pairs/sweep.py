@@ -4,43 +4,41 @@ Each pair is also merged with the constraints off. If the two results differ, th
 that one: so it confirms each constraint, and shows that the pairs can find something.
 """
 
+import functools
 import json
 import random
 from collections import Counter
+from pathlib import Path
 from unittest import mock
 
 import requests
 
+from kubegraft import manifests
 from kubegraft.cluster.client import resource_path
 from kubegraft.core.errors import InputError
-from kubegraft.core.fieldpaths import spell, with_value
+from kubegraft.core.fieldpaths import EVERY, follow, spell, with_value
 from kubegraft.core.jsonvalues import dig
 from kubegraft.kube.constraints import catalog
 from kubegraft.kube.workloads import pod_spec_path
+from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.mutation import conflicts, steps
 from kubegraft.policy.policy_set import PolicySet
 from tests.harness import reviews
-from tests.kube.pairs.generator import KINDS, NAMESPACE, Generator, fields_in, resource_of
-from tests.policy.writing import LOOKUP, load, policy
+from tests.kube.pairs.generator import KINDS, NAMESPACE, Generator, fields_in, resource_of, shared
+from tests.policy.writing import load, policy
 from tests.simulation.recorder import recording
 
-_CLASSES = {
-    "/apis/scheduling.k8s.io/v1/priorityclasses": [
-        {"metadata": {"name": "pairs"}, "value": 5},
-        {"metadata": {"name": "pairs-never"}, "value": 7, "preemptionPolicy": "Never"},
-    ],
-    "/apis/node.k8s.io/v1/runtimeclasses": [
-        {"metadata": {"name": "pairs"}, "handler": "a"},
-        {"metadata": {"name": "pairs-overhead"}, "handler": "b", "overhead": {"podFixed": {"cpu": "100m"}}},
-    ],
-    "/api/v1/namespaces": [{"metadata": {"name": NAMESPACE}}],
-    f"/api/v1/namespaces/{NAMESPACE}/serviceaccounts": [
-        {"metadata": {"name": it}} for it in ("default", "pairs")
-    ],
-}
+# What built-in admission reads.
+_GIVEN = [each.value for each in manifests.read_paths([Path(__file__).with_name("cluster.yaml")])]
+LOOKUP = StaticLookup(_GIVEN, assume_namespaces=True)
 # This API server accepts some of these conflicts, but the object would not do what the fragment says, or its
 # Pods would be refused once they had the label.
-_ACCEPTED_BUT_WRONG = {"one storage class", "a claim is in the core group", "a label key is matched once"}
+_ACCEPTED_BUT_WRONG = {
+    "one storage class",
+    "a claim is in the core group",
+    "only a claim is in the core group",
+    "a label key is matched once",
+}
 
 
 class Sweep:
@@ -52,25 +50,29 @@ class Sweep:
         #: What went wrong, each with the shortest example.
         self.faults = {}
         self.fields, self.covered = set(), set()
-        for path, objects in _CLASSES.items():
-            for obj in objects:
-                assert control_plane.api("POST", path, obj).status_code in (201, 409)
+        self._answer = functools.lru_cache(maxsize=256)(self._ask)
+        for obj in _GIVEN:
+            assert control_plane.api("POST", _path(obj), obj).status_code in (201, 409)
 
-    def run(self, seed, pairs, kinds=KINDS):
+    def run(self, seed, pairs, *, every_field=False):
         chance, pods, made = random.Random(seed), None, {}
-        counts = {kind: pairs * KINDS[kind][0] // sum(KINDS[each][0] for each in kinds) for kind in kinds}
+        counts = {kind: pairs * KINDS[kind][0] // sum(each[0] for each in KINDS.values()) for kind in KINDS}
         for kind, count in counts.items():
             generator = Generator(kind, chance, self._stored)
             generator.grow(count // 2, pods if generator.pod_spec else None)
+            if every_field:
+                generator.reach(generator.all_fields() - self.fields)
             pods, made[generator] = generator if kind == "Pod" else pods, []
             while len(made[generator]) < count // 8 + 4:
                 made[generator] += generator.objects()
             self.fields |= generator.all_fields()
-        with recording(self._plane) as sent:
-            for objects in made.values():
-                objects[:] = [(received(sent, obj), paths) for obj, paths in objects]
-        for generator, objects in made.items():
-            self._try_fragments(generator, objects, counts[generator.kind])
+        with recording(self._plane) as self._sent:
+            for generator, objects in made.items():
+                objects = [(received(self._sent, obj), paths) for obj, paths in objects]
+                self._try_fragments(generator, objects, counts[generator.kind])
+                for piece in generator.pieces if every_field else ():
+                    if not fields_in(piece.value, generator.schema) <= self.covered:
+                        self._try_piece(generator, piece, objects, set())
 
     def report(self):
         unconfirmed = sorted({each.name for each in catalog.ALL} - self.confirmed.keys())
@@ -96,31 +98,28 @@ class Sweep:
                 piece = chance.choice(generator.additions)
             else:
                 piece = untried.pop() if untried and roll < 0.5 else generator.a_piece()
-            if piece is None:
-                continue
-            step, fragment = _as_step(piece, chance)
-            verbs = ["ensure"] if "$delete" in str(fragment) else ["ensure", "default"]
-            policies = {verb: Policies(generator.plain, step | {verb: fragment}) for verb in verbs}
-            if policies["ensure"].real is None:
-                self.counts["fragments that do not load"] += 1
-                continue
-            near = max(
-                chance.choices(objects, k=8), key=lambda it: max(_shared(piece.path, each) for each in it[1])
-            )
-            full = max(chance.choices(objects, k=4), key=lambda it: len(it[1]))
-            some = (obj for obj, _ in chance.choices(objects, k=25))
-            clashing = next(
-                (obj for obj in some if policies["ensure"].apply(obj)[1]), chance.choice(objects)[0]
-            )
-            for obj in (near[0], full[0], clashing):
-                if (pair := (id(obj), str(step), str(fragment))) not in done and len(done) < count:
-                    done.add(pair)
-                    self.counts["valid pairs"] += 1
-                    self.covered |= fields_in(obj, generator.schema) | fields_in(
-                        piece.value, generator.schema
-                    )
-                    for verb in verbs:
-                        self.check(obj, verb, policies[verb])
+            if piece is not None:
+                self._try_piece(generator, piece, objects, done)
+
+    def _try_piece(self, generator, piece, objects, done):
+        chance = generator.random
+        step, fragment = _as_step(piece, chance)
+        verbs = ["ensure"] if "$delete" in str(fragment) else ["ensure", "default"]
+        policies = {verb: Policies(generator.plain, step | {verb: fragment}) for verb in verbs}
+        if policies["ensure"].real is None:
+            self.counts["fragments that do not load"] += 1
+            return
+        near = max(chance.choices(objects, k=8), key=lambda it: max(shared(piece.path, at) for at in it[1]))
+        full = max(chance.choices(objects, k=4), key=lambda it: len(it[1]))
+        some = (obj for obj, _ in chance.choices(objects, k=25))
+        clashing = next((obj for obj in some if policies["ensure"].apply(obj)[1]), chance.choice(objects)[0])
+        for obj in (near[0], full[0], clashing, received(self._sent, generator.a_neighbour(piece))):
+            if (pair := hash(str((obj, step, fragment)))) not in done:
+                done.add(pair)
+                self.counts["valid pairs"] += 1
+                self.covered |= fields_in(obj, generator.schema) | fields_in(piece.value, generator.schema)
+                for verb in verbs:
+                    self.check(obj, verb, policies[verb])
 
     def check(self, obj, verb, policies):
         """Notes any fault, and gives the result."""
@@ -131,6 +130,8 @@ class Sweep:
             self._confirm(verb, policies.unconstrained(obj), result, ended, example)
         if "failed" in outcomes:
             self.counts["failed in the policy's name"] += 1
+            if not ended and not self.refusal(policies.merged(obj).object):
+                self._note(f"needless: {outcomes['failed']}", example)
             if verb == "default" or "give way" not in outcomes["failed"]:
                 self._note(f"{verb} failed: {outcomes['failed']}", example)
         elif result.object is not obj:
@@ -167,11 +168,18 @@ class Sweep:
             self.confirmed.update(ended)
         elif ended & _ACCEPTED_BUT_WRONG or self._makes_invalid_pods(plain.object):
             self.confirmed.update(ended)
-        else:
+        elif "failed" in outcomes or self._spec(plain.object) != self._spec(result.object):
             self._note(f"needless: {sorted(ended)}", example)
 
+    def _spec(self, obj):
+        """What is stored of it. The API server drops an incomplete `dataSource` by itself."""
+        stored = self._stored(obj) or {}
+        return stored.get("spec"), dig(stored, "metadata", "annotations"), obj["metadata"]
+
     def _makes_invalid_pods(self, workload):
-        """A template is checked less strictly than the Pods that are made from it."""
+        """A template is checked less strictly than its Pods. A runtime class replaces some tolerations."""
+        if dig(workload, "spec", "runtimeClassName") == "pairs-zone-b":
+            return not self._stored(with_value(workload, ("spec", "runtimeClassName"), None))
         if len(path := pod_spec_path(workload) or ()) < 2:
             return False
         template = dig(workload, *path[:-1])
@@ -179,8 +187,11 @@ class Sweep:
         return not self._stored(template | {"apiVersion": "v1", "kind": "Pod", "metadata": metadata})
 
     def _send(self, obj):
+        return self._answer(f"{_path(obj)}?dryRun=All", json.dumps(obj))
+
+    def _ask(self, path, text):
         try:
-            return self._plane.api("POST", _path(obj), obj).json()
+            return self._plane.api("POST", path, json.loads(text)).json()
         except requests.ConnectionError:  # some invalid Jobs make the API server's handler panic
             return {"kind": "Status", "message": "no answer"}
 
@@ -200,7 +211,7 @@ class Sweep:
 
 class Policies:
     def __init__(self, obj, step):
-        self.step, self._plain = step, None
+        self.step = step
         self._policy = policy(step, kinds=[f"{obj['apiVersion']}/{obj['kind']}"])
         try:
             self.real = PolicySet(load(self._policy))
@@ -219,48 +230,39 @@ class Policies:
             return self.real.mutate(reviews.request(obj), LOOKUP), ended
 
     def unconstrained(self, obj):
-        self._plain = self._plain or PolicySet(load(self._policy))
         with mock.patch.object(steps, "without_conflicts", lambda edit, *_, **__: edit):
-            return self._plain.mutate(reviews.request(obj), LOOKUP)
+            return PolicySet(load(self._policy)).mutate(reviews.request(obj), LOOKUP)
+
+    def merged(self, obj):
+        """With no thought for built-in admission either."""
+        with mock.patch.object(steps, "readmitting", lambda edit, *_, **__: edit):
+            return self.unconstrained(obj)
 
 
 def _as_step(piece, chance):
-    """With `each` now and then, if the piece has a single list of one item."""
-    fragment, path = with_deletes(piece.value), ()
-    inner = fragment
-    while isinstance(inner, dict) and len(inner) == 1:
-        [(key, inner)] = inner.items()
-        path += (key,)
-    is_one_item = isinstance(inner, list) and len(inner) == 1 and isinstance(inner[0], dict)
-    if not is_one_item or chance.random() < 0.5:
+    """With `each` now and then, over a list on the way to the piece's last field."""
+    fragment = with_deletes(piece.value)
+    lists = [depth for depth, step in enumerate(piece.path[:-1]) if step is EVERY]
+    if not lists or chance.random() < 0.5:
+        return {}, fragment
+    *path, _, field = piece.path[: chance.choice(lists) + 2]
+    item = follow(fragment, [0 if step is EVERY else step for step in (*path, EVERY)])[0]
+    if not isinstance(item, dict) or field not in item or field in ("name", "metadata"):
         return {}, fragment
     if path[-1] == "containers":
-        return {"each": "containers"}, {k: v for k, v in inner[0].items() if k not in ("name", "image")}
-    field = piece.path[len(path) + 1 :][:1]
-    if (
-        not field
-        or field[0] not in inner[0]
-        or field[0] in ("name", "metadata")
-        or path[-1] == "initContainers"
-    ):
-        return {}, fragment
-    return {"each": spell("object", path)}, {field[0]: inner[0][field[0]]}
+        return {"each": "containers"}, {k: v for k, v in item.items() if k not in ("name", "image")}
+    return {"each": spell("object", path)}, {field: item[field]}
 
 
 def _path(obj):
     resource = resource_of(obj["kind"])
-    return f"{resource_path(resource.api_version, resource.plural, NAMESPACE)}?dryRun=All"
+    return resource_path(resource.api_version, resource.plural, NAMESPACE if resource.namespaced else "")
 
 
 def received(sent, obj):
     """As a webhook gets it."""
-    return with_value(sent("POST", _path(obj), obj)["object"], ("metadata", "managedFields"), None)
-
-
-def _shared(one, other):
-    return next(
-        (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
-    )
+    request = sent("POST", f"{_path(obj)}?dryRun=All", obj)
+    return with_value(request["object"], ("metadata", "managedFields"), None)
 
 
 def with_deletes(value):

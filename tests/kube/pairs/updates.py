@@ -22,9 +22,9 @@ from kubegraft.kube.request import Request
 from kubegraft.patch import PatchError, apply, diff, merge_patch
 from kubegraft.policy.mutation import evaluator
 from kubegraft.policy.policy_set import PolicySet
-from tests.kube.pairs.generator import KINDS, NAMESPACE, Generator, fields_in
-from tests.kube.pairs.sweep import Sweep, with_deletes
-from tests.policy.writing import LOOKUP, load, policy
+from tests.kube.pairs.generator import KINDS, NAMESPACE, Generator, fields_in, shared
+from tests.kube.pairs.sweep import LOOKUP, Sweep, with_deletes
+from tests.policy.writing import load, policy
 from tests.simulation.recorder import USER, recording
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -111,6 +111,11 @@ class UpdateSweep:
             return
         if dig(stored, "spec", "clusterIP") == "None" and "may not be set to 'None'" in refusal:
             return  # a Service that was made headless stays so
+        if "already allocated" in refusal or self._changes_what_is_fixed(
+            stored, refusal, wanted, earlier, change
+        ):
+            self.counts["refused for another Service's port, or for the owner's own change"] += 1
+            return
         # A later webhook may add the volume.
         if refusal and not ("volumeMounts" in str(steps) and "Not found" in refusal):
             how = "server" if self._is_server_side else "client"
@@ -127,17 +132,19 @@ class UpdateSweep:
                     generator.kind + re.sub(r"/\d+", "/*", each) for each in held.changed_paths
                 )
 
+    def _changes_what_is_fixed(self, stored, refusal, wanted, earlier, change):
+        """The owner asks for another value than the default that is stored, in a field that cannot change."""
+        merged, pieces = self._kind.merged, (earlier.value, change.value)
+        return (
+            re.search("is immutable|may not change|previous value", refusal)
+            and merged(*pieces) != merged(*reversed(pieces))
+            and self._update(stored, wanted, []) == refusal
+        )
+
     def _near(self, path):
         """Of a few pieces, the one whose field has the most to do with this one."""
-
-        def shared(piece):
-            return len(
-                list(
-                    itertools.takewhile(lambda pair: pair[0] == pair[1], zip(piece.path, path, strict=False))
-                )
-            )
-
-        return max(self._chance.choices(self._kind.pieces, k=self._chance.choice([1, 10, 60])), key=shared)
+        some = self._chance.choices(self._kind.pieces, k=self._chance.choice([1, 10, 60]))
+        return max(some, key=lambda piece: shared(piece.path, path))
 
     def _create(self, manifest, steps):
         named = merge_patch(manifest, {"metadata": {"name": (name := next(self._names))}})

@@ -4,16 +4,22 @@ values:
   name: [a, b, web]
   Container.name: [web, web, web, side, init]
   Container.image: ["nginx:1.27", busybox]
-  Container.restartPolicy: [Always]
+  Container.restartPolicy: [Always, Always, Always, Never]
   EnvVar.name: [A, B]
   PodOS.name: [linux, windows]
   Sysctl.name: [net.core.somaxconn, kernel.shm_rmid_forced, net/ipv4/tcp_syncookies, fs.mqueue.msg_max, vm.swappiness]
   containerName: [web, side, init]
   priorityClassName: [pairs, pairs-never, system-node-critical]
-  priority: [0]
-  runtimeClassName: [pairs, pairs-overhead]
+  priority: [0, 5]
+  runtimeClassName: [pairs, pairs-overhead, pairs-zone-a, pairs-zone-b]
   serviceAccount: [default, pairs]
-  serviceAccountName: [default, pairs]
+  serviceAccountName: [default, pairs, pairs-quiet]
+  ContainerRestartRule.action: [Restart]
+  ContainerRestartRuleOnExitCodes.operator: [In, NotIn]
+  stopSignal: [SIGTERM, SIGUSR1]
+  signerName: [example.com/a]
+  keyType: [ED25519]
+  maxExpirationSeconds: [3600]
   nameservers: [192.0.2.1, 192.0.2.2, 192.0.2.3, 192.0.2.4, 192.0.2.5]
   ip: [192.0.2.1, 192.0.2.2]
   hostIP: [192.0.2.1, 0.0.0.0]
@@ -73,6 +79,7 @@ values:
   LabelSelectorRequirement.key: [app, tier]
   LabelSelectorRequirement.values: [a, b]
   NodeSelectorRequirement.key: [zone, metadata.name]
+  NodeSelectorRequirement.values: [a, "1", "2"]
   matchLabelKeys: [app, tier]
   mismatchLabelKeys: [app, tier]
   medium: [Memory, HugePages]
@@ -112,6 +119,16 @@ together:
   Pod:
     - {os: {name: windows}}
     - {os: {name: linux}}
+    - {os: {name: linux}, containers: [{name: web, lifecycle: {stopSignal: SIGUSR1}}]}
+    - {runtimeClassName: pairs-overhead, overhead: {cpu: 100m}}
+    - {priorityClassName: pairs-never, priority: 7, preemptionPolicy: Never}
+    - {containers: [{name: web, restartPolicy: Never, restartPolicyRules: [{action: Restart, exitCodes: {operator: In, values: [1]}}]}]}
+    - volumes: [{name: a, emptyDir: {}}]
+      containers: [{name: web, env: [{name: A, valueFrom: {fileKeyRef: {volumeName: a, path: a, key: a, optional: true}}}]}]
+    - {volumes: [{name: a, emptyDir: {}}], containers: [{name: web, volumeMounts: [{name: a, mountPath: /a, subPath: a}, {name: a, mountPath: /b, subPathExpr: a}]}]}
+    - {resourceClaims: [{name: a, resourceClaimName: a}], containers: [{name: web, resources: {claims: [{name: a, request: a}]}}]}
+    - {volumes: [{name: a, projected: {sources: [{podCertificate: {signerName: example.com/a, keyType: ED25519, keyPath: a, certificateChainPath: b}}]}}]}
+    - {volumes: [{name: a, projected: {sources: [{clusterTrustBundle: {signerName: example.com/a, labelSelector: {}, path: a}}]}}]}
     - {hostNetwork: true, containers: [{name: web, ports: [{containerPort: 80}]}]}
     - {hostNetwork: true, securityContext: {windowsOptions: {hostProcess: true}}}
     - {hostNetwork: true, containers: [{name: web, securityContext: {windowsOptions: {hostProcess: true}}}]}
@@ -183,6 +200,8 @@ together:
     - {clusterIP: 127.77.9.1, clusterIPs: [127.77.9.1]}
     - {ports: [{port: 80, name: a}, {port: 8080, name: b}]}
     - {sessionAffinity: ClientIP}
+    - {sessionAffinity: ClientIP, sessionAffinityConfig: {clientIP: {timeoutSeconds: 5}}}
+    - {type: LoadBalancer, allocateLoadBalancerNodePorts: false}
   Ingress:
     - {defaultBackend: null, rules: [{http: {paths: [{path: /a, pathType: Prefix, backend: {service: {name: a, port: {name: a}}}}]}}]}
     - {defaultBackend: {service: null, resource: {kind: Bucket, name: a}}}

@@ -192,3 +192,16 @@ def test_a_change_that_counts_as_harmless_adds_no_conflict():
                         harmless.add(each.name)
     assert len(harmful) == 3
     assert harmful <= harmless
+
+
+def test_what_names_a_removed_item_goes_with_it():
+    profile = {"container.apparmor.security.beta.kubernetes.io/debug": "unconfined"}
+    before = pod("initContainers: [{name: debug}, {name: own}]", annotations=profile | {"a": "b"})
+    step = "{each: containers, where: [{path: item.name, operator: In, values: [debug]}], remove: true}"
+    assert after(before, step) == pod("initContainers: [{name: own}]", annotations={"a": "b"})
+
+
+def test_a_removal_that_nothing_can_make_up_for_fails_the_policy():
+    service = resource("v1", "Service", "spec: {type: NodePort, ports: [{port: 23}]}")
+    mutation = mutate(service, policy("{each: object.spec.ports, remove: true}", kinds=["Service"]))
+    assert "spec.ports" in said(mutation)["failed"]

@@ -181,3 +181,41 @@ def test_a_resize_is_patched_where_it_changes_something():
 def test_only_the_subresources_that_write_its_fields_are_asked_for(kind, step, subresources):
     [compiled] = load(policy(step, kinds=[kind]))
     assert [each.subresource for each in compiled.extra_requests] == subresources
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec", "stored", "sent", "wanted"),
+    [
+        ("Pod", "activeDeadlineSeconds: %s", 100, 50, 200),
+        ("Pod", "activeDeadlineSeconds: %s", 100, 50, "{$delete: true}"),
+        ("PersistentVolumeClaim", "resources: {requests: {storage: %s}}", "5Gi", "9Gi", "1Gi"),
+    ],
+)
+def test_an_amount_that_moves_one_way_stops_at_the_stored_one(kind, spec, stored, sent, wanted):
+    old, new = (resource("v1", kind, f"spec: {{{spec % each}}}") for each in (stored, sent))
+    assert after(new, f"ensure: {{spec: {{{spec % wanted}}}}}", old=old) == old
+
+
+@pytest.mark.parametrize(
+    ("obj", "spec", "path"),
+    [
+        (pod(), "containers: [{name: web, image: other}]", "/spec/containers/0/image"),
+        (pod(), "tolerations: [{operator: Exists}]", "/spec/tolerations/0"),
+        (pod(), "activeDeadlineSeconds: 1", "/spec/activeDeadlineSeconds"),
+        (
+            resource("v1", "PersistentVolumeClaim", "spec: {}"),
+            "storageClassName: a",
+            "/spec/storageClassName",
+        ),
+    ],
+)
+def test_what_could_change_but_would_disturb_a_running_object_is_held_back(obj, spec, path):
+    mutation = mutate(obj, policy(f"ensure: {{spec: {{{spec}}}}}", kinds=[obj["kind"]]), old=obj)
+    assert mutation.object == obj
+    assert [(each.outcome, *each.changed_paths) for each in mutation.findings] == [("held", path)]
+
+
+def test_a_load_balancer_keeps_its_class_if_a_later_step_restores_its_type():
+    obj = resource("v1", "Service", "spec: {type: LoadBalancer, loadBalancerClass: a/b, ports: [{port: 80}]}")
+    steps = [f"ensure: {{spec: {{type: {each}}}}}" for each in ("ClusterIP", "LoadBalancer")]
+    assert after(obj, *steps, old=obj) == obj

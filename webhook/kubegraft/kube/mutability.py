@@ -50,6 +50,12 @@ MUTABLE = {
     ],
 }
 
+#: By group and kind: an amount that an update can only raise (1) or only lower (-1).
+ONE_WAY = {
+    "/Pod": (("spec", "activeDeadlineSeconds"), -1),
+    "/PersistentVolumeClaim": (("spec", "resources", "requests", "storage"), 1),
+}
+
 #: By group and kind: how the keys start of the annotations that an update cannot add, change or remove.
 IMMUTABLE_ANNOTATIONS = {
     "/Pod": ("container.apparmor.security.beta.kubernetes.io/", "kubernetes.io/config.mirror"),

@@ -65,13 +65,14 @@ class _Level:
     def steps(self, patch: JsonObject) -> list[Step]:
         root = ITEM if self.each else OBJECT
         fragment = self._map(patch, root)
-        steps = [*self._guarded, *self._inner]  # these look at the object as it was before the patch
-        if self._defaults:
-            steps.insert(0, Step("default", self._defaults, self.each))
+        steps = [Step("default", self._defaults, self.each)] if self._defaults else []
+        steps += [*self._guarded, *self._inner]  # these look at the object as it was before the patch
         if self.each and fragment == {"$patch": "delete"}:
             steps.append(Step("remove", True, self.each))
         elif fragment is not _NOTHING and fragment:
-            steps.append(Step(_verb(fragment, root, self.variables.shapes), fragment, self.each))
+            steps.append(Step(verb := _verb(fragment, root, self.variables.shapes), fragment, self.each))
+            if verb == "strategic" and "$(" in (env := str(fragment.get("env"))) and "$patch" not in env:
+                steps.append(Step("ensure", {"env": fragment["env"]}, self.each))  # it orders the variables
         return steps
 
     def _plain(self, value: Json, path: Location) -> Json:
@@ -119,10 +120,8 @@ class _Level:
         return plain if plain or not items else _NOTHING
 
     def _naming_element(self, item: Json, loop: Loop) -> str | None:
-        for key in _NAME_KEYS if isinstance(item, dict) else ():
-            if isinstance(item.get(key), str) and loop.variables.term(item[key]) == Field((*ITEM, "name")):
-                return key
-        return None
+        keys = [key for key in _NAME_KEYS if isinstance(item, dict) and isinstance(item.get(key), str)]
+        return next((key for key in keys if loop.variables.term(item[key]) == Field((*ITEM, "name"))), None)
 
     def _element(self, item: JsonObject, key: str, path: Location, loop: Loop) -> None:
         lists = loop.lists
@@ -185,8 +184,9 @@ def _needs(value: Json, path: Location, shapes: Shapes) -> Iterator[str]:
             yield from ["strategic"] if key == "$patch" else _needs(member, (*path, key), shapes)
     elif isinstance(value, list) or (isinstance(value, Copy) and shapes.type_at(path) in ("array", None)):
         if _merge_keys(path, shapes) is not None:
-            # A new container goes first, and for init containers that matters.
-            yield "strategic" if path[-1] in CONTAINER_LISTS else "ensure"
+            # A new container goes first, and for init containers that matters. Only `ensure` orders `env`.
+            only_orders = "$(" in str(value) and "'image'" not in str(value)
+            yield "strategic" if path[-1] in CONTAINER_LISTS and not only_orders else "ensure"
             for item in value if isinstance(value, list) else ():
                 yield from _needs(item, (*path, EVERY), shapes)
         elif path[-1] not in REPLACED_WHOLE:

@@ -24,6 +24,12 @@ CONSTRAINTS = [
     one_of("PodDisruptionBudgetSpec", "maxUnavailable minAvailable"),
     one_of("IngressBackend", "resource service"),
     one_of("ServiceBackendPort", "name number"),
+    never(
+        "ClusterTrustBundleProjection",
+        "one way to name a bundle",
+        present("name"),
+        present("signerName|labelSelector"),
+    ),
     never("VolumeMount", "one subPath", filled("subPath"), filled("subPathExpr")),
     never("SecurityContext", "privileged escalates", filled("privileged"), _NO_ESCALATION),
     never(
@@ -42,6 +48,7 @@ CONSTRAINTS = [
         filled("hostIPC|hostNetwork|hostPID"),
         equal("hostUsers", False),
     ),
+    never("PodSpec", "one hostname", present("hostnameOverride"), filled("hostNetwork|setHostnameAsFQDN")),
     never("Toleration", "Exists takes no value", equal("operator", "Exists"), filled("value")),
     never(
         "DeploymentStrategy StatefulSetUpdateStrategy",

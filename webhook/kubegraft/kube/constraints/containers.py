@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kubegraft.core.jsonvalues import JsonObject, dig
+from kubegraft.kube import quantities
 from kubegraft.kube.constraints import FORBIDDEN
 from kubegraft.kube.constraints.terms import (
     ANY_CONTAINER,
@@ -22,6 +23,7 @@ from kubegraft.kube.constraints.terms import (
     present,
     rule,
     select,
+    some_of,
     texts,
     unique,
     values,
@@ -29,6 +31,7 @@ from kubegraft.kube.constraints.terms import (
 )
 
 _PROBES = "livenessProbe|readinessProbe|startupProbe"
+_STOP_SIGNAL = "containers|initContainers.*.lifecycle.stopSignal"
 _PORTS = "containers|initContainers.*.ports.*"
 
 
@@ -118,7 +121,35 @@ def _a_claim_is_one_of_the_pods(spec: JsonObject) -> Iterator[Conflict]:
             yield Side(path), Side(("resourceClaims", len(declared)), FIXED)
 
 
+@rule("ResourceFieldSelector", "divisor|resource", needs="divisor resource")
+def _a_divisor_suits_its_resource(selector: JsonObject) -> Iterator[Conflict]:
+    divisor = quantities.parse(selector["divisor"])
+    if divisor and (divisor > 1 if str(selector["resource"]).endswith(".cpu") else divisor < 1):
+        yield Side(("divisor",)), Side(("resource",), FIXED)
+
+
 CONSTRAINTS = [
+    _a_divisor_suits_its_resource,
+    some_of(
+        "EnvVar", "configMapKeyRef fieldRef fileKeyRef resourceFieldRef secretKeyRef", within="valueFrom"
+    ),
+    some_of("EnvFromSource", "configMapRef secretRef"),
+    some_of("PodResourceClaim", "resourceClaimName resourceClaimTemplateName"),
+    some_of("SeccompProfile AppArmorProfile", "type"),
+    never("containers", "restart rules need a policy", filled("restartPolicyRules"), absent("restartPolicy")),
+    never(
+        "initContainers",
+        "a sidecar has no restart rules",
+        filled("restartPolicyRules"),
+        equal("restartPolicy", "Always", instead=FIXED),
+    ),
+    never("PodSpec", "a stop signal needs an OS", present(_STOP_SIGNAL), absent("os.name")),
+    never(
+        "PodSpec",
+        "Windows: stop signals",
+        equal("os.name", "windows", instead=FIXED),
+        other_than(_STOP_SIGNAL, "SIGKILL", "SIGTERM", None),
+    ),
     _one_container_of_a_name,
     _host_network_maps_no_port,
     _a_host_port_is_taken_once._replace(is_harmless=_takes_no_host_port),
@@ -187,7 +218,7 @@ CONSTRAINTS = [
     never(
         "GRPCAction HTTPGetAction TCPSocketAction",
         "a handler needs a port",
-        present("", FIXED),
+        present(""),
         absent("port"),
     ),
 ]

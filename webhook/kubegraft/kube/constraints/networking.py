@@ -1,5 +1,6 @@
 """Constraints on Services and Ingresses."""
 
+import re
 from collections.abc import Iterator
 
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
@@ -12,6 +13,7 @@ from kubegraft.kube.constraints.terms import (
     equal,
     filled,
     lacking,
+    longest,
     maps,
     never,
     one_class,
@@ -24,6 +26,7 @@ from kubegraft.kube.constraints.terms import (
 
 _SOURCE_RANGES = annotation("service.beta.kubernetes.io/load-balancer-source-ranges")
 _TOPOLOGY = ("service.kubernetes.io/topology-aware-hints", "service.kubernetes.io/topology-mode")
+_ODD_PATH = re.compile(r"^(?!/)|//|/\.\.?(/|$)|%2[fF]")
 _INGRESS_CLASS = "kubernetes.io/ingress.class"
 
 # A Service's type says who can reach it, so it never gives way.
@@ -98,7 +101,7 @@ CONSTRAINTS = [
     never(
         "IngressBackend",
         "a backend is not empty",
-        present("", FIXED),
+        present(""),
         lacking("service"),
         lacking("resource"),
     ),
@@ -165,17 +168,17 @@ CONSTRAINTS = [
         other_than("clusterIP", "None", instead=FIXED),
         other_than("type", "ExternalName", instead=FIXED),
     ),
-    never(
+    longest(
         "ServiceSpec",
-        "two families need a dual stack",
+        "clusterIPs|ipFamilies",
+        1,
         equal("ipFamilyPolicy", "SingleStack", instead="PreferDualStack"),
-        where("clusterIPs|ipFamilies", lambda items: type(items) is list and len(items) > 1),
     ),
     never("IngressSpec", "an Ingress needs a backend", lacking("rules"), lacking("defaultBackend")),
     never(
         "HTTPIngressPath",
         "only the controller's own path type takes any path",
-        where("path", lambda path: not str(path).startswith("/") or "//" in path, FIXED),
+        where("path", lambda path: _ODD_PATH.search(str(path)), FIXED),
         equal("pathType", "Exact", "Prefix", instead="ImplementationSpecific"),
     ),
 ]

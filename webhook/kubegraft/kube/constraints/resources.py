@@ -7,7 +7,7 @@ from fractions import Fraction
 from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.kube import quantities
-from kubegraft.kube.constraints.terms import FIXED, Conflict, Side, absent, maps, present, rule
+from kubegraft.kube.constraints.terms import FIXED, Conflict, Side, absent, maps, present, rule, values
 
 _CONTAINERS = "containers|initContainers.*"
 _AMOUNTS = ("resources", f"{_CONTAINERS}.resources.limits|requests", "initContainers.*.restartPolicy")
@@ -50,14 +50,26 @@ def _a_request_fits_its_limit(resources: JsonObject) -> Iterator[Conflict]:
 
 
 @rule("Container", needs="resources")
-def _huge_pages_need_cpu_or_memory(container: JsonObject) -> Iterator[Conflict]:
-    limits, requests = (_amounts(container["resources"], side) for side in ("limits", "requests"))
-    if not (requests.keys().isdisjoint(_COMMON) and limits.keys().isdisjoint(_COMMON)):
-        return
-    others = [Side(("resources", side, each), FIXED) for side in ("requests", "limits") for each in _COMMON]
-    for name in limits:
-        if name.startswith(_HUGE_PAGES):
-            yield Side(("resources", "limits", name), FIXED), *others
+def _huge_pages_need_cpu_or_memory(holder: JsonObject) -> Iterator[Conflict]:
+    for name in _amounts(holder["resources"], "limits"):
+        if name.startswith(_HUGE_PAGES) and not _has_cpu_or_memory(holder):
+            others = [(side, each) for side in ("requests", "limits") for each in _COMMON]
+            yield tuple(Side(("resources", *path), FIXED) for path in [("limits", name), *others])
+
+
+@rule("Pod PodTemplateSpec")
+def _the_pods_huge_pages_need_cpu_or_memory(pod: JsonObject) -> Iterator[Conflict]:
+    """A Pod takes its containers' requests, but a template does not."""
+    for path, spec in maps(pod, "spec"):
+        if "resources" in spec and not (
+            "kind" in pod and any(map(_has_cpu_or_memory, values(spec, _CONTAINERS)))
+        ):
+            for sides in _huge_pages_need_cpu_or_memory.find(spec):
+                yield tuple(side._replace(path=(*path, *side.path)) for side in sides)
+
+
+def _has_cpu_or_memory(holder: Json) -> bool:
+    return bool(values(holder, "resources.limits|requests.cpu|memory"))
 
 
 @rule("PodSpec", *_AMOUNTS, needs="resources")
@@ -100,6 +112,21 @@ def _requests_add_up_to_the_pods(spec: JsonObject) -> Iterator[Conflict]:
         yield tuple(sides)
 
 
+def default_for_pod(spec: JsonObject) -> None:
+    """Completes a Pod's own amounts in place, from those of its containers and from its limits."""
+    resources = spec["resources"]
+    names = {name for each in values(spec, f"{_CONTAINERS}.resources") for name in _amounts(each, "requests")}
+    totals = {name: _spell(sum(_at_peak(spec, name).values(), Fraction())) for name in sorted(names)}
+    requests, limits = _amounts(resources, "requests"), _amounts(resources, "limits")
+    if requests or limits:
+        limits = {
+            it: totals[it] for it in totals if it.startswith(_HUGE_PAGES) and it not in requests
+        } | limits
+    if limits:
+        resources["limits"] = limits
+        resources["requests"] = limits | {it: totals[it] for it in _COMMON if it in totals} | requests
+
+
 def _at_peak(spec: JsonObject, name: str) -> dict[FieldPath, Fraction]:
     """The requests of the containers that run together when the Pod needs the most."""
     running: list[tuple[FieldPath, Fraction]] = []
@@ -122,6 +149,9 @@ CONSTRAINTS = [
     _a_request_fits_its_limit,
     _huge_pages_need_cpu_or_memory._replace(
         watched=(absent("resources.limits|requests.cpu|memory"), present("resources.limits"))
+    ),
+    _the_pods_huge_pages_need_cpu_or_memory._replace(
+        watched=(absent("spec.resources.limits|requests.cpu|memory"), present("spec.resources.limits"))
     ),
     _a_limit_fits_the_pods,
     _requests_add_up_to_the_pods,

@@ -19,6 +19,7 @@ from kubegraft.kube.constraints.terms import (
     present,
     rule,
     select,
+    some_of,
 )
 
 _TERMS = "PodAffinityTerm TopologySpreadConstraint"
@@ -103,6 +104,12 @@ CONSTRAINTS = [
         filled("values"),
     ),
     never(
-        _REQUIREMENTS, "In needs values", equal("operator", "In", "NotIn", instead=FIXED), lacking("values")
+        _REQUIREMENTS,
+        "In needs values",
+        equal("operator", "In", "NotIn", "Gt", "Lt", instead=FIXED),
+        lacking("values"),
     ),
+    longest("NodeSelectorRequirement", "values", 1, equal("operator", "Gt", "Lt", instead=FIXED)),
+    longest("NodeSelectorTerm", "matchFields.*.values", 1),
+    some_of("NodeSelector", "nodeSelectorTerms"),
 ]

@@ -11,11 +11,13 @@ from kubegraft.kube.constraints.terms import (
     Conflict,
     Constraint,
     Side,
+    absent,
     annotation,
     equal,
     filled,
     maps,
     never,
+    no_such_container,
     other_than,
     present,
     rule,
@@ -100,7 +102,7 @@ def _an_app_armor_annotation_names_a_container(pod: JsonObject) -> Iterator[Conf
     for _, annotations in maps(pod, "metadata.annotations"):
         for key in annotations:
             if key.startswith(APPARMOR_PREFIX) and key not in keys:
-                yield Side(annotation(key)), Side(("spec", "containers", len(keys)), FIXED)
+                yield Side(annotation(key)), *no_such_container(pod, "spec")
 
 
 @rule(
@@ -130,7 +132,9 @@ CONSTRAINTS = [
     _profile_annotations(_SECCOMP, "seccompProfile"),
     _profile_annotations(APPARMOR_PREFIX, "appArmorProfile"),
     _the_pods_seccomp_agrees_with_its_annotation,
-    _an_app_armor_annotation_names_a_container,
+    _an_app_armor_annotation_names_a_container._replace(
+        watched=(present(annotation(APPARMOR_PREFIX)), absent(f"spec.{ANY_CONTAINER}.name"))
+    ),
     never("PodSpec", "Windows: Pod settings", _WINDOWS, present("hostUsers|resources|shareProcessNamespace")),
     never("PodSpec", "Windows: host namespaces", _WINDOWS, filled("hostIPC|hostPID")),
     never("PodSpec", "Windows: Pod security", _WINDOWS, present(f"securityContext.{_LINUX}|{_LINUX_POD}")),

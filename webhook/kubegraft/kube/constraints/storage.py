@@ -23,12 +23,16 @@ from kubegraft.kube.constraints.terms import (
     present,
     rule,
     select,
+    some_of,
     texts,
+    values,
     where,
 )
 
 _WORKLOADS = "DaemonSetSpec DeploymentSpec JobSpec ReplicaSetSpec ReplicationControllerSpec StatefulSetSpec"
 _CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+_FROM_FILE = "containers|initContainers.*.env.*.valueFrom.fileKeyRef"
+_CERTIFICATE_FILES = "sources.*.podCertificate.credentialBundlePath|keyPath|certificateChainPath"
 _BLOCK_SOURCES = ("persistentVolumeClaim", "ephemeral")
 
 
@@ -81,6 +85,28 @@ def _volume_uses(definitions: str, spec: str) -> Iterator[Constraint]:
     yield for_devices._replace(watched=(*for_devices.watched, *gone, sources))
 
 
+@rule("Pod", "spec.volumes.*.ephemeral|persistentVolumeClaim")
+def _an_ephemeral_volume_keeps_its_claim(pod: JsonObject) -> Iterator[Conflict]:
+    """Kubernetes names that claim after the Pod and the volume."""
+    if name := dig(pod, "metadata", "name"):
+        volumes = maps(pod, "spec.volumes.*")
+        own = {f"{name}-{each.get('name')}": path for path, each in volumes if "ephemeral" in each}
+        for path, volume in volumes if own else ():
+            if other := own.get(str(dig(volume, "persistentVolumeClaim", "claimName"))):
+                yield Side(path, FIXED), Side(other, FIXED)
+
+
+@rule("PodSpec")
+def _a_file_of_variables_is_in_an_empty_dir(spec: JsonObject) -> Iterator[Conflict]:
+    if not values(spec, _FROM_FILE):
+        return
+    volumes = {str(each.get("name")): (path, each) for path, each in maps(spec, "volumes.*")}
+    for path, name in select(spec, f"{_FROM_FILE}.volumeName"):
+        at, volume = volumes.get(str(name), (("volumes", len(volumes)), {}))
+        if "emptyDir" not in volume and len(volume) != 1:  # one with no source becomes an emptyDir
+            yield Side(path[:4]), Side((*at, "emptyDir") if volume else at, FIXED)
+
+
 @rule("ProjectedVolumeSource", "sources")
 def _a_path_is_projected_once(volume: JsonObject) -> Iterator[Conflict]:
     """A source goes with its last item, since one with no items would project all its keys."""
@@ -90,7 +116,8 @@ def _a_path_is_projected_once(volume: JsonObject) -> Iterator[Conflict]:
         if type(items) is list
         for path, item in (((*at, index), each) for index, each in enumerate(items))
     ]
-    files += [(path[:2], name) for path, name in select(volume, "sources.*.clusterTrustBundle.path")]
+    for fields in ("sources.*.clusterTrustBundle.path", _CERTIFICATE_FILES):
+        files += [(path[:2], name) for path, name in select(volume, fields)]
     for pair in duplicates(files):
         yield tuple(map(Side, pair))
 
@@ -108,8 +135,23 @@ CONSTRAINTS = [
     never(
         "TypedLocalObjectReference TypedObjectReference",
         "a reference needs a kind and a name",
-        present("", FIXED),
+        present(""),
         lacking("kind|name"),
+    ),
+    *(
+        never(
+            "PersistentVolumeClaimSpec",
+            "only a claim is in the core group",
+            present(field),
+            lacking(f"{field}.apiGroup"),
+            other_than(f"{field}.kind", "PersistentVolumeClaim", None, instead=FIXED),
+        )
+        for field in ("dataSource", "dataSourceRef")
+    ),
+    some_of("DownwardAPIVolumeFile", "fieldRef resourceFieldRef"),
+    _an_ephemeral_volume_keeps_its_claim,
+    _a_file_of_variables_is_in_an_empty_dir._replace(
+        watched=(present(f"{_FROM_FILE}.volumeName"), absent("volumes.*.emptyDir"))
     ),
     *_volume_uses("Pod", "spec"),
     *_volume_uses(_WORKLOADS, "template.spec"),

@@ -165,6 +165,24 @@ def one_of(definitions: str, fields: str) -> Constraint:
     return rule(definitions, "|".join(sorted(names)), needs=needs, name=f"one of {definitions}")(find)
 
 
+def some_of(definitions: str, fields: str, within: str = "") -> Constraint:
+    """A map, or the one `within` it, needs one of these fields. It goes when the last is deleted."""
+    names, inner = fields.split(), (within,) if within else ()
+
+    def find(value: JsonObject) -> Iterator[Conflict]:
+        if type(held := dig(value, *inner)) is dict and not any(
+            held.get(name) not in (None, "", []) for name in names
+        ):
+            yield (
+                Side(()),
+                *([Side(inner)] if inner else []),
+                *(Side((*inner, name), FIXED) for name in names),
+            )
+
+    watched = tuple(absent((*inner, name)) for name in names)
+    return Constraint(f"some of {definitions}", tuple(definitions.split()), watched, find, frozenset(inner))
+
+
 def at_most(definitions: str, low: str, high: str, gap: int = 0) -> Constraint:
     """Whichever number gives way moves as far as it must."""
 
@@ -189,14 +207,24 @@ def unique(definitions: str, items: str, field: str = "", *, drop_item: bool = F
     return constraint._replace(is_harmless=lambda value, earlier: not values(value, keys, earlier))
 
 
-def longest(definitions: str, items: str, most: int) -> Constraint:
-    """The last items give way first."""
+def longest(definitions: str, items: str, most: int, when: Setting | None = None) -> Constraint:
+    """The last items give way first, and then what makes the limit hold."""
 
     def find(value: JsonObject) -> Iterator[Conflict]:
-        if len(found := select(value, f"{items}.*")) > most:
-            yield tuple(Side(path) for path, _ in reversed(found))
+        for at, found in select(value, items):
+            if type(found) is list and len(found) > most:
+                causes = when.sides(value) if when else []
+                if causes or not when:
+                    yield *(Side((*at, index)) for index in reversed(range(len(found)))), *causes
 
-    return rule(definitions, items, name=f"at most {most} {items}")(find)
+    constraint = rule(definitions, items, name=f"at most {most} {items}")(find)
+    return constraint._replace(watched=(*constraint.watched, when)) if when else constraint
+
+
+def no_such_container(value: JsonObject, *to_spec: str) -> list[Side]:
+    """The places of a container that something names, but that the Pod does not have."""
+    lists = [(*to_spec, name) for name in ("containers", "initContainers")]
+    return [Side((*path, len(locate(value, (*path, EVERY)))), FIXED) for path in lists]
 
 
 def by_definition(constraints: Iterable[Constraint]) -> dict[str, list[Constraint]]:

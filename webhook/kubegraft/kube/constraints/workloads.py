@@ -16,10 +16,12 @@ from kubegraft.kube.constraints.terms import (
     longest,
     maps,
     never,
+    no_such_container,
     other_than,
     present,
     rule,
     select,
+    some_of,
     where,
 )
 
@@ -43,7 +45,7 @@ def _is_met(requirement: JsonObject, label: Json) -> bool:
 
 @rule("DaemonSetSpec DeploymentSpec JobSpec ReplicaSetSpec StatefulSetSpec", "selector", _LABELS)
 def _the_selector_matches_the_template(spec: JsonObject) -> Iterator[Conflict]:
-    """The selector follows the label, but is never left empty."""
+    """The selector follows the label, but is never left empty, unless Kubernetes makes one for a Job."""
     wanted, requirements = select(spec, "selector.matchLabels.*"), maps(spec, "selector.matchExpressions.*")
     unmet = [(path, path[-1], value) for path, value in wanted if dig(spec, *_LABELS, str(path[-1])) != value]
     broken = [
@@ -57,7 +59,8 @@ def _the_selector_matches_the_template(spec: JsonObject) -> Iterator[Conflict]:
         key = str(requirement.get("key"))
         label = dig(spec, *_LABELS, key)
         followed = {"key": key, "operator": "In", "values": [label]}
-        yield Side(path, dropped if label is None else followed), Side((*_LABELS, key), FIXED)
+        instead = None if spec.get("manualSelector") is False else dropped if label is None else followed
+        yield Side(path, instead), Side((*_LABELS, key), FIXED)
 
 
 @rule("ReplicationControllerSpec", "selector", _LABELS)
@@ -101,7 +104,7 @@ def _a_failure_rule_names_a_container(spec: JsonObject) -> Iterator[Conflict]:
     names = [name for _, name in select(spec, "template.spec.containers|initContainers.*.name")]
     for path, name in select(spec, f"{_FAILURE_RULES}.*.onExitCodes.containerName"):
         if name not in names:
-            yield Side(path[:3], FIXED), Side(("template", "spec", "containers", len(names)), FIXED)
+            yield Side(path[:3]), *no_such_container(spec, "template", "spec")
 
 
 @rule("JobSpec", _FAILURE_RULES, "backoffLimitPerIndex")
@@ -154,7 +157,10 @@ CONSTRAINTS = [
     _success_is_counted_in_indexes_that_exist,
     _an_indexed_job_needs_completions,
     _an_indexed_jobs_name_makes_a_hostname,
-    _a_failure_rule_names_a_container,
+    _a_failure_rule_names_a_container._replace(
+        watched=(present(_FAILURE_RULES), absent("template.spec.containers|initContainers.*.name"))
+    ),
+    some_of("PodFailurePolicyRule", "onExitCodes onPodConditions"),
     _fail_index_needs_a_limit_per_index,
     at_most("DeploymentSpec", "minReadySeconds", "progressDeadlineSeconds", gap=1),
     never(

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube import images
 from kubegraft.kube.constraints import NAME_LABEL
+from kubegraft.kube.constraints.resources import default_for_pod
 
 _CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
 _FILE_MODE = {"defaultMode": 0o644}
@@ -95,6 +96,8 @@ def _pod(pod: JsonObject) -> None:
             resources["requests"] = resources["limits"] | resources.get("requests", {})
         for port in container.get("ports", ()) if spec.get("hostNetwork") else ():
             port.setdefault("hostPort", port.get("containerPort", 0))
+    if "resources" in spec:
+        default_for_pod(spec)
 
 
 def _rolling_update(**defaults: str | int) -> Callable[[JsonObject], None]:

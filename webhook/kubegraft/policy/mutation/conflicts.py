@@ -191,7 +191,14 @@ class _Resolution:
                 if fragment is None:
                     return False
             live, slot = _member(live, step), slot_at(slot, [step])
-        return True
+        return fragment is None or not _only_deletes(fragment)
+
+
+def _only_deletes(fragment: Json) -> bool:
+    """Such a fragment holds all the more if its whole map goes."""
+    return fragment is None or (
+        type(fragment) is dict and bool(fragment) and all(map(_only_deletes, fragment.values()))
+    )
 
 
 @functools.lru_cache(maxsize=256)

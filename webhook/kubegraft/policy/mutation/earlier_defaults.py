@@ -71,7 +71,7 @@ class _YieldingToOwner(Edit):
             return False
         fits = any(computed_in(each) or slot_at(root, path).any_contains([value], each) for each in defaults)
         managers = dig(obj, "metadata", "managedFields")
-        if isinstance(path[-1], int) and not (fits and managers and path[-2] not in CONTAINER_LISTS):
+        if isinstance(path[-1], int) and not (fits and managers):
             return False  # a whole item goes only if it is surely the policy's
         if managers:  # what a webhook sets belongs to none of them
             others = (each for each in managers if dig(each, "manager") != _OWN_MANAGER)
@@ -80,8 +80,9 @@ class _YieldingToOwner(Edit):
 
 
 def _item_and_field(path: FieldPath) -> list[FieldPath]:
-    """An item that was added whole goes whole, since it may not do without the field."""
-    return [path[:-1], path] if path[1:] and isinstance(path[-2], int) else [path]
+    """An item that was added whole goes whole, since it may not do without the field. A container can."""
+    is_in_item = path[2:] and isinstance(path[-2], int) and path[-3] not in CONTAINER_LISTS
+    return [path[:-1], path] if is_in_item else [path]
 
 
 def _in_fragment(fragment: Json, path: FieldPath) -> Iterator[Json]:

@@ -90,6 +90,8 @@ def _fresh(fragment: Json, slot: Slot) -> Json:
     """What the fragment makes where there was nothing: None if it only deletes."""
     if type(fragment) is list:
         items = [item for each in fragment if (item := _fresh(each, slot.item)) is not None]
+        if len(items) > 1 and slot.has_keys and (keys_of := slot.keys_function(items)):
+            items = list(dict(zip(keys_of(items), items, strict=True)).values())  # the later of two counts
         return variables.in_order(items, _names(items)) if slot.field == "env" else items
     if type(fragment) is not dict or not fragment:
         return fragment

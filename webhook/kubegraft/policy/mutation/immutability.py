@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from kubegraft.core.fieldpaths import EVERY, expand, follow, with_value
 from kubegraft.core.jsonvalues import Json, JsonObject, dig, same
-from kubegraft.kube import constraints
-from kubegraft.kube.mutability import IMMUTABLE_ANNOTATIONS, MUTABLE, Mutable
+from kubegraft.kube import constraints, quantities
+from kubegraft.kube.mutability import IMMUTABLE_ANNOTATIONS, MUTABLE, ONE_WAY, Mutable
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.kube.workloads import controller_of, is_mirror
@@ -108,6 +108,8 @@ def locks_for(draft: Draft) -> list[FieldLock]:
             locks.append(_immutable((), root, old, new, _BEING_DELETED))
         immutable = [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
         locks += [_except(MUTABLE[kind], each, old) for each in immutable] if kind in MUTABLE else immutable
+        if kind in ONE_WAY:
+            locks.append(_one_way(*ONE_WAY[kind], old, new))
         if kind in IMMUTABLE_ANNOTATIONS:
             locks.append(_keeping_annotations(IMMUTABLE_ANNOTATIONS[kind], old, new))
         if root.schema is ANY_SCHEMA:
@@ -164,6 +166,19 @@ def _keeping_annotations(prefixes: tuple[str, ...], old: JsonObject, new: JsonOb
     return FieldLock(_ANNOTATIONS, "the annotation is immutable", revert)
 
 
+def _one_way(path: tuple[str, ...], direction: int, old: JsonObject, new: JsonObject) -> FieldLock:
+    """The stored amount is as near as the object can come to one that lies the other way."""
+
+    def revert(obj: JsonObject) -> JsonObject:
+        stored, patched = (quantities.parse(dig(each, *path)) for each in (old, obj))
+        if stored is None or dig(obj, *path) == dig(new, *path):
+            return obj
+        is_allowed = patched is not None and (patched - stored) * direction >= 0
+        return obj if is_allowed else with_value(obj, path, dig(old, *path))
+
+    return FieldLock(path, f"an update can only {'raise' if direction > 0 else 'lower'} it", revert)
+
+
 def _fixed(path: tuple[str, ...], new: JsonObject, reason: str) -> FieldLock:
     return _immutable(path, Slot(ANY_SCHEMA), new, new, reason)
 
@@ -205,7 +220,8 @@ def _except(exceptions: list[Mutable], lock: FieldLock, old: JsonObject) -> Fiel
                 obj = with_value(obj, path, dig(patched, *path))
         return patched if same(obj, patched) else obj
 
-    return lock._replace(apply=revert)
+    # A change elsewhere in the spec can end an exception.
+    return lock._replace(path=lock.path[:1] if lock.path[0] == "spec" else lock.path, apply=revert)
 
 
 def _immutable_by_crd(draft: Draft, old: JsonObject, new: JsonObject) -> FieldLock:

@@ -87,6 +87,9 @@ class Step:
             edit = without_conflicts(
                 edit, layout, self._changes(layout), overwrite=self.verb.name == "ensure"
             )
+        elif isinstance(self.verb, Remove):
+            lists = [(path[:-1], None) for path, _ in self._changes(layout)]
+            edit = without_conflicts(edit, layout, lists, overwrite=True)
         if self.verb.name == "default":
             edit = yielding_to_owner(edit, layout, list(self._changes(layout)))
         areas = list(self._areas(layout))

@@ -1,0 +1,285 @@
+# What teams write, as a `spec` with `metadata` and `web` as in cases.yaml. Each entry meets every other of its kind,
+# both as the object and as the fragment. One with `each` or `$delete` is only a fragment.
+Pod:
+  # Variables
+  - web: {env: [{name: GOMAXPROCS, value: "4"}, {name: LIMIT, value: ""}]}
+  - web: {env: [{name: LIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1Mi}}}]}
+  - web: {env: [{name: LIMIT, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: 1m}}}]}
+  - web: {env: [{name: LIMIT, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}]}
+  - web: {env: [{name: LIMIT, valueFrom: {resourceFieldRef: {resource: requests.memory}}}]}
+  - web: {env: [{name: LIMIT, valueFrom: {secretKeyRef: {name: db, key: limit, optional: true}}}]}
+  - web: {env: [{name: LIMIT, value: "1"}, {name: LIMIT, value: "2"}], envFrom: [{configMapRef: {name: app}}]}
+  - {each: "containers[*].env", fragment: {value: masked}}
+  - {each: "containers[*].env", fragment: {valueFrom: {secretKeyRef: {$delete: true}}}}
+  - {each: "containers[*].envFrom", fragment: {configMapRef: {$delete: true}}}
+  # Resources
+  - web: {resources: {requests: {cpu: "2", memory: 4Gi}}}
+  - web: {resources: {limits: {cpu: 500m, memory: 512Mi, ephemeral-storage: 1Gi}}}
+  - web: {resources: {limits: {nvidia.com/gpu: 2}}}
+  - web: {resources: {limits: {hugepages-1Gi: 2Gi, memory: 1Gi}}}
+  - web: {resources: {limits: {hugepages-2Mi: 100Mi}, requests: {cpu: "1"}}}
+  - web: {resizePolicy: [{resourceName: memory, restartPolicy: RestartContainer}]}
+  - resources: {limits: {cpu: "1", memory: 1Gi}}
+  - resources: {requests: {cpu: 100m, memory: 128Mi}}
+  - resources: {limits: {memory: 2Gi, hugepages-2Mi: 50Mi}}
+  - {resources: {limits: {memory: 1Gi}}, web: {resources: {requests: {memory: 100Mi}}}}
+  - {resources: {limits: {memory: 2Gi}}, web: {resources: {limits: {memory: 1Gi, hugepages-2Mi: 20Mi}}}}
+  - {resourceClaims: [{name: gpu, resourceClaimTemplateName: one}], web: {resources: {claims: [{name: gpu}]}}}
+  - {each: containers, fragment: {resources: {requests: {cpu: 250m, memory: 600Mi}, limits: {memory: 600Mi}}}}
+  - {each: containers, fragment: {resources: {requests: {nvidia.com/gpu: 1}, limits: {nvidia.com/gpu: 1}}}}
+  - {each: containers, fragment: {resources: {limits: {cpu: {$delete: true}}}}}
+  - {each: containers, fragment: {resources: {limits: {memory: {$delete: true}}, requests: {memory: {$delete: true}}}}}
+  - {each: containers, fragment: {resources: {limits: {nvidia.com/gpu: {$delete: true}}}}}
+  - {each: containers, fragment: {resources: {limits: {$delete: true}}}}
+  - {each: containers, fragment: {resources: {requests: {$delete: true}}}}
+  - resources: {limits: {memory: {$delete: true}}, requests: {memory: {$delete: true}}}
+  - resourceClaims: {$delete: true}
+  # Other containers
+  - containers: [{name: proxy, image: envoy, ports: [{name: http, containerPort: 8080}], resources: {limits: {memory: 1Gi, cpu: "2"}}}]
+  - initContainers: [{name: proxy, image: envoy, restartPolicy: Always, readinessProbe: {httpGet: {port: 15021}}, lifecycle: {preStop: {sleep: {seconds: 20}}}}]
+  - initContainers: [{name: proxy, image: envoy, securityContext: {runAsUser: 0, capabilities: {add: [NET_ADMIN]}}, resources: {requests: {memory: 2Gi}}}]
+  - initContainers: [{name: web, image: migrate}]
+  - {each: object.spec.initContainers, fragment: {restartPolicy: {$delete: true}}}
+  - {each: object.spec.initContainers, fragment: {restartPolicy: Always}}
+  - initContainers: {$delete: true}
+  # Probes and hooks
+  - web: {livenessProbe: {httpGet: {path: /healthz, port: http}, terminationGracePeriodSeconds: 5}}
+  - web: {livenessProbe: {exec: {command: [check]}}, readinessProbe: {grpc: {port: 9000}, successThreshold: 2}}
+  - web: {readinessProbe: {tcpSocket: {port: 8080}}, startupProbe: {tcpSocket: {port: 8080}}}
+  - {web: {lifecycle: {preStop: {sleep: {seconds: 90}}}}, terminationGracePeriodSeconds: 120}
+  - web: {lifecycle: {preStop: {exec: {command: [drain]}}}}
+  - terminationGracePeriodSeconds: 0
+  - terminationGracePeriodSeconds: {$delete: true}
+  - {each: containers, fragment: {lifecycle: {preStop: {sleep: {seconds: 15}}}}}
+  - {each: containers, fragment: {livenessProbe: {timeoutSeconds: 5}}}
+  - {each: containers, fragment: {livenessProbe: {httpGet: {scheme: HTTPS}}}}
+  - {each: containers, fragment: {livenessProbe: {exec: {$delete: true}}, lifecycle: {preStop: {exec: {$delete: true}}}}}
+  - restartPolicy: Never
+  # Ports and the network
+  - web: {ports: [{name: http, containerPort: 8080}, {name: dns, containerPort: 53, protocol: UDP}]}
+  - web: {ports: [{name: http, containerPort: 80, hostPort: 8080}]}
+  - {hostNetwork: true, web: {ports: [{name: metrics, containerPort: 8080}]}}
+  - {hostNetwork: true, dnsPolicy: ClusterFirstWithHostNet, hostPID: true, hostIPC: true}
+  - {hostNetwork: false, hostPID: false, hostIPC: false}
+  - {each: "containers[*].ports", fragment: {hostPort: {$delete: true}}}
+  - {dnsPolicy: None, dnsConfig: {nameservers: [192.0.2.1, 192.0.2.2], searches: [a.example.com]}}
+  - dnsConfig: {nameservers: [192.0.2.8, 192.0.2.9], options: [{name: ndots, value: "2"}]}
+  - dnsConfig: {$delete: true}
+  - {hostname: a, subdomain: b, setHostnameAsFQDN: true, hostAliases: [{ip: 192.0.2.1, hostnames: [a]}]}
+  - shareProcessNamespace: true
+  # Security
+  - hostUsers: false
+  - hostUsers: true
+  - {hostUsers: false, web: {securityContext: {procMount: Unmasked}}}
+  - securityContext: {runAsNonRoot: true, runAsUser: 1000, fsGroup: 2000, seccompProfile: {type: RuntimeDefault}}
+  - securityContext: {sysctls: [{name: net.ipv4.ip_unprivileged_port_start, value: "0"}], supplementalGroups: [5]}
+  - securityContext: {appArmorProfile: {type: Localhost, localhostProfile: strict}, seccompProfile: {type: Localhost, localhostProfile: a.json}}
+  - securityContext: {appArmorProfile: {type: RuntimeDefault}, seLinuxOptions: {level: "s0:c1"}}
+  - web: {securityContext: {privileged: true}}
+  - web: {securityContext: {capabilities: {add: [CAP_SYS_ADMIN]}, appArmorProfile: {type: Unconfined}, seccompProfile: {type: Unconfined}}}
+  - {each: containers, fragment: {securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}}}
+  - {each: containers, fragment: {securityContext: {privileged: false, appArmorProfile: {type: RuntimeDefault}, seccompProfile: {type: RuntimeDefault}}}}
+  - {each: containers, fragment: {securityContext: {$delete: true}}}
+  - securityContext: {seccompProfile: {localhostProfile: {$delete: true}}}
+  - metadata: {annotations: {container.apparmor.security.beta.kubernetes.io/web: unconfined}}
+  - metadata: {annotations: {container.apparmor.security.beta.kubernetes.io/web: runtime/default, seccomp.security.alpha.kubernetes.io/pod: runtime/default}}
+  - {metadata: {annotations: {container.apparmor.security.beta.kubernetes.io/proxy: unconfined}}, initContainers: [{name: proxy, image: envoy}]}
+  - {os: {name: windows}, nodeSelector: {kubernetes.io/os: windows}, securityContext: {windowsOptions: {runAsUserName: ContainerUser}}}
+  - {os: {name: windows}, hostNetwork: true, securityContext: {windowsOptions: {hostProcess: true}}}
+  - {os: {name: linux}, nodeSelector: {kubernetes.io/os: linux}}
+  - securityContext: {windowsOptions: {hostProcess: false}}
+  # Volumes
+  - {volumes: [{name: data, emptyDir: {medium: Memory}}], web: {volumeMounts: [{name: data, mountPath: /data}]}}
+  - {volumes: [{name: data, secret: {secretName: tls, items: [{key: a, path: a}]}}], web: {volumeMounts: [{name: data, mountPath: /data, subPath: a, readOnly: true}]}}
+  - {volumes: [{name: logs, hostPath: {path: /var/log}}], web: {volumeMounts: [{name: logs, mountPath: /data, readOnly: true, recursiveReadOnly: Enabled}]}}
+  - volumes: [{name: data, hostPath: {path: /var/lib/kubelet}}]
+    web: {securityContext: {privileged: true}, volumeMounts: [{name: data, mountPath: /data, mountPropagation: Bidirectional}]}
+  - {volumes: [{name: data, persistentVolumeClaim: {claimName: x-scratch}}], web: {volumeDevices: [{name: data, devicePath: /data}]}}
+  - volumes: [{name: scratch, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]
+  - volumes: [{name: data, projected: {sources: [{serviceAccountToken: {audience: vault, path: token}}]}}]
+  - volumes: [{name: data, projected: {sources: [{serviceAccountToken: {audience: sts, path: token, expirationSeconds: 600}}]}}]
+  - volumes: [{name: data, projected: {sources: [{secret: {name: a, items: [{key: a, path: token}]}}]}}]
+  - volumes: [{name: data, downwardAPI: {items: [{path: limit, resourceFieldRef: {containerName: web, resource: limits.memory, divisor: 1Mi}}]}}]
+  - {each: object.spec.volumes, fragment: {emptyDir: {sizeLimit: 1Gi}}}
+  - {each: object.spec.volumes, fragment: {hostPath: {$delete: true}, persistentVolumeClaim: {$delete: true}}}
+  - {each: "containers[*].volumeMounts", fragment: {readOnly: false}}
+  - {each: "containers[*].volumeMounts", fragment: {readOnly: true, recursiveReadOnly: IfPossible}}
+  - {each: "containers[*].volumeMounts", fragment: {mountPropagation: HostToContainer}}
+  - volumes: {$delete: true}
+  # Placement
+  - {nodeName: a}
+  - schedulingGates: [{name: example.com/quota}]
+  - nodeSelector: {zone: b}
+  - tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 20}, {key: spot, value: "true", effect: NoSchedule}]
+  - {each: object.spec.tolerations, fragment: {tolerationSeconds: 60}}
+  - {each: object.spec.tolerations, fragment: {effect: NoSchedule}}
+  - affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: cores, operator: Gt, values: ["4"]}]}]}}}
+  - affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [a]}]}]}}}
+  - {each: "object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[*].matchExpressions", fragment: {values: ["8"]}}
+  - {each: "object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[*].matchFields", fragment: {values: [b]}}
+  - affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: {$delete: true}}}}
+  - affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {matchLabels: {app: a}}}]}}
+  - topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, minDomains: 3, labelSelector: {matchLabels: {app: a}}}]
+  - topologySpreadConstraints: [{topologyKey: zone, maxSkew: 2, whenUnsatisfiable: ScheduleAnyway, labelSelector: {}}]
+  - {metadata: {labels: {app: a}}, topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {}, matchLabelKeys: [app]}]}
+  - {each: object.spec.topologySpreadConstraints, fragment: {whenUnsatisfiable: ScheduleAnyway}}
+  # Classes and accounts
+  - priorityClassName: pairs
+  - priorityClassName: pairs-never
+  - {priority: 0, preemptionPolicy: PreemptLowerPriority}
+  - preemptionPolicy: Never
+  - priorityClassName: {$delete: true}
+  - runtimeClassName: pairs-overhead
+  - runtimeClassName: pairs-zone-a
+  - runtimeClassName: pairs-zone-b
+  - runtimeClassName: {$delete: true}
+  - serviceAccountName: pairs
+  - serviceAccountName: pairs-quiet
+  - automountServiceAccountToken: false
+Deployment:
+  - strategy: {type: Recreate}
+  - strategy: {type: RollingUpdate}
+  - strategy: {rollingUpdate: {maxUnavailable: 0}}
+  - strategy: {rollingUpdate: {maxSurge: 0}}
+  - strategy: {rollingUpdate: {maxSurge: 0%, maxUnavailable: 100%}}
+  - {minReadySeconds: 300, replicas: 0}
+  - progressDeadlineSeconds: 120
+  - {minReadySeconds: 900, progressDeadlineSeconds: 1800}
+  - progressDeadlineSeconds: {$delete: true}
+  - {selector: {matchExpressions: [{key: team, operator: In, values: [bank]}]}, template: {metadata: {labels: {team: bank}}}}
+  - {selector: {matchLabels: {team: shop}}, template: {metadata: {labels: {team: shop}}}}
+  - selector: {matchExpressions: [{key: team, operator: DoesNotExist}]}
+  - template: {metadata: {labels: {team: ops}}}
+  - template: {metadata: {labels: {team: {$delete: true}}}}
+  - template: {metadata: {annotations: {container.apparmor.security.beta.kubernetes.io/web: unconfined}}}
+  - template: {spec: {securityContext: {appArmorProfile: {type: RuntimeDefault}}}}
+  - template: {spec: {hostNetwork: true, containers: [{name: web, ports: [{containerPort: 80}]}]}}
+  - template: {spec: {containers: [{name: proxy, image: envoy, ports: [{containerPort: 80}]}]}}
+  - template: {spec: {containers: [{name: web, ports: [{containerPort: 80, hostPort: 8080}]}]}}
+  - template: {spec: {resources: {limits: {memory: 1Gi}}}}
+  - template: {spec: {containers: [{name: web, resources: {limits: {nvidia.com/gpu: 1, memory: 2Gi}}}]}}
+  - {each: containers, fragment: {resources: {requests: {nvidia.com/gpu: 2, memory: 4Gi}}}}
+  - {each: containers, fragment: {resources: {limits: {$delete: true}}}}
+StatefulSet:
+  - updateStrategy: {type: OnDelete}
+  - updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 2}}
+  - updateStrategy: {rollingUpdate: {partition: 1}}
+  - {podManagementPolicy: Parallel, ordinals: {start: 1}, persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}
+  - volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
+    template: {spec: {containers: [{name: web, volumeMounts: [{name: data, mountPath: /data}]}]}}
+  - volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOncePod], volumeMode: Block, resources: {requests: {storage: 1Gi}}}}]
+    template: {spec: {containers: [{name: web, volumeDevices: [{name: data, devicePath: /dev/a}]}]}}
+  - volumeClaimTemplates:
+      - metadata: {name: data, annotations: {volume.beta.kubernetes.io/storage-class: gp2}}
+        spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, dataSource: {kind: PersistentVolumeClaim, name: a}}
+  - template: {spec: {volumes: [{name: data, emptyDir: {}}], containers: [{name: web, volumeMounts: [{name: data, mountPath: /tmp}]}]}}
+  - template: {spec: {hostUsers: false}}
+  - {each: object.spec.volumeClaimTemplates, fragment: {spec: {storageClassName: gp3, accessModes: [ReadWriteMany]}}}
+  - {each: object.spec.volumeClaimTemplates, fragment: {spec: {dataSource: {kind: {$delete: true}}}}}
+  - volumeClaimTemplates: {$delete: true}
+DaemonSet:
+  - updateStrategy: {type: OnDelete}
+  - updateStrategy: {type: RollingUpdate}
+  - updateStrategy: {type: OnDelete, rollingUpdate: {maxSurge: 1, maxUnavailable: 1}}
+  - updateStrategy: {rollingUpdate: {maxUnavailable: 10%}}
+  - updateStrategy: {rollingUpdate: {maxSurge: 10%, maxUnavailable: 0}}
+  - updateStrategy: {rollingUpdate: {maxSurge: 1}}
+  - updateStrategy: {rollingUpdate: {maxSurge: 0}}
+  - updateStrategy: {rollingUpdate: {maxSurge: {$delete: true}}}
+  - updateStrategy: {rollingUpdate: {maxUnavailable: {$delete: true}}}
+Job:
+  - {backoffLimit: 0, ttlSecondsAfterFinished: 60, activeDeadlineSeconds: 600}
+  - parallelism: 4
+  - completions: 2
+  - completions: {$delete: true}
+  - completionMode: NonIndexed
+  - completionMode: Indexed
+  - {completionMode: Indexed, completions: 8, backoffLimitPerIndex: 1, maxFailedIndexes: 5}
+  - {completionMode: Indexed, completions: 8, successPolicy: {rules: [{succeededIndexes: 0-5, succeededCount: 3}]}}
+  - {completionMode: Indexed, completions: 8, backoffLimitPerIndex: 1, podFailurePolicy: {rules: [{action: FailIndex, onExitCodes: {operator: In, values: [42]}}]}}
+  - podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}
+  - podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {containerName: web, operator: NotIn, values: [0, 2]}}]}
+  - podFailurePolicy: {rules: [{action: Count, onExitCodes: {containerName: init, operator: In, values: [1]}}]}
+    template: {spec: {initContainers: [{name: init, image: a}]}}
+  - podReplacementPolicy: TerminatingOrFailed
+  - backoffLimitPerIndex: {$delete: true}
+  - template: {spec: {restartPolicy: OnFailure, containers: [{name: web, resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]}]}}
+  - template: {spec: {restartPolicy: Never}}
+  - template: {spec: {initContainers: {$delete: true}}}
+  - {manualSelector: true, selector: {matchLabels: {app: a}}}
+  - selector: {matchExpressions: [{key: app, operator: NotIn, values: [b]}]}
+  - manualSelector: false
+  - template: {metadata: {labels: {app: b}}}
+CronJob:
+  - {schedule: "*/5 * * * *", timeZone: Etc/UTC, concurrencyPolicy: Forbid, startingDeadlineSeconds: 60}
+  - jobTemplate: {spec: {completionMode: Indexed, completions: 3, backoffLimitPerIndex: 1}}
+  - jobTemplate: {spec: {completionMode: Indexed}}
+  - jobTemplate: {spec: {completionMode: NonIndexed, parallelism: 2}}
+  - jobTemplate: {spec: {podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}}}
+  - jobTemplate: {spec: {podReplacementPolicy: TerminatingOrFailed}}
+  - jobTemplate: {spec: {template: {spec: {restartPolicy: OnFailure}}}}
+Service:
+  - type: ClusterIP
+  - type: NodePort
+  - type: LoadBalancer
+  - {type: ExternalName, externalName: db.example.com}
+  - {type: ExternalName, externalName: db.example.com, ports: null, selector: null}
+  - clusterIP: None
+  - {clusterIP: None, ports: null}
+  - {clusterIPs: [None], clusterIP: None, publishNotReadyAddresses: true}
+  - clusterIP: 127.77.9.1
+  - clusterIP: {$delete: true}
+  - {type: LoadBalancer, externalTrafficPolicy: Local, healthCheckNodePort: 30090, loadBalancerSourceRanges: [192.0.2.0/24]}
+  - {type: LoadBalancer, allocateLoadBalancerNodePorts: false, loadBalancerClass: example.com/a, loadBalancerIP: 192.0.2.1}
+  - {type: NodePort, ports: [{port: 80, nodePort: 30090}]}
+  - {type: NodePort, ports: [{name: http, port: 80}, {name: dns, port: 53, protocol: UDP, nodePort: 30090}]}
+  - {externalIPs: [192.0.2.1], externalTrafficPolicy: Local}
+  - externalIPs: {$delete: true}
+  - externalTrafficPolicy: Cluster
+  - externalTrafficPolicy: Local
+  - loadBalancerSourceRanges: [198.51.100.0/24]
+  - allocateLoadBalancerNodePorts: false
+  - {internalTrafficPolicy: Local, trafficDistribution: PreferClose}
+  - ipFamilyPolicy: PreferDualStack
+  - {ipFamilyPolicy: SingleStack, ipFamilies: [IPv4]}
+  - {sessionAffinity: ClientIP, sessionAffinityConfig: {clientIP: {timeoutSeconds: 60}}}
+  - sessionAffinity: None
+  - ports: [{name: metrics, port: 9090}]
+  - ports: [{name: metrics, port: 80, targetPort: web}]
+  - ports: [{name: tcp-80, port: 443}]
+  - {each: object.spec.ports, fragment: {nodePort: {$delete: true}}}
+  - {each: object.spec.ports, fragment: {name: http}}
+  - {each: object.spec.ports, fragment: {protocol: UDP}}
+  - selector: {$delete: true}
+  - metadata: {annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: 192.0.2.0/24}}
+  - metadata: {annotations: {service.kubernetes.io/topology-mode: Auto}}
+Ingress:
+  - ingressClassName: nginx
+  - metadata: {annotations: {kubernetes.io/ingress.class: alb}}
+  - tls: [{hosts: [a.example.com], secretName: a}]
+  - defaultBackend: {$delete: true}
+  - defaultBackend: {service: {name: errors, port: {name: http}}}
+  - {defaultBackend: {service: null, resource: {apiGroup: example.com, kind: Bucket, name: a}}}
+  - {defaultBackend: null, rules: [{host: a.example.com, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: a, port: {number: 80}}}}]}}]}
+  - rules: [{host: "*.example.com", http: {paths: [{pathType: ImplementationSpecific, backend: {service: {name: a, port: {name: http}}}}]}}]
+  - rules: [{http: {paths: [{path: /a/../b, pathType: ImplementationSpecific, backend: {service: {name: a, port: {name: http}}}}]}}]
+  - rules: [{http: {paths: [{path: /a%2Fb/., pathType: ImplementationSpecific, backend: {service: {name: a, port: {name: http}}}}]}}]
+  - rules: [{host: b.example.com}]
+  - {each: "object.spec.rules[*].http.paths", fragment: {pathType: Prefix}}
+  - {each: "object.spec.rules[*].http.paths", fragment: {backend: {service: {port: {number: 443}}}}}
+  - rules: {$delete: true}
+PersistentVolumeClaim:
+  - {storageClassName: gp3, volumeMode: Block, volumeAttributesClassName: fast}
+  - {storageClassName: "", volumeName: a}
+  - metadata: {annotations: {volume.beta.kubernetes.io/storage-class: gp2}}
+  - accessModes: [ReadWriteOncePod]
+  - accessModes: [ReadWriteMany, ReadOnlyMany]
+  - resources: {requests: {storage: 100Gi}, limits: {storage: 10Gi}}
+  - dataSource: {kind: PersistentVolumeClaim, name: a}
+  - dataSource: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot, name: a}
+  - dataSourceRef: {apiGroup: example.com, kind: Backup, name: a}
+  - dataSourceRef: {kind: PersistentVolumeClaim, name: a}
+  - dataSource: {kind: {$delete: true}}
+  - dataSource: {apiGroup: {$delete: true}}
+  - dataSourceRef: {apiGroup: {$delete: true}}
+  - dataSource: {$delete: true}
