@@ -13,7 +13,8 @@ from kubegraft.manifests.yaml_values import YamlReader
 
 MAX_BYTES = 64 * 2**20
 
-_SEPARATOR = re.compile(r"^---(.*)\n", re.MULTILINE)
+# At the start of a line. With `^` in front, the search would try every character of a file.
+_SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n")
 _SPACE = re.compile(r"\s*")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 

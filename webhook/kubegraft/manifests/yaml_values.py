@@ -78,7 +78,7 @@ class YamlReader:
         return value
 
     def _node(self, event: Any, depth: int) -> Json:
-        """One call for each value, since a large file spends its time here."""
+        """A large file spends its time here, so this makes few calls."""
         self._event = event
         if event.anchor:
             return self._alias(event.anchor) if type(event) is AliasEvent else self._anchored(event, depth)
@@ -100,7 +100,7 @@ class YamlReader:
             self._closing = event
             return items
         members: JsonObject = {}
-        plain_keys = self._plain_keys
+        plain_keys, plain_values = self._plain_keys, self._plain_values
         while (kind := type(event := next_event())) is not MappingEndEvent:
             if kind is not ScalarEvent or event.anchor or event.tag or event.style:
                 key = self._key(event, depth)
@@ -111,7 +111,10 @@ class YamlReader:
                 continue
             else:
                 key = plain_keys[event.value] = self._key(event, depth)
-            members[key] = self._node(next_event(), depth)
+            event = next_event()
+            is_plain = type(event) is ScalarEvent and not (event.anchor or event.tag or event.style)
+            is_known = is_plain and event.value in plain_values
+            members[key] = plain_values[event.value] if is_known else self._node(event, depth)
         self._closing = event
         return members
 

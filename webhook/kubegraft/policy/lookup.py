@@ -65,11 +65,11 @@ class Overlay(Lookup):
 
     def __init__(self, base: Lookup) -> None:
         self._base = base
-        #: By group, resource, namespace and name.
-        self.admitted: dict[tuple[str, ...], JsonObject] = {}
+        #: By group, resource and namespace, and then by name.
+        self.admitted: defaultdict[tuple[str, str, str], dict[str, JsonObject]] = defaultdict(dict)
 
     def admit(self, request: Request, obj: JsonObject) -> None:
-        self.admitted[request.resource.group, request.resource.resource, request.namespace, request.name] = (
+        self.admitted[request.resource.group, request.resource.resource, request.namespace][request.name] = (
             obj
         )
 
@@ -77,13 +77,12 @@ class Overlay(Lookup):
         return self._base.namespace(name)
 
     def get(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
-        admitted = self.admitted.get((resource.group, resource.resource, namespace, name))
+        admitted = self.admitted[resource.group, resource.resource, namespace].get(name)
         return admitted or self._base.get(resource, namespace, name)
 
     def items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
         found = {each["metadata"]["name"]: each for each in self._base.items(resource, namespace)}
-        place = (resource.group, resource.resource, namespace)
-        found |= {key[3]: obj for key, obj in self.admitted.items() if key[:3] == place}
+        found |= self.admitted[resource.group, resource.resource, namespace]
         return list(found.values())
 
     def store(self, query: Query) -> Store:
@@ -160,8 +159,10 @@ class StaticLookup(Lookup):
         return self._resources.get(group, ())
 
     def _kind_of(self, resource: GroupVersionResource) -> str:
-        known = self.resources(resource.group)
-        return next((each.kind for each in known if each.plural == resource.resource), "")
+        for each in self.resources(resource.group):
+            if each.plural == resource.resource:
+                return each.kind
+        return ""
 
     def _fill(self, query: Query) -> Store:
         scope = query.scope

@@ -6,6 +6,7 @@ later requests see a new Namespace's labels and a Pod's owner, and look-ups find
 """
 
 import contextlib
+import functools
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import msgspec
@@ -63,7 +64,7 @@ class _Overlay(Overlay):
         self._applied.append(applied)
 
     def namespace(self, name: str) -> JsonObject | None:
-        if admitted := self.admitted.get(("", "namespaces", name, name)):
+        if admitted := self.admitted["", "namespaces", name].get(name):
             return with_name_label(admitted, name)
         self.namespaces_read.add(name)
         return self._base.namespace(name)
@@ -120,7 +121,8 @@ class Simulator:
         if sent.namespace in self._skipped:  # only the authorization mode is asked there
             snapshot = Snapshot(PolicySet(), snapshot.authorizer, Guards(allow_privileged=True))
         simulation = simulate_request(sent, snapshot, self.lookup, stored=stored)
-        return msgspec.structs.replace(simulation, written=obj)
+        simulation.written = obj
+        return simulation
 
     def created_after(self, simulation: Simulation) -> Iterator[Simulation]:
         """What controllers go on to create, down to the Pod or to the first refusal."""
@@ -152,11 +154,17 @@ class Simulator:
                     return Write(identity, old, None, [])
             simulation = self.write(obj, old)
             created = list(self.created_after(simulation))
-            if simulation.admitted:
+            if simulation.admitted and obj["kind"] in self._kinds_looked_up:
                 self.lookup.add(simulation.admitted)
             if simulation.admitted and (is_namespace(obj) or obj["kind"] in SOURCES):
                 self.lookup.admit(simulation.request, simulation.admitted)
             return Write(identity, old, simulation, created)
+
+    @functools.cached_property
+    def _kinds_looked_up(self) -> set[str]:
+        """Objects of other kinds need not be kept."""
+        policies = self.snapshot.policies.policies
+        return {query.scope.kind for policy in policies for query in policy.queries.values()}
 
     def _placed(self, obj: JsonObject) -> JsonObject:
         """With the namespace that kubectl would give it."""

@@ -13,6 +13,7 @@ from kubegraft.kube.schemas import TYPES, expected_instead
 from kubegraft.patch import PatchError, Schema
 
 _PLAIN: dict[str | None, type] = {"string": str, "integer": int, "int-or-string": int, "boolean": bool}
+_SCALARS = frozenset(_PLAIN.values())
 
 
 class Undecodable(InputError):
@@ -48,7 +49,7 @@ class _Decoder:
         #: The type of a value that stays as it is.
         self.plain: object = _PLAIN.get(schema.type)
         self._has_members = bool(schema.fields or schema.values)
-        self._is_map, self._is_list = schema.type == "object", schema.type == "array"
+        self._is_map, self._is_list = self._has_members and schema.type == "object", schema.type == "array"
         # A custom resource is checked later.
         self._is_checked = not schema.custom and not schema.preserves_unknown_fields
         # For a built-in type, OpenAPI also lists Go's zero values. Of those, only `{}` is sent.
@@ -65,9 +66,10 @@ class _Decoder:
         self._item: _Decoder | None = None
 
     def decoded(self, value: Json) -> Json:
-        has_members = self._has_members and isinstance(value, dict)
         is_list = isinstance(value, list)
-        if self._is_checked and not ((has_members and self._is_map) or (is_list and self._is_list)):
+        if self._is_checked and not (
+            (self._is_map and isinstance(value, dict)) or (is_list and self._is_list)
+        ):
             schema = self._schema
             if schema.type == "quantity" and (text := quantities.canonical(value)):
                 return text
@@ -75,23 +77,40 @@ class _Decoder:
                 needs_quotes = str in TYPES[schema.type][0] and isinstance(value, int | float)
                 remedy = "; put it in quotes" if needs_quotes else ""
                 raise PatchError(f"the API server takes only {wanted} here{remedy}")
-        return self._members(value) if has_members else self._items(value) if is_list else value
+        if is_list:
+            return self._items(value)
+        return self._members(value) if self._has_members and isinstance(value, dict) else value
 
-    def _items(self, items: list[Json]) -> list[Json]:
+    def _items(self, values: list[Json]) -> list[Json]:
         if self._item is None and self._schema.items is not None:
             self._item = _decoder(self._schema.items)
-        return [_child(item, self._item, index) for index, item in enumerate(items)]
+        items, decoder = values.copy(), self._item
+        for index, item in enumerate(values):
+            if decoder is not None and type(item) is not decoder.plain:
+                try:
+                    is_map = decoder._is_map and type(item) is dict
+                    items[index] = decoder._members(item) if is_map else decoder.decoded(item)
+                except PatchError as error:
+                    raise error.under(index) from None
+        return items
 
     def _members(self, value: JsonObject) -> JsonObject:
-        members = value.copy()
+        members, fields = value.copy(), self._fields
         for key, member in value.items():
+            decoder = fields[key] if key in fields else self._under(key)
             if not member and _is_dropped(key, member, self._schema):
                 del members[key]
-            elif (decoder := self._fields.get(key) or self._under(key)) and type(member) is not decoder.plain:
-                members[key] = _child(member, decoder, key)
+            elif decoder is not None and type(member) is not decoder.plain:
+                try:
+                    is_map = decoder._is_map and type(member) is dict
+                    members[key] = decoder._members(member) if is_map else decoder.decoded(member)
+                except PatchError as error:
+                    raise error.under(key) from None
         for key, default in self._defaults:
             if key not in members:
-                members[key] = _child(default, self._under(key), key)
+                members[key] = (
+                    default if type(default) in _SCALARS else _child(default, self._under(key), key)
+                )
         if self._compute is not None:
             self._compute(members)
         return members
