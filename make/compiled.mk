@@ -17,4 +17,5 @@ test-compiled: $(COMPILED) ## Run the tests of the compiled modules on a compile
 
 COMPILED_TESTS := tests/admission/test_decision.py tests/authz/test_abac.py tests/kube/test_constraints.py \
 	tests/patch/test_differences.py tests/policy/mutation tests/server/http tests/server/test_reviews.py \
+	tests/policy/expressions $(patsubst %,tests/policy/validation/test_%.py,patterns updates wording workloads) \
 	--ignore tests/policy/mutation/test_in_a_cluster.py

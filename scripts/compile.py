@@ -15,14 +15,19 @@ from mypyc.build import mypycify
 from setuptools import setup
 
 MODULES = {
-    "admission": "patched_by",
+    "admission": "patched_by wording",
     "authz": "abac",
-    "core": "deadline jsonvalues",
+    "core": "deadline fieldpaths jsonvalues",
+    "kube": "controllers quantities workloads",
     "kube/constraints": "resources terms",
+    "kube/defaulting": "builtin_admission decoding",
     "patch": "differences pointer",
-    "policy": "slots",
+    "policy": "slots values",
+    "policy/expressions": "conditions paths regex",
     "policy/mutation": """attribution conflicts draft earlier_defaults edits evaluator fixpoint fragments
         immutability implied list_items positions programs steps traversal variables watchlist""",
+    "policy/validation": """comparing compiling evaluator evidence explaining judging phrases places
+        violations workloads""",
     "server": "limits metrics",
     "server/http": "connection dispatch scheduler transport",
 }
