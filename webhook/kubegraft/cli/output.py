@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -45,13 +45,24 @@ def print_data(text: str) -> None:
 
 def note(label: str, message: object, *, indent: int = 0, err: bool = False) -> None:
     """Prints `label: message`. Only a terminal gets it wrapped, so that grep finds it on one line."""
+    print_notes([(label, message)], indent=indent, err=err)
+
+
+def print_notes(notes: Iterable[tuple[str, object]], *, indent: int = 0, err: bool = False) -> None:
+    is_terminal = (sys.stderr if err else sys.stdout).isatty()
+    width = _width() - indent if is_terminal else None
+    click.echo(
+        "".join(_note(label, message, " " * indent, width) for label, message in notes), nl=False, err=err
+    )
+
+
+def _note(label: str, message: object, margin: str, width: int | None) -> str:
     import textwrap  # most runs of `patch` print no note, and every millisecond shows there
 
-    margin = " " * indent
     text = printable(f"{label}: {message}" if label else str(message))
-    if (sys.stderr if err else sys.stdout).isatty():
+    if width is not None:
         wrapper = textwrap.TextWrapper(
-            _width() - indent,
+            width,
             subsequent_indent="  ",
             break_long_words=False,
             break_on_hyphens=False,
@@ -59,7 +70,7 @@ def note(label: str, message: object, *, indent: int = 0, err: bool = False) -> 
         text = "\n".join(map(wrapper.fill, text.split("\n")))
     if label in _COLOURS:
         text = click.style(f"{label}:", fg=_COLOURS[label], bold=True) + text[len(label) + 1 :]
-    click.echo(textwrap.indent(text, margin), err=err)
+    return textwrap.indent(text, margin) + "\n"
 
 
 def _width() -> int:

@@ -27,7 +27,7 @@ from kubegraft.cli.flags.inputs import (
     policies_flag,
     read_stdin_once,
 )
-from kubegraft.cli.output import counted, heading, note, print_diff, print_objects
+from kubegraft.cli.output import counted, heading, note, print_diff, print_notes, print_objects
 from kubegraft.cluster.options import ClusterConfig
 from kubegraft.core.findings import Mode, Outcome, Source
 from kubegraft.kube.identities import impersonated_user
@@ -258,8 +258,7 @@ class _Printer:
         err = not self._with_diffs
         heading(identity, aside, err=err)
         print_diff(lines)
-        for label, message in notes:
-            note(label, message, indent=2, err=err)
+        print_notes(notes, indent=2, err=err)
         click.echo(err=err)
 
     def _caveats_of(self, simulation: Simulation) -> Iterator[str]:
