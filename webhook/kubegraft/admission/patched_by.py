@@ -6,6 +6,7 @@ admission. So a value that a field manager owns is a client's, and one that nobo
 """
 
 from collections.abc import Iterable
+from typing import Final
 
 import msgspec
 
@@ -16,9 +17,9 @@ from kubegraft.kube.workloads import controller_of
 from kubegraft.patch import pointer
 from kubegraft.policy.policy_set import PolicySet
 
-PATCHED_BY = "kubegraft.io/patched-by"
+PATCHED_BY: Final = "kubegraft.io/patched-by"
 
-_POINTER = pointer.join(("metadata", "annotations", PATCHED_BY))
+_POINTER: Final = pointer.join(("metadata", "annotations", PATCHED_BY))
 _OWNED = ("fieldsV1", "f:metadata", "f:annotations", f"f:{PATCHED_BY}")
 _MAX_ANNOTATIONS = 256 << 10  # the API server's limit, in bytes
 # A binding's annotations go to its Pod, and an access review may have none.
@@ -31,6 +32,10 @@ def names_in(obj: Json) -> list[str]:
     """Empty if a client wrote the annotation."""
     value = _value(obj)
     return value.split(",") if value and not is_from_a_client(obj) else []
+
+
+def is_on(obj: Json) -> bool:
+    return _value(obj) is not None
 
 
 def is_from_a_client(obj: Json) -> bool:
@@ -68,26 +73,24 @@ def annotated(
 def hidden(request: Request) -> Request:
     """For the checks, which must not hold the annotation against the user who sent the object."""
     new, old = request.object, request.old_object
-    if _value(new) is None and _value(old) is None:
+    if not (is_on(new) or is_on(old)):
         return request
     return msgspec.structs.replace(request, object=new and without(new), old_object=old and without(old))
 
 
 def without(obj: JsonObject) -> JsonObject:
-    return obj if _value(obj) is None else _removed(obj, ("metadata", "annotations", PATCHED_BY))
+    return _removed(obj, ("metadata", "annotations", PATCHED_BY)) if is_on(obj) else obj
 
 
 def _value(obj: Json) -> str | None:
-    try:
-        value = obj["metadata"]["annotations"].get(PATCHED_BY) if obj else None
-    except (KeyError, TypeError, AttributeError):
-        return None
+    value = dig(obj, "metadata", "annotations", PATCHED_BY)
     return value if type(value) is str else None
 
 
 def _changes_more(finding: Finding) -> bool:
     """Than the annotation, as a policy does that removes all but some."""
-    return len(finding.changes) != 1 or finding.changes[0].path != _POINTER
+    changes = finding.changes
+    return len(changes) != 1 or changes[0].path != _POINTER
 
 
 def _with(obj: JsonObject, names: set[str]) -> JsonObject:

@@ -44,12 +44,15 @@ def _decoder(shape: type) -> msgspec.json.Decoder[Any]:
 
 
 def check_depth(*objects: JsonObject | None) -> None:
-    if any(map(too_deep, filter(None, objects))):
+    if too_deep(*objects):
         raise InputError(_TOO_DEEP)
 
 
 def parse_review(body: bytes) -> Review:
-    review = parse_body(body, Review, "AdmissionReview")
+    return checked(parse_body(body, Review, "AdmissionReview"))
+
+
+def checked(review: Review) -> Review:
     request = review.request
     if not request.uid:
         raise InputError("request.uid is empty")

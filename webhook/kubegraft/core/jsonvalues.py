@@ -45,12 +45,12 @@ def length_kept(old: Json, new: list[Json]) -> int:
     return len(old) if type(old) is list and len(old) < len(new) and new[: len(old)] == old else 0
 
 
-def too_deep(value: Json) -> bool:
+def too_deep(*values: Json) -> bool:
     """Whether anything lies inside more than MAX_DEPTH maps and lists.
 
     Only for trees of built-in types, as a JSON parser makes them: a cycle or an instance is followed too.
     """
-    level = [value]
+    level = list(values)
     for _ in range(MAX_DEPTH + 1):
         # The members of every container on one level, gathered in C.
         level = gc.get_referents(*level)

@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import partial
 from typing import ClassVar, NamedTuple, Protocol, TypeAlias, TypeVar
 
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.findings import Finding, Mode, Source, StoredFinding
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.request import Request
@@ -49,6 +50,11 @@ class Policy:
     def queries(self) -> dict[str, Query]:
         """What its look-ups need of the cluster, by their names."""
         return {name: each.query for name, each in self.match.lookups.items()}
+
+    def may_read(self, field: FieldPath) -> bool:
+        """Whether this field of the object can bear on what it matches, or on what it patches."""
+        conditions = (each for criteria in (self.match, *self.match.exclude) for each in criteria.where)
+        return any(path.may_read(field) for each in conditions for path in each.paths)
 
     def watching(self, exemptions: Sequence[Criteria]) -> "Policy":
         """Itself, or a copy that is also sent the requests which can take an object out of these."""

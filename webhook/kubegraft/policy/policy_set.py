@@ -12,6 +12,8 @@ from kubegraft.policy.exemptions.writes import names_exemptions
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.registry import KINDS
 
+_MUTATING = (Source.PATCH_POLICY, Source.EXEMPTION)
+
 
 class PolicySet:
     """Immutable, and safe across threads."""
@@ -21,6 +23,10 @@ class PolicySet:
         #: What is evaluated in a policy's place, where its Exemptions make it need more requests.
         self.widened = dict(widened(self.policies))
         self.exempts_workloads = any(each.match.workloads for each in self.of_kind(Exemption))
+        self.mutation_reads_managed_fields = self.exempts_workloads or any(
+            policy.source in _MUTATING and policy.may_read(("metadata", "managedFields"))
+            for policy in self.policies
+        )
         used = {policy.source for policy in self.policies}
         self.evaluators: dict[Stage, dict[Source, Evaluator]] = {stage: {} for stage in Stage}
         for name, kind in KINDS.items():

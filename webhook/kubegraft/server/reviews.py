@@ -7,7 +7,8 @@ from typing import TypedDict
 import msgspec
 
 from kubegraft.admission import wording
-from kubegraft.admission.decision import Decision, decide
+from kubegraft.admission.decision import Decision, Snapshot, decide
+from kubegraft.admission.lean_review import parse_lean_review
 from kubegraft.admission.review import check_types, encode_answer, parse_body, parse_review
 from kubegraft.cluster.options import PROBE_ANSWER
 from kubegraft.core import deadline, internal_errors
@@ -44,8 +45,10 @@ def answer(stage: Stage, body: bytes, runtime: Runtime) -> bytes:
             asked = parse_body(body, _Asked, "review")
             if asked.get("kind") == "SubjectAccessReview":
                 return _answer_access_review(asked, runtime, started_at)
-        review = parse_review(body)
-        decision = _decide(review.request, stage, runtime)
+        snapshot = runtime.snapshot
+        is_lean = stage is Stage.MUTATE and not snapshot.policies.mutation_reads_managed_fields
+        review = parse_lean_review(body) if is_lean else parse_review(body)
+        decision = _decide(review.request, stage, snapshot, runtime)
         if decision.code == 500:
             check_types(review.request)
     except InputError:
@@ -71,13 +74,13 @@ def _answer_access_review(review: _Asked, runtime: Runtime, started_at: float) -
     return msgspec.json.encode(reply)
 
 
-def _decide(request: Request, stage: Stage, runtime: Runtime) -> Decision:
+def _decide(request: Request, stage: Stage, snapshot: Snapshot, runtime: Runtime) -> Decision:
     """A failure becomes a refusal, since `failurePolicy: Ignore` would admit after an HTTP error."""
     try:
         deadline.check()  # it may have spent all its time waiting for a thread
         return decide(
             request,
-            runtime.snapshot,
+            snapshot,
             runtime.lookup,
             (stage,),
             annotate=runtime.settings.annotate,

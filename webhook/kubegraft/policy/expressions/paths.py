@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import Protocol
 
-from kubegraft.core.fieldpaths import EVERY, PLAIN_FIELD, FieldPath, Segment, follow
+from kubegraft.core.fieldpaths import EVERY, PLAIN_FIELD, FieldPath, Segment, follow, overlap
 from kubegraft.core.jsonvalues import Json
 from kubegraft.core.suggestions import closest
 from kubegraft.patch import Schema
@@ -93,6 +93,10 @@ class Path:
             and not self.keys
             and self.segments[1:2] in ((), (EVERY,))
         )
+
+    def may_read(self, field: FieldPath) -> bool:
+        """Whether it can reach this field of the object, which for a Namespace is `namespace` too."""
+        return self.root in ("object", "namespace") and overlap(self.segments, field)
 
     def attach(self, looked_up: LookedUp, having: Having | None = None) -> None:
         name = self.segments[0]

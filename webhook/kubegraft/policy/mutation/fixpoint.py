@@ -208,11 +208,12 @@ class _Run:
         return tasks
 
     def _refresh(self, basis_of: Callable[[Json], Json]) -> bool:
-        """Looks the candidates up again if the object has changed where it matters, and says so."""
+        """Looks the candidates up again if the object has changed where it matters. True if they differ."""
         if (basis := basis_of(self._draft.object)) is self._basis:
             return False
+        earlier = self._candidates
         self._basis, self._candidates = basis, self._selection.candidates(self._draft)
-        return True
+        return self._candidates != earlier
 
     def _perform(self, policy: PatchPolicy, tasks: list[_Task]) -> None:
         draft = self._draft

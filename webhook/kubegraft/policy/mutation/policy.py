@@ -1,5 +1,6 @@
 """A compiled PatchPolicy."""
 
+from kubegraft.core.fieldpaths import FieldPath
 from kubegraft.core.findings import Finding, Outcome, Source
 from kubegraft.kube.pod_templates import declared_pod_specs
 from kubegraft.manifests import Document
@@ -56,6 +57,9 @@ class PatchPolicy(Policy):
         )
         self.extra_requests = [each for each in reaching if each.subresource in _PATCHED_THROUGH]
         self.programs = Programs(self._compile, not all(step.is_about_metadata for step in self.steps))
+
+    def may_read(self, field: FieldPath) -> bool:
+        return super().may_read(field) or any(step.may_touch(field) for step in self.steps)
 
     def failure(self, message: str) -> Finding:
         return self.finding(Outcome.IGNORED if self.ignores_failure else Outcome.FAILED, message)

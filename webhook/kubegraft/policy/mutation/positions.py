@@ -65,6 +65,11 @@ class _Index:
         self._others: dict[object, list[int]] = {}
 
     def extend(self, keys: list[object]) -> None:
+        if keys and not self.length and not isinstance(keys[0], set):
+            self._first = dict(zip(keys, range(len(keys)), strict=True))  # with no loop in Python
+            if len(self._first) == len(keys):
+                return
+            self._first = {}
         for offset, each in enumerate(keys):
             if isinstance(each, set):
                 for key in each:

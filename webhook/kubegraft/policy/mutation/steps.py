@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable
 
-from kubegraft.core.fieldpaths import EVERY, FieldPath
+from kubegraft.core.fieldpaths import EVERY, FieldPath, overlap
 from kubegraft.core.jsonvalues import Json, dig
 from kubegraft.kube.constraints import catalog
 from kubegraft.kube.workloads import CONTAINER_LISTS
@@ -93,11 +93,21 @@ class Step:
         if self.verb.name == "default":
             edit = yielding_to_owner(edit, layout, list(self._changes(layout)))
         areas = list(self._areas(layout))
-        paths = [*(path for each in self.where for path in each.paths), *self.sources]
-        paths += self.each.reads[1:] if self.each else []
-        inputs = [area for path in paths for area in dependencies.areas_of_path(path, self.each)]
+        inputs = [area for path in self._inputs() for area in dependencies.areas_of_path(path, self.each)]
         conditions = [each for each in self.where if not _reads_item(each.paths)]
         return Action(self.number, _only_if(conditions, edit), areas, inputs)
+
+    def may_touch(self, field: FieldPath) -> bool:
+        """Whether it may read or write this field, which lies outside any Pod's spec."""
+        if any(path.may_read(field) for path in self._inputs()):
+            return True
+        if self.each:
+            return self.each.may_read(field)
+        return any(overlap(area, field) for area in self._areas(Layout()))
+
+    def _inputs(self) -> list[Path]:
+        keys = self.each.reads[1:] if self.each else []
+        return [*(path for each in self.where for path in each.paths), *self.sources, *keys]
 
     def _changes(self, layout: Layout) -> Iterable[tuple[FieldPath, Json]]:
         """Each place that the verb is applied at, with its argument."""
