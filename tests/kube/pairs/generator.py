@@ -237,8 +237,8 @@ class Generator:
                 other = self._closest(piece.path, self.random.choices(self.pieces, k=60))
             else:
                 other = self._field(self._near(piece.path, least=len(piece.path) - 3))
-            if self._accepts(grown := self.merged(obj, _aligned(other.value, piece.value))):
-                obj = grown
+            if self._is_stored_whole(value := _aligned(other.value, piece.value), obj):
+                obj = self.merged(obj, value)
         return obj
 
     def objects(self):
@@ -290,14 +290,17 @@ class Generator:
     def _if_valid(self, piece):
         return piece if self._accepts(self.merged(self.plain, piece.value)) else None
 
-    def _keep(self, piece):
+    def _is_stored_whole(self, value, base):
         """Not if the API server drops one of its fields, as it does behind a feature gate."""
+        stored = self._accepts(self.merged(base, value))
+        given = fields_in(value, self.schema, empty=(None, False, "", []))
+        return stored and given <= fields_in(stored, self.schema)
+
+    def _keep(self, piece):
         if (text := str(piece.value)) in self._tried:
             return False
         self._tried.add(text)
-        stored = self._accepts(self.merged(self.plain, piece.value))
-        given = fields_in(piece.value, self.schema, empty=(None, False, "", []))
-        if not stored or not given <= fields_in(stored, self.schema):
+        if not self._is_stored_whole(piece.value, self.plain):
             return False
         self.pieces.append(piece)
         self._by_path.setdefault(piece.path, []).append(piece)
