@@ -214,6 +214,8 @@ CronJob:
   - {schedule: "*/5 * * * *", timeZone: Etc/UTC, concurrencyPolicy: Forbid, startingDeadlineSeconds: 60}
   - jobTemplate: {spec: {completionMode: Indexed, completions: 3, backoffLimitPerIndex: 1}}
   - jobTemplate: {spec: {completionMode: Indexed}}
+  - jobTemplate: {metadata: {finalizers: [orphan]}}
+  - jobTemplate: {metadata: {finalizers: [foregroundDeletion]}}
   - jobTemplate: {spec: {completionMode: NonIndexed, parallelism: 2}}
   - jobTemplate: {spec: {podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}}}
   - jobTemplate: {spec: {podReplacementPolicy: TerminatingOrFailed}}

@@ -20,6 +20,7 @@ from kubegraft.core.fieldpaths import EVERY, follow, spell, with_value
 from kubegraft.core.jsonvalues import dig
 from kubegraft.kube.constraints import catalog
 from kubegraft.kube.workloads import pod_spec_path
+from kubegraft.patch import merge_patch
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.mutation import conflicts, steps
 from kubegraft.policy.policy_set import PolicySet
@@ -177,14 +178,16 @@ class Sweep:
         return stored.get("spec"), dig(stored, "metadata", "annotations"), obj["metadata"]
 
     def _makes_invalid_pods(self, workload):
-        """A template is checked less strictly than its Pods. A runtime class replaces some tolerations."""
+        """A template is checked less strictly than what it makes. A runtime class replaces tolerations."""
         if dig(workload, "spec", "runtimeClassName") == "pairs-zone-b":
             return not self._stored(with_value(workload, ("spec", "runtimeClassName"), None))
         if len(path := pod_spec_path(workload) or ()) < 2:
             return False
-        template = dig(workload, *path[:-1])
-        metadata = template.get("metadata", {}) | {"name": "x"}
-        return not self._stored(template | {"apiVersion": "v1", "kind": "Pod", "metadata": metadata})
+        made = [("PersistentVolumeClaim", each) for each in workload["spec"].get("volumeClaimTemplates", ())]
+        return not all(
+            self._stored(merge_patch(each, {"apiVersion": "v1", "kind": kind, "metadata": {"name": "x"}}))
+            for kind, each in [("Pod", dig(workload, *path[:-1])), *made]
+        )
 
     def _send(self, obj):
         return self._answer(f"{_path(obj)}?dryRun=All", json.dumps(obj))

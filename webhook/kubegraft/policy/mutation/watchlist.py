@@ -168,6 +168,8 @@ def _definitions(layout: Layout, slot: Slot, at: FieldPath) -> tuple[str, ...]:
         return "Container", slot.field
     if slot.schema.custom and at == layout.pod_spec:
         return ("PodSpec",)
+    if slot.owner == "JobTemplateSpec" and slot.field == "metadata":
+        return ()  # a Job gets only its labels and annotations
     return (slot.definition,)
 
 
