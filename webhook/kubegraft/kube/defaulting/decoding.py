@@ -81,18 +81,10 @@ class _Decoder:
             return self._items(value)
         return self._members(value) if self._has_members and isinstance(value, dict) else value
 
-    def _items(self, values: list[Json]) -> list[Json]:
+    def _items(self, items: list[Json]) -> list[Json]:
         if self._item is None and self._schema.items is not None:
             self._item = _decoder(self._schema.items)
-        items, decoder = values.copy(), self._item
-        for index, item in enumerate(values):
-            if decoder is not None and type(item) is not decoder.plain:
-                try:
-                    is_map = decoder._is_map and type(item) is dict
-                    items[index] = decoder._members(item) if is_map else decoder.decoded(item)
-                except PatchError as error:
-                    raise error.under(index) from None
-        return items
+        return [_child(item, self._item, index) for index, item in enumerate(items)]
 
     def _members(self, value: JsonObject) -> JsonObject:
         members, fields = value.copy(), self._fields
@@ -101,7 +93,7 @@ class _Decoder:
             if not member and _is_dropped(key, member, self._schema):
                 del members[key]
             elif decoder is not None and type(member) is not decoder.plain:
-                try:
+                try:  # with no call in between, since most of an object is maps in maps
                     is_map = decoder._is_map and type(member) is dict
                     members[key] = decoder._members(member) if is_map else decoder.decoded(member)
                 except PatchError as error:
