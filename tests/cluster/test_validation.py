@@ -1,7 +1,7 @@
 """A ValidationPolicy by `kubectl apply`, on the chart's own CRDs, RBAC and webhooks."""
 
 from tests.cluster.release import path_of
-from tests.harness.objects import deployment, pod
+from tests.harness.objects import deployment, manifest, pod
 from tests.harness.processes import wait_until
 from tests.policy.exemptions.samples import exemption
 from tests.policy.validation.judging import rules
@@ -27,6 +27,18 @@ def test_it_is_checked_enforced_counted_and_reported(release, replica):
     events = "/api/v1/events?fieldSelector=involvedObject.kind=ValidationPolicy,involvedObject.name=baseline"
     [event] = wait_until(lambda: release.get(events)["items"], "the Event")
     assert (event["reason"], "limits: container web" in event["message"]) == ("Refused", True)
+
+
+def test_a_workload_is_refused_if_a_limit_range_would_make_its_pod_offend(release):
+    release.plane.create_namespace("generous")
+    limits = {"limits": [{"type": "Container", "default": {"memory": "4Gi"}}]}
+    release.apply(manifest("v1", "LimitRange", spec=limits, namespace="generous"))
+    release.enforce(
+        rules("{each: containers, require: {resources: {limits: {memory: {$optional: {$max: 2Gi}}}}}}")
+    )
+    for make in (pod, deployment):
+        assert release.create(make(namespace="default")).ok
+        wait_until(lambda: release.create(make(namespace="generous")).status_code == 403, "a refusal", 10)  # noqa: B023
 
 
 def test_there_is_no_side_door(release):

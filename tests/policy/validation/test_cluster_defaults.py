@@ -54,6 +54,15 @@ def test_what_another_object_would_complete_is_admitted(given, spec, rule):
         assert not refusal(obj, rules(rule), lookup=cluster(given))
 
 
+@pytest.mark.parametrize(("given", "spec", "rule"), [each for each in COMPLETED if "require" in each[2]])
+def test_what_another_object_would_make_offend_is_refused(given, spec, rule):
+    opposite = value(rule)
+    opposite["forbid"] = {"$allOf": [opposite.pop("require")]}
+    workload = deployment(pod_spec=value(spec))
+    assert not refusal(workload, rules(opposite))
+    assert refusal(workload, rules(opposite), lookup=cluster(given))
+
+
 def test_a_limit_range_counts_only_in_its_namespace_and_only_as_far_as_it_goes():
     assert refusal(deployment(namespace="other"), rules(LIMITS), lookup=cluster(LIMIT_RANGE))
     both = rules(LIMITS, "forbid: {spec: {hostPID: true}}")
@@ -68,7 +77,7 @@ def test_patch_policies_see_it_and_it_completes_what_they_add():
     assert not refusal(deployment(), judging, copying, sidecar, lookup=cluster(LIMIT_RANGE))
 
 
-def test_it_is_read_only_for_a_refusal_which_stands_if_it_cannot_be():
+def test_it_is_read_only_where_it_matters_and_a_refusal_stands_if_it_cannot_be():
     asked = []
 
     class Forbidden(StaticLookup):
@@ -78,7 +87,7 @@ def test_it_is_read_only_for_a_refusal_which_stands_if_it_cannot_be():
 
     lookup, judging = cluster(LIMIT_RANGE, kind=Forbidden), rules(LIMITS)
     assert not refusal(deployment(), rules("forbid: {spec: {hostPID: true}}"), lookup=lookup)
-    assert not refusal(deployment(pod_spec={"hostPID": True}), judging, old=deployment(), lookup=lookup)
+    assert not refusal(deployment(), rules("podSecurity: {level: baseline}"), lookup=lookup)
     assert not asked
     assert refusal(deployment(), judging, rules(LIMITS, name="too"), lookup=lookup)
     assert asked == ["limitranges", "priorityclasses"]

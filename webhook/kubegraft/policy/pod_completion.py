@@ -2,6 +2,7 @@
 
 import contextlib
 
+from kubegraft.core.fieldpaths import EVERY, FieldPath
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.defaulting.cluster_defaults import ClusterDefaults, priority_class_of
 from kubegraft.kube.defaulting.decoding import decoded
@@ -19,6 +20,12 @@ SOURCES = {
         ("RuntimeClass", "node.k8s.io", "runtimeclasses"),
     )
 }
+#: Where those can add to a Pod.
+COMPLETED_FIELDS: tuple[FieldPath, ...] = (
+    *(("spec", name, EVERY, "resources") for name in ("containers", "initContainers")),
+    *(("spec", name) for name in ("imagePullSecrets", "priority", "priorityClassName", "preemptionPolicy")),
+    *(("spec", name) for name in ("overhead", "nodeSelector", "tolerations")),
+)
 
 
 class PodCompletion:

@@ -56,7 +56,7 @@ class Case:
         return self._before
 
     def completed(self) -> "Case | None":
-        """It takes calls to the API server, so only a refusal waits for it."""
+        """It takes calls to the API server, so only a refusal or a policy on those fields waits for it."""
         if self.complete:
             self._completed, self.complete = self.complete(), None
         return self._completed
@@ -150,6 +150,8 @@ class ValidationEvaluator:
                     yield policy, partial(_parent_case, policy, access)
 
     def _judge(self, policy: ValidationPolicy, case: Case) -> list[Violation]:
+        if policy.reads_completed_fields:
+            case = case.completed() or case
         violations = self._violations(policy, case.after)
         if not violations:
             return violations

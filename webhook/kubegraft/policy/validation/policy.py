@@ -28,6 +28,7 @@ from kubegraft.policy.matching.subresources import (
     subresources_reaching,
 )
 from kubegraft.policy.model_errors import validate
+from kubegraft.policy.pod_completion import COMPLETED_FIELDS
 from kubegraft.policy.validation.checks import check_rule
 from kubegraft.policy.validation.context import RuleContext
 from kubegraft.policy.validation.judging import Check, compile_check
@@ -113,6 +114,8 @@ class ValidationPolicy(Policy):
         self._fields = [field for field in dict.fromkeys(fields) if field not in _IDENTITY]
         #: The parts of the object that its verdict depends on, and that an update can change.
         self.reads = [Path("object").cut(field) for field in self._fields]
+        #: Whether what a LimitRange or the like gives a Pod can make it offend.
+        self.reads_completed_fields = any_overlap(self._fields, COMPLETED_FIELDS)
         subresources = [] if self.match.subresources else self._subresource_rules()
         self.match.detached = frozenset(each.subresource for each in subresources) - CARRY_THEIR_PARENT
         workloads = [(group, kind, "", verb) for group, kind in WORKLOADS for verb in ("CREATE", "UPDATE")]
