@@ -65,10 +65,14 @@ def readmitting(edit: Edit, fragment: Json, layout: Layout, *, overwrite: bool) 
     if not (tidiers := [tidy for tidy, fields in table if is_computed or named.keys() & fields]):
         return edit
 
+    # Node selectors are common, and runtime classes rare.
+    needs_class = tidiers == [_placed_by_runtime_class] and _RUNTIME_CLASS not in named
+
     def edit_and_tidy(value: Json, at: str, draft: Draft) -> Json:
-        if (result := edit.apply(value, at, draft)) is value or type(
-            after := follow(result, path)[0]
-        ) is not dict:
+        result = edit.apply(value, at, draft)
+        if result is value or (needs_class and dig(result, "spec", _RUNTIME_CLASS) is None):
+            return result
+        if type(after := follow(result, path)[0]) is not dict:
             return result
         change, spec = _Change(draft, follow(value, path)[0] or {}, named, overwrite), after
         for tidy in tidiers:
