@@ -1,6 +1,5 @@
 """`ensure` and `default`: one walk over a fragment, in which either the fragment or the object wins."""
 
-from collections.abc import Hashable
 from functools import lru_cache
 
 from kubegraft.core import deadline
@@ -10,7 +9,8 @@ from kubegraft.patch.pointer import escape
 from kubegraft.policy.mutation import implied, list_items, node_terms, variables
 from kubegraft.policy.mutation.draft import Draft
 from kubegraft.policy.mutation.edits import NO_EDIT, Calling, Edit, Member
-from kubegraft.policy.slots import KeysOf, Slot, by_texts
+from kubegraft.policy.mutation.positions import Sought
+from kubegraft.policy.slots import KeysOf, Slot
 from kubegraft.policy.values import have_no_name_twice
 
 
@@ -219,24 +219,19 @@ class _KeyedList(Edit):
 
 def _unkeyed_list(fragment: list[Json], slot: Slot, overwrite: bool) -> Edit:
     create, item_slot, wanted = _Creating(fragment, slot, overwrite), slot.item, _fresh(fragment, slot)
-    # Each item, with a key that whatever contains it has too. A text that is given twice is wanted once.
-    searches: list[tuple[Json, KeysOf, Hashable]] = []
-    for each in {it if type(it) is str else id(it): it for it in wanted}.values():
-        texts_of = by_texts(((),) if type(each) is str else tuple(item_slot.text_paths(each)))
-        searches.append((each, texts_of, texts_of([each])[0]))
+    distinct = {each if type(each) is str else id(each): each for each in wanted}  # a text is wanted once
+    searches = [Sought(each, item_slot) for each in distinct.values()]
 
     def ensure(value: Json, at: str, draft: Draft) -> Json:
         if type(value) is not list:
             return create.apply(value, at, draft)
         missing: list[Json] = []
-        for item, keys_of, key in searches:
-            alike = [value[index] for index in draft.positions.of(key, keys_of, value, at)]
-            if type(item) is str:
-                if not alike:
-                    missing.append(item)
-            elif not item_slot.any_contains(alike, item) and not item_slot.any_contains(missing, item):
-                missing.append(item)
-                deadline.check()
+        for sought in searches:
+            if sought.is_in(value, at, draft.positions):
+                continue
+            if type(sought.item) is str or not item_slot.any_contains(missing, sought.item):
+                missing.append(sought.item)
+            deadline.check()
         return draft.appended(value, missing, at) if missing else value
 
     def default(value: Json, at: str, draft: Draft) -> Json:

@@ -11,6 +11,7 @@ from kubegraft.core.suggestions import suggest
 from kubegraft.patch import FailedTest, json_patch, pointer
 from kubegraft.policy.diagnostics import Diagnostics
 from kubegraft.policy.mutation.draft import Draft
+from kubegraft.policy.mutation.positions import Positions, Sought
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.typecheck import TypeChecker, TypeMismatch, fail_on
 
@@ -98,7 +99,7 @@ def untested_removals(operations: list[JsonObject], root: Slot) -> list[int]:
 
 
 def apply_operations(operations: list[JsonObject], root: Slot, value: Json, at: str, draft: Draft) -> Json:
-    present = _present_additions(value, operations, root)
+    present = _present_additions(value, operations, root, at, draft.positions)
     result = value
     for number, operation in enumerate(operations):
         deadline.check()
@@ -143,7 +144,9 @@ def _missing_parents(value: Json, path: str, root: Slot) -> list[JsonObject]:
     return parents
 
 
-def _present_additions(value: Json, operations: list[JsonObject], root: Slot) -> set[int]:
+def _present_additions(
+    value: Json, operations: list[JsonObject], root: Slot, at: str, positions: Positions
+) -> set[int]:
     """The operations that would put into a list what it has already.
 
     An item with a key is known by that, since other policies may have changed the rest of it. Items without
@@ -165,10 +168,11 @@ def _present_additions(value: Json, operations: list[JsonObject], root: Slot) ->
     present: set[int] = set()
     for path, items in additions.items():
         live, slot = pointer.read(value, path), slot_of(path, root)
-        live = [item for index, item in enumerate(live) if f"{path}/{index}" not in reset]
+        if reset:
+            live = [item for index, item in enumerate(live) if f"{path}/{index}" not in reset]
         if keys_of := slot.keys_function(live, list(items.values())):
-            keys = set(keys_of(live))
-            present.update(number for number, item in items.items() if keys_of([item])[0] in keys)
-        elif all(slot.item.any_contains(live, item) for item in items.values()):
+            keys = zip(items, keys_of(list(items.values())), strict=True)
+            present.update(number for number, key in keys if positions.of(key, keys_of, live, at + path))
+        elif all(Sought(item, slot.item).is_in(live, at + path, positions) for item in items.values()):
             present.update(items)
     return present

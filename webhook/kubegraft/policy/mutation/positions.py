@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, Final, TypeAlias
 
 from kubegraft.core.jsonvalues import Json, length_kept
+from kubegraft.policy.slots import Slot, by_texts
 
 #: Gives a key for each item, or a set of keys. It may give an empty list if no item has any.
 Keys: TypeAlias = Callable[[list[Json]], list[Any]]
@@ -35,6 +36,20 @@ class Positions:
     def appended(self, old: list[Json], new: list[Json], at: str) -> None:
         if len(old) > _SHORT and (known := self._lists.get(at)) is not None and known.items is old:
             known.items = new
+
+
+class Sought:
+    """An item for a list with no keys. Its texts serve as one: only an item with the same can contain it."""
+
+    def __init__(self, item: Json, slot: Slot) -> None:
+        self.item = item
+        self._slot = slot
+        self._texts_of = by_texts(tuple(slot.text_paths(item)))
+        self._texts = self._texts_of([item])[0]
+
+    def is_in(self, items: list[Json], at: str, positions: Positions) -> bool:
+        alike = [items[index] for index in positions.of(self._texts, self._texts_of, items, at)]
+        return self._slot.any_contains(alike, self.item)
 
 
 class _List:

@@ -1,5 +1,6 @@
 """The constraints that a change can break, picked when a step is compiled, and the search for conflicts."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from typing import Final, NamedTuple
 
@@ -122,14 +123,10 @@ def watchlist_for(layout: Layout, changes: Iterable[tuple[FieldPath, Json]]) -> 
         deadline.check()
         is_unknown = fragment is UNKNOWN or isinstance(fragment, Computed)
         if is_unknown or type(fragment) is dict:
-            own = [each for name in _definitions(layout, slot, at) for each in BY_DEFINITION.get(name, ())]
-            watches = watches + [
-                _Watch(at, each, setting, path)
-                for each in own
-                for setting in each.watched
-                for path in setting.paths
-            ]
-            if own and len(at) >= len(place):
+            names = _definitions(layout, slot, at)
+            keys = () if is_unknown else tuple(fragment)
+            watches = watches + [_Watch(at, *each) for each in _watched(names, keys)]
+            if len(at) >= len(place) and (own := _constraints(names)):
                 is_plain = not (is_unknown or computed_in(fragment))
                 faulty.update((at, id(each)) for each in own if not is_plain or _finds_any(each, fragment))
         members = list(_members(UNKNOWN if is_unknown else fragment, slot, above))
@@ -156,6 +153,22 @@ def watchlist_for(layout: Layout, changes: Iterable[tuple[FieldPath, Json]]) -> 
         if checks
         else None
     )
+
+
+def _constraints(definitions: tuple[str, ...]) -> list[Constraint]:
+    return [each for name in definitions for each in BY_DEFINITION.get(name, ())]
+
+
+@functools.lru_cache(maxsize=512)
+def _watched(definitions: tuple[str, ...], keys: FieldPath) -> list[tuple[Constraint, Setting, FieldPath]]:
+    """What their constraints watch under these keys. With none, all that they watch."""
+    return [
+        (each, setting, path)
+        for each in _constraints(definitions)
+        for setting in each.watched
+        for path in setting.paths
+        if not (path and keys) or any(_fits(path[0], key) for key in keys)
+    ]
 
 
 def _finds_any(constraint: Constraint, value: JsonObject) -> bool:
