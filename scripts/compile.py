@@ -46,8 +46,8 @@ def compile_in(folder: Path) -> None:
             group_name="kubegraft.compiled",
         )
         for extension in extensions:
-            # Otherwise each call between our own functions would go through the dynamic linker's table.
-            extension.extra_compile_args += ["-fvisibility=hidden"]
+            # Otherwise each call would make a detour through the dynamic linker's table.
+            extension.extra_compile_args += ["-fvisibility=hidden", "-fno-plt"]
         setup(
             ext_modules=extensions,
             packages=[],

@@ -23,6 +23,8 @@ from kubegraft.policy.policy_set import PolicySet
 
 _CODES = {Outcome.REFUSED: 403, Outcome.FAILED: 500}
 ALL_STAGES = frozenset(Stage)
+# Reading a member from its enum takes as long as a call.
+_MUTATE, _VALIDATE, _AUTHORIZE = Stage.MUTATE, Stage.VALIDATE, Stage.AUTHORIZE
 
 
 class Snapshot(msgspec.Struct, frozen=True):
@@ -71,8 +73,9 @@ def decide(
     findings: list[Finding] = []
     # A policy that could refuse or rewrite policies could stop its own repair.
     is_policy_object = request.resource.group == GROUP
+    validates = _VALIDATE in stages
 
-    if Stage.MUTATE in stages and not is_policy_object:
+    if _MUTATE in stages and not is_policy_object:
         mutation = snapshot.policies.mutate(request, lookup)
         findings += mutation.findings
         patched = mutation.object
@@ -82,18 +85,18 @@ def decide(
             patched = patched_by.annotated(request, patched, mutation.findings, snapshot.policies)
         if patched is not received:
             request = msgspec.structs.replace(request, object=patched)
-    if Stage.AUTHORIZE in stages:
+    if _AUTHORIZE in stages:
         findings += _fail_closed(
             Source.AUTHORIZATION_MODE, lambda: filter(None, [snapshot.authorizer.review(request)])
         )
-    if Stage.VALIDATE in stages and not is_policy_object:
+    if validates and not is_policy_object:
         findings += _fail_closed(
             Source.GUARD, lambda: snapshot.guards.review(request, partial(_get_if_readable, lookup))
         )
-    if Stage.VALIDATE in stages and (not is_policy_object or writes_an_exemption(request)):
+    if validates and (not is_policy_object or writes_an_exemption(request)):
         policies = snapshot.policies.about_exemptions if is_policy_object else snapshot.policies
         checked = patched_by.hidden(request)
-        for source, evaluate in policies.evaluators[Stage.VALIDATE].items():
+        for source, evaluate in policies.evaluators[_VALIDATE].items():
             findings += _fail_closed(source, lambda: evaluate(checked, lookup).findings)  # noqa: B023
         if request.operation == "DELETE":
             findings += crd_deletion.review(request, policies, lookup)
@@ -106,7 +109,7 @@ def decide(
     if refusals:
         decision.code = min(finding.code or _CODES[finding.outcome] for finding in refusals)
         decision.message = wording.refusal(refusals)
-    elif Stage.VALIDATE in stages and is_policy_object:
+    elif validates and is_policy_object:
         if problems := check_policy_request(request, lookup):
             decision.code = 422
             decision.message = "\n".join(map(str, problems))

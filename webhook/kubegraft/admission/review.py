@@ -1,7 +1,7 @@
 """AdmissionReviews on the wire, in v1 and v1beta1."""
 
 import functools
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -27,7 +27,7 @@ class Review(msgspec.Struct, rename="camel"):
 
 def parse_body(body: bytes, shape: type[Body], name: str) -> Body:
     try:
-        parsed: Body = _decoder(cast(type, shape)).decode(body)
+        parsed: Body = _decoder(shape).decode(body)  # type: ignore[arg-type]
     except msgspec.ValidationError as error:
         raise InputError(f"the body is not a valid {name}: {error}") from None
     except msgspec.DecodeError as error:

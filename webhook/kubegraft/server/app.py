@@ -43,10 +43,11 @@ def create(runtime: Runtime) -> tuple[flask.Flask, flask.Flask]:
         body = environ["wsgi.input"].read()
         if stage is None:
             return responses.answer(reviews.answer_probe(body))
-        if reviews_need_a_key and runtime.cluster:
-            _require_key(runtime.cluster.path_keys, key)
-        if stage is not Stage.AUTHORIZE:  # the authorization mode needs nothing from the cluster
-            runtime.require_sync()
+        if runtime.cluster:
+            if reviews_need_a_key:
+                _require_key(runtime.cluster.path_keys, key)
+            if stage is not Stage.AUTHORIZE:  # the authorization mode needs nothing from the cluster
+                runtime.require_sync()
         return responses.answer(reviews.answer(stage, body, runtime))
 
     for stage in (*Stage, None):

@@ -23,6 +23,8 @@ from kubegraft.server.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 
+_PATHS = {stage: f"/{stage}" for stage in Stage}
+
 #: What a replica asks itself, before it says that it is ready.
 SAMPLE = b"""{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "-",
 "operation": "DELETE", "kind": {"version": "v1", "kind": "Pod"},
@@ -39,14 +41,14 @@ class _Asked(TypedDict, total=False):
 
 def answer(stage: Stage, body: bytes, runtime: Runtime) -> bytes:
     """Raises InputError for a malformed review."""
-    started_at, path = perf_counter(), f"/{stage}"
+    started_at, path = perf_counter(), _PATHS[stage]
     try:
-        if stage is Stage.AUTHORIZE:
+        if path == "/authorize":
             asked = parse_body(body, _Asked, "review")
             if asked.get("kind") == "SubjectAccessReview":
                 return _answer_access_review(asked, runtime, started_at)
         snapshot = runtime.snapshot
-        is_lean = stage is Stage.MUTATE and not snapshot.policies.mutation_reads_managed_fields
+        is_lean = path == "/mutate" and not snapshot.policies.mutation_reads_managed_fields
         review = parse_lean_review(body) if is_lean else parse_review(body)
         decision = _decide(review.request, stage, snapshot, runtime)
         if decision.code == 500:
@@ -54,7 +56,7 @@ def answer(stage: Stage, body: bytes, runtime: Runtime) -> bytes:
     except InputError:
         metrics.count_review(path, "error", perf_counter() - started_at)
         raise
-    if stage is Stage.VALIDATE and decision.allowed and review.request.resource.group == GROUP:
+    if path == "/validate" and decision.allowed and review.request.resource.group == GROUP:
         decision.warnings += runtime.settings.installation.warnings_for(_named_namespaces(review.request))
     reply = encode_answer(review, decision)
     metrics.count_review(path, _result(decision), perf_counter() - started_at, decision.findings)
@@ -68,7 +70,7 @@ def answer_probe(body: bytes) -> bytes:
 
 
 def _answer_access_review(review: _Asked, runtime: Runtime, started_at: float) -> bytes:
-    reply = runtime.snapshot.authorizer.answer_access_review(dict(review))
+    reply = runtime.snapshot.authorizer.answer_access_review(review)  # type: ignore[arg-type]
     result = "allowed" if reply["status"]["allowed"] else "refused"
     metrics.count_review("/authorize", result, perf_counter() - started_at)
     return msgspec.json.encode(reply)

@@ -41,6 +41,7 @@ class _WithoutConflicts(Edit):
 
     def apply(self, value: Json, at: str, draft: Draft) -> Json:
         draft.fragments.clear()
+        draft.fragments_at.clear()
         merged = self._edit.apply(value, at, draft)
         known_good = None if self._overwrite and draft.may_conflict else value
         if merged is known_good:
@@ -61,6 +62,7 @@ class _Resolution:
         self, draft: Draft, layout: Layout, before: Json, after: Json, overwrite: bool, is_partial: bool
     ) -> None:
         self._is_partial = is_partial
+        self._fragments = dict(zip(draft.fragments_at, draft.fragments, strict=True))
         self._draft, self._layout, self._overwrite = draft, layout, overwrite
         self._root, self._before, self._object = Slot(layout.schema), before, after
         # The conflicts that the object came with. They are its owner's to mend.
@@ -172,7 +174,7 @@ class _Resolution:
 
     def _is_named(self, path: FieldPath) -> bool:
         """Whether the fragment says anything of that field, or of what lies in it."""
-        fragments = self._draft.fragments
+        fragments = self._fragments
         starts = [
             depth for depth in range(len(path) + 1) if pointer.join(map(str, path[:depth])) in fragments
         ]

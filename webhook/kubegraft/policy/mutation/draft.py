@@ -41,8 +41,9 @@ class Draft(EvalContext):
         self.added_bytes = 0
         #: The pointers that the running step has left alone, each with the reason.
         self.held: dict[str, str] = {}
-        #: By pointer: the fragments that the running step has applied, with their values computed.
-        self.fragments: dict[str, Json] = {}
+        #: The fragments that the running step has applied, with their values computed, and their pointers.
+        self.fragments: list[Json] = []
+        self.fragments_at: list[str] = []
         #: The conflicts that it has made. Given the final object, each gives a failure's text, or none.
         self.unresolved: list[Callable[[Json], str]] = []
         #: Given an object and a change to it, takes back what an update may not do. None if all is allowed.

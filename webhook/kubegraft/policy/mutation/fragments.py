@@ -25,7 +25,8 @@ class _Fragment(Edit):
         self._merge = merge
 
     def apply(self, value: Json, at: str, draft: Draft) -> Json:
-        draft.fragments[at] = self._fragment
+        draft.fragments.append(self._fragment)
+        draft.fragments_at.append(at)
         return self._merge.apply(value, at, draft)
 
 

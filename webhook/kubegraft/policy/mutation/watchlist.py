@@ -106,12 +106,13 @@ class Search:
         return found
 
 
-class _Watch(NamedTuple):
-    at: FieldPath
-    constraint: Constraint
-    setting: Setting
-    #: From the place that the walk has reached to the field that is watched.
-    rest: FieldPath
+class _Watch:
+    def __init__(self, at: FieldPath, constraint: Constraint, setting: Setting, path: FieldPath) -> None:
+        self.at = at
+        self.constraint = constraint
+        self.setting = setting
+        #: From the top of the object to the field that is watched.
+        self.path: FieldPath = at + path
 
 
 def watchlist_for(layout: Layout, changes: Iterable[tuple[FieldPath, Json]]) -> Watchlist | None:
@@ -129,12 +130,12 @@ def watchlist_for(layout: Layout, changes: Iterable[tuple[FieldPath, Json]]) -> 
             if len(at) >= len(place) and (own := _constraints(names)):
                 is_plain = not (is_unknown or computed_in(fragment))
                 faulty.update((at, id(each)) for each in own if not is_plain or _finds_any(each, fragment))
-        members = list(_members(UNKNOWN if is_unknown else fragment, slot, above))
+        members, depth = list(_members(UNKNOWN if is_unknown else fragment, slot, above)), len(at)
         for watch in watches:
-            if is_unknown or (watch.setting.holds(fragment) if not watch.rest else not members):
+            if is_unknown or (watch.setting.holds(fragment) if len(watch.path) == depth else not members):
                 checks[watch.at, id(watch.constraint)] = _Check(watch.at, watch.constraint, len(watch.at))
         for key, member in members:
-            below = [it._replace(rest=it.rest[1:]) for it in watches if it.rest and _fits(it.rest[0], key)]
+            below = [it for it in watches if len(it.path) > depth and _fits(it.path[depth], key)]
             walk(
                 member,
                 slot_at(slot, [key]),
