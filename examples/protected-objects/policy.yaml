@@ -1,4 +1,5 @@
 # Nobody deletes or evicts an object labelled protected=true by a slip, not even an administrator.
+# A CRD can then be deleted only if kubegraft may list its objects: see the chart's rbac.extraRules.
 apiVersion: kubegraft.io/v1alpha1
 kind: AccessPolicy
 metadata:

@@ -47,6 +47,14 @@ def test_it_is_refused_while_an_object_is_protected_or_that_cannot_be_told(relea
 
 
 @pytest.mark.slow
+def test_a_policy_for_some_namespaces_is_not_about_a_cluster_scoped_kind(release):
+    path = path_of(release.apply(crd("bank.test", "Office", scope="Cluster")))
+    release.enforce(refusing("keep", DELETING | {"kinds": ["bank.test/*"], "namespaces": ["default"]}))
+    wait_until(lambda: deleting(release).status_code == 403, "the namespaced kind to be protected")
+    release.write("DELETE", path, None)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("match", "spec"),
     [

@@ -43,7 +43,7 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [get]
-  # Before a workload is refused, its Pod is completed from these and its ServiceAccount, as it would be.
+  # A workload's Pod is completed from these and its ServiceAccount, as it would be.
   - apiGroups: [""]
     resources: [limitranges]
     verbs: [list]

@@ -78,6 +78,8 @@ def _may_refuse(policy: Policy, context: EvalContext, version: str) -> bool:
     match, user, spec = policy.match, context.request.user_info, context.object["spec"]
     if isinstance(policy, AccessPolicy) and policy.allows(user):
         return False
+    if spec.get("scope") == "Cluster" and (match.namespaces or match.namespace_selector):
+        return False
     if (match.users and user.username not in Globs(match.users)) or (
         match.groups and not any(group in Globs(match.groups) for group in user.groups)
     ):
