@@ -67,6 +67,11 @@ def test_a_path_that_holds_them_counts_as_reading_them(path):
     assert snapshot_of(policy("p", match="*", steps=[step])).policies.mutation_reads_managed_fields
 
 
+def test_another_account_needs_them_to_tell_whose_the_pull_secrets_are():
+    step = {"ensure": {"spec": {"serviceAccountName": "a"}}}
+    assert snapshot_of(policy("p", steps=[step])).policies.mutation_reads_managed_fields
+
+
 def test_nothing_else_is_left_out():
     obj = pod() | {"status": None}
     obj["metadata"]["unheardOf"] = {"big": 2**70}

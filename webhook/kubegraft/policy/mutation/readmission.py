@@ -85,6 +85,12 @@ def readmitting(edit: Edit, fragment: Json, layout: Layout, *, overwrite: bool) 
     return Calling(edit_and_tidy)
 
 
+def reads_field_managers(fragment: Json) -> bool:
+    """Whether it may give a Pod another account. They tell whose the pull secrets are."""
+    spec = fragment.get("spec") if type(fragment) is dict else fragment
+    return isinstance(spec, Computed) or (type(spec) is dict and (_ACCOUNT in spec or _OLD_ACCOUNT in spec))
+
+
 def _without_stale_values(change: _Change, spec: JsonObject) -> JsonObject:
     for field, derived in DERIVED.items():
         for name in derived if change.alters(spec, field) else ():

@@ -18,7 +18,7 @@ from kubegraft.policy.mutation.draft import Draft, Layout
 from kubegraft.policy.mutation.earlier_defaults import yielding_to_owner
 from kubegraft.policy.mutation.edits import NO_EDIT, Calling, Edit
 from kubegraft.policy.mutation.models import VERBS, StepModel
-from kubegraft.policy.mutation.readmission import readmitting
+from kubegraft.policy.mutation.readmission import readmitting, reads_field_managers
 from kubegraft.policy.mutation.traversal import in_containers, in_every, slot_at, under
 from kubegraft.policy.mutation.verbs import Fragment, Images, Remove, Verb, parse_verb
 from kubegraft.policy.slots import Slot
@@ -103,6 +103,8 @@ class Step:
             return True
         if self.each:
             return self.each.may_read(field)
+        if field == ("metadata", "managedFields") and reads_field_managers(self.verb.template):
+            return True
         return any(overlap(area, field) for area in self._areas(Layout()))
 
     def _inputs(self) -> list[Path]:
