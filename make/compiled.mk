@@ -15,7 +15,8 @@ test-compiled: $(COMPILED) ## Run the tests of the compiled modules on a compile
 	$(AS_IN_THE_IMAGE) $(BIN)/python -c "from kubegraft.server import app; assert app.is_compiled()"
 	$(AS_IN_THE_IMAGE) $(PYTEST) -m "not slow" $(COMPILED_TESTS) $(ARGS)
 
-COMPILED_TESTS := tests/admission/test_decision.py tests/authz/test_abac.py tests/kube/test_constraints.py \
-	tests/patch/test_differences.py tests/policy/mutation tests/server/http tests/server/test_reviews.py \
+COMPILED_TESTS := tests/admission tests/authz/test_abac.py tests/kube/test_constraints.py \
+	tests/patch/test_differences.py tests/patch/test_strategic.py \
+	tests/policy/mutation tests/server/http tests/server/test_reviews.py \
 	tests/policy/expressions $(patsubst %,tests/policy/validation/test_%.py,patterns updates wording workloads) \
 	--ignore tests/policy/mutation/test_in_a_cluster.py

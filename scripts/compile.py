@@ -21,11 +21,12 @@ MODULES = {
     "kube": "controllers quantities workloads",
     "kube/constraints": "resources terms",
     "kube/defaulting": "builtin_admission decoding",
-    "patch": "differences pointer",
+    "patch": "differences directives list_order pointer strategic",
     "policy": "slots values",
     "policy/expressions": "conditions paths regex",
     "policy/mutation": """attribution conflicts draft earlier_defaults edits evaluator fixpoint fragments
-        immutability implied list_items positions programs steps traversal variables watchlist""",
+        held_back immutability implied list_items operations positions programs steps traversal variables
+        watchlist""",
     "policy/validation": """comparing compiling evaluator evidence explaining judging phrases places
         violations workloads""",
     "server": "limits metrics",

@@ -20,7 +20,7 @@ _WRONG_TYPE = {
     dict: "must be a map of fields",
     str: "must be a string",
     int: "must be a whole number, without quotes",
-    bool: "Input should be a valid boolean",
+    bool: "must be true or false, without quotes",
 }
 
 
@@ -100,4 +100,4 @@ def _message(expected: Any, rules: msgspec.Meta, given: Json) -> str | None:
         return _WRONG_TYPE.get(kind)
     if rules.min_length and not given:
         return "is empty" if kind is str else "is empty; give it an entry"
-    return f"String should have at most {rules.max_length} characters" if rules.max_length else None
+    return f"is longer than {rules.max_length:,} characters; shorten it" if rules.max_length else None

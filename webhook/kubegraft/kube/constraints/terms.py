@@ -199,7 +199,7 @@ def unique(definitions: str, items: str, field: str = "", *, drop_item: bool = F
     keys = f"{items}.*.{field}"
 
     def find(value: JsonObject) -> Iterator[Conflict]:
-        if len(texts(value, keys)) < len(values(value, keys)):
+        if len(found := values(value, keys)) > len(set(map(str, found))):
             for pair in duplicates(select(value, keys)):
                 yield tuple(Side(path[:-1] if drop_item else path) for path in pair)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import accumulate
 
 from kubegraft.core import deadline
@@ -44,6 +44,7 @@ def check_operation(operation: JsonObject, diagnostics: Diagnostics) -> None:
             )
 
 
+@lru_cache(maxsize=1024)
 def slot_of(path: str, root: Slot) -> Slot:
     return reduce(_slot_below, pointer.split(path), root)
 
