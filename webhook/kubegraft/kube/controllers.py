@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from kubegraft.core.fieldpaths import follow
+from kubegraft.core.fieldpaths import follow, with_value
 from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.kube.identities import CONTROLLER_MANAGER, controller_account, impersonated_user
 from kubegraft.kube.pod_templates import declared_pod_specs
@@ -13,6 +13,7 @@ from kubegraft.kube.workloads import controller_of, pod_specs_of
 from kubegraft.patch import Schema, merge_patch, schema_for
 
 UNKNOWN = "xxxxx"  # stands for a hash, a uid or a node's name
+_HASH_LABEL = "pod-template-hash"
 _CUSTOM_CONTROLLER = "controller"  # whose real name is unknown
 
 _DAEMON_TOLERATIONS = [
@@ -78,17 +79,13 @@ def is_from_controller(request: Request) -> bool:
 
 
 def _replica_set(pod: JsonObject, name: str, spec: JsonObject) -> JsonObject:
-    labels = {"pod-template-hash": UNKNOWN}
     own = {key: spec[key] for key in ("replicas", "selector", "template") if key in spec}
-    metadata = {"name": f"{name}-{UNKNOWN}", "generateName": None, "annotations": None, "labels": labels}
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "ReplicaSet",
-        "metadata": merge_patch(pod["metadata"], metadata),
-        "spec": merge_patch(
-            own, {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}
-        ),
-    }
+    for labels in (("selector", "matchLabels"), ("template", "metadata", "labels")):
+        own = with_value(own, (*labels, _HASH_LABEL), UNKNOWN)
+    metadata = {key: it for key, it in pod["metadata"].items() if key not in ("generateName", "annotations")}
+    metadata["name"] = f"{name}-{UNKNOWN}"
+    metadata = with_value(metadata, ("labels", _HASH_LABEL), UNKNOWN)
+    return {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": metadata, "spec": own}
 
 
 def _job(job: JsonObject, name: str, _spec: JsonObject) -> JsonObject:

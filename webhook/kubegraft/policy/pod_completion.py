@@ -1,7 +1,5 @@
 """Reads what the API server would complete a new Pod from."""
 
-import contextlib
-
 from kubegraft.core.fieldpaths import EVERY, FieldPath
 from kubegraft.core.jsonvalues import JsonObject
 from kubegraft.kube.defaulting.cluster_defaults import ClusterDefaults, priority_class_of
@@ -55,14 +53,15 @@ class PodCompletion:
     def read(self, kind: str, name: str = "") -> list[JsonObject]:
         """Without a name, all of them."""
         if (kind, name) not in self._known:
-            lookup, resource = self._lookup, SOURCES[kind]
-            namespace = "" if kind.endswith("Class") else self._namespace
-            typed = {
-                "apiVersion": f"{resource.group}/v1".lstrip("/"),
-                "kind": kind,
-            }
-            self._known[kind, name] = []
-            with contextlib.suppress(LookupFailed):
-                found = [lookup.get(resource, namespace, name)] if name else lookup.items(resource, namespace)
-                self._known[kind, name] = [as_stored(it | typed, namespace, lookup) for it in found if it]
+            try:
+                self._known[kind, name] = self._stored(kind, name)
+            except LookupFailed:
+                self._known[kind, name] = []
         return self._known[kind, name]
+
+    def _stored(self, kind: str, name: str) -> list[JsonObject]:
+        lookup, resource = self._lookup, SOURCES[kind]
+        namespace = "" if kind.endswith("Class") else self._namespace
+        found = [lookup.get(resource, namespace, name)] if name else lookup.items(resource, namespace)
+        typed = {"apiVersion": f"{resource.group}/v1".lstrip("/"), "kind": kind}
+        return [as_stored(each | typed, namespace, lookup) for each in found if each]

@@ -6,6 +6,7 @@ would be and, for an update, as it was. The earlier state is looked at only once
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from operator import attrgetter
 
 import msgspec
 
@@ -35,6 +36,7 @@ from kubegraft.policy.validation.violations import Violation, added, not_exempt,
 
 _FINALIZERS = ("metadata", "finalizers")
 _FORBIDDEN = 403
+_RANK = attrgetter("rank")
 _NAME = Path("object.metadata.name")
 
 
@@ -87,7 +89,7 @@ class ValidationEvaluator:
         if not (violations or errors):
             return Evaluation(request.object, [])
         subject = _subject(request, lookup)
-        objecting = sorted({*violations, *errors}, key=lambda each: each.rank)
+        objecting = sorted({*violations, *errors}, key=_RANK)
         findings = [
             finding
             for each in objecting
@@ -280,10 +282,8 @@ def _findings(
     standing = not_exempt(violations)
     if lines := report(standing) + ([error] if error else []):
         outcome = Outcome.REFUSED if any(not each.is_error for each in standing) else Outcome.FAILED
-        finding = policy.finding(outcome, "\n".join(lines))
-        findings.append(msgspec.structs.replace(finding, code=_FORBIDDEN, subject=subject))
+        findings.append(policy.finding(outcome, "\n".join(lines), code=_FORBIDDEN, subject=subject))
     for name in sorted({each.exemption for each in violations if each.exemption}):
-        lines = report([each for each in violations if each.exemption == name])
-        finding = policy.finding(Outcome.EXEMPT, "\n".join(lines))
-        findings.append(msgspec.structs.replace(finding, subject=subject, exemption=name))
+        message = "\n".join(report([each for each in violations if each.exemption == name]))
+        findings.append(policy.finding(Outcome.EXEMPT, message, subject=subject, exemption=name))
     return findings

@@ -152,6 +152,17 @@ class Check:
         return Fault(Place(None, ()), Demand((), message), [Evidence(hash(fingerprint([message, values])))])
 
 
+def all_pass(checks: list[Check], context: RuleContext) -> bool:
+    return all(each.passes(context) for each in checks)
+
+
+def violations_within(rule: Rule, checks: list[Check], context: RuleContext) -> list[Violation]:
+    """For a written rule that stands for several checks."""
+    if not _all_hold(list(rule.where), context):
+        return []
+    return [each for check in checks if not check.passes(context) for each in check.violations(context, rule)]
+
+
 def _all_hold(conditions: list[Condition], context: RuleContext) -> bool:
     for condition in conditions:  # noqa: SIM110 (a generator takes twice as long)
         if not condition.holds(context):

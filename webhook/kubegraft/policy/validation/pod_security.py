@@ -22,7 +22,7 @@ from kubegraft.patch import Schema, schema_for
 from kubegraft.policy.diagnostics import Diagnostics, InvalidValue
 from kubegraft.policy.slots import Slot
 from kubegraft.policy.validation.context import RuleContext
-from kubegraft.policy.validation.judging import Check, compile_check
+from kubegraft.policy.validation.judging import Check, all_pass, compile_check, violations_within
 from kubegraft.policy.validation.models import RuleModel
 from kubegraft.policy.validation.rules import Rule, parse_rule
 from kubegraft.policy.validation.violations import Violation
@@ -69,21 +69,13 @@ class PodSecurityRule:
         return self if Slot(schema).definition == "Pod" else None
 
     def passes(self, context: RuleContext) -> bool:
-        for check in self._standard.merged:
-            if not check.passes(context):
-                return False
+        if not all_pass(self._standard.merged, context):
+            return False
         # In place of the one rule about metadata, whose regular expression would run on every annotation.
         return APPARMOR_PREFIX not in "".join(dig(context.object, "metadata", "annotations") or ())
 
     def violations(self, context: RuleContext) -> list[Violation]:
-        if not all(each.holds(context) for each in self.frame.where):
-            return []
-        return [
-            each
-            for check in self._standard.checks
-            if not check.passes(context)
-            for each in check.violations(context, self.frame)
-        ]
+        return violations_within(self.frame, self._standard.checks, context)
 
 
 @functools.cache

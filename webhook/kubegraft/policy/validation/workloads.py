@@ -1,5 +1,7 @@
 """The Pod that a workload would make, after its defaults and the PatchPolicies."""
 
+import functools
+
 import msgspec
 
 from kubegraft.core.fieldpaths import with_value
@@ -49,12 +51,12 @@ def pod_of(
     lookup = Overlay(lookup)  # an Exemption follows the Pod's owners, and none of them is stored yet
     while creation := created_by(made.object or {}):
         lookup.admit(made, made.object or {})
-        kind = GroupVersionKind.of(creation.object)
+        kind, resource = _type_of(creation.object["apiVersion"], creation.object["kind"])
         obj: Json = with_value(creation.object, ("metadata", "namespace"), request.namespace)
         made = Request(
             uid=request.uid,
             kind=kind,
-            resource=GroupVersionResource(group=kind.group, version="v1", resource=f"{kind.kind.lower()}s"),
+            resource=resource,
             name=dig(obj, "metadata", "name") or "",
             namespace=request.namespace,
             operation="CREATE",
@@ -69,6 +71,13 @@ def pod_of(
     context = RuleContext(made, lookup)
     context.template = _template_in(request)
     return context, failure
+
+
+@functools.cache
+def _type_of(api_version: str, name: str) -> tuple[GroupVersionKind, GroupVersionResource]:
+    """For one of the few kinds that controllers make."""
+    kind = GroupVersionKind.parse(api_version, name)
+    return kind, GroupVersionResource(group=kind.group, version="v1", resource=f"{name.lower()}s")
 
 
 def _template_in(request: Request) -> tuple[str, ...]:
