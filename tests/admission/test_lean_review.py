@@ -1,10 +1,12 @@
 """Leaving `managedFields` unparsed changes no answer."""
 
 import json
+from pathlib import Path
 
 import msgspec
 import pytest
 
+import kubegraft
 from kubegraft.admission.decision import decide
 from kubegraft.admission.lean_review import parse_lean_review
 from kubegraft.admission.patched_by import PATCHED_BY
@@ -57,19 +59,53 @@ def test_they_are_parsed_for_exactly_the_policies_that_would_miss_them(spec, rea
         encode_answer(each, decide(each.request, snapshot, LOOKUP, [Stage.MUTATE], annotate=True))
         for each in (parse(body(managed(pod()))) for parse in (parse_lean_review, parse_review))
     )
-    assert snapshot.policies.mutation_reads_managed_fields is reads_them
+    assert (Stage.MUTATE not in snapshot.policies.lean_stages) is reads_them
     assert (lean != whole) is reads_them
 
 
 @pytest.mark.parametrize("path", ["object", "object.metadata", "object[request.name]"])
 def test_a_path_that_holds_them_counts_as_reading_them(path):
     step = LABEL | {"where": [{"path": path, "operator": "Exists"}]}
-    assert snapshot_of(policy("p", match="*", steps=[step])).policies.mutation_reads_managed_fields
+    assert Stage.MUTATE not in snapshot_of(policy("p", match="*", steps=[step])).policies.lean_stages
 
 
 def test_another_account_needs_them_to_tell_whose_the_pull_secrets_are():
     step = {"ensure": {"spec": {"serviceAccountName": "a"}}}
-    assert snapshot_of(policy("p", steps=[step])).policies.mutation_reads_managed_fields
+    assert Stage.MUTATE not in snapshot_of(policy("p", steps=[step])).policies.lean_stages
+
+
+@pytest.mark.parametrize(
+    ("kind", "rule", "reads_them"),
+    [
+        ("Pod", {"podSecurity": {"level": "restricted"}}, False),
+        ("Pod", {"require": {"metadata": {"labels": {"a": "b"}}}}, False),
+        ("Pod", {"forbid": {"metadata": {"managedFields": [{"manager": "helm"}]}}}, True),
+        ("Pod", {"each": "object.metadata.managedFields", "forbid": {"manager": "helm"}}, True),
+        ("Pod", {"where": BY_HELM, "podSecurity": {"level": "restricted"}}, True),
+        ("Namespace", {"at": "namespace.metadata.managedFields", "forbid": [{"manager": "helm"}]}, True),
+    ],
+)
+def test_they_are_parsed_for_exactly_the_rules_that_would_miss_them(kind, rule, reads_them):
+    snapshot = snapshot_of(policy("p", "ValidationPolicy", match=kind, rules=[rule]))
+    sent = body(managed(pod() if kind == "Pod" else manifest("v1", kind, "shop", spec={})))
+    lean, whole = (
+        decide(parse(sent).request, snapshot, LOOKUP, [Stage.VALIDATE]).message
+        for parse in (parse_lean_review, parse_review)
+    )
+    assert (Stage.VALIDATE not in snapshot.policies.lean_stages) is reads_them
+    assert (lean != whole) is reads_them
+
+
+def test_no_module_reads_them_without_saying_so():
+    """A new reader must make `Policy.may_read` true, or be sure never to see a creation."""
+    package = Path(kubegraft.__file__).parent
+    files = [file for layer in ("admission", "policy", "kube") for file in package.glob(f"{layer}/**/*.py")]
+    assert {file.stem for file in files if '"managedFields"' in file.read_text()} == {
+        *("lean_review", "base", "steps"),
+        *("patched_by", "ownership", "readmission"),  # each has the review parsed whole
+        "earlier_defaults",  # on updates only
+        *("stores", "workloads"),  # they drop them
+    }
 
 
 def test_nothing_else_is_left_out():

@@ -34,7 +34,7 @@ _decode_review: Final = msgspec.json.Decoder(_Review).decode
 _decode: Final = msgspec.json.Decoder().decode
 
 
-def parse_lean_review(body: bytes) -> Review:
+def parse_lean_review(body: bytes, *, to_patch: bool = True) -> Review:
     """Any other review, and one that is malformed, is parsed whole."""
     if body.find(b'"CREATE"', 0, _HEAD) < 0:
         return parse_review(body)
@@ -47,7 +47,7 @@ def parse_lean_review(body: bytes) -> Review:
     obj = {"kind": sent.kind, "apiVersion": sent.api_version, "metadata": metadata, "spec": sent.spec}
     if sent.status is not msgspec.UNSET:
         obj["status"] = sent.status
-    if patched_by.is_on(obj):  # they tell who wrote it
+    if to_patch and patched_by.is_on(obj):  # they tell who wrote it
         return parse_review(body)
     review.request.object = obj  # type: ignore[assignment]
     return checked(review)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import StrEnum
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from kubegraft.core.fieldpaths import FieldPath
@@ -51,8 +51,12 @@ class Policy:
         """What its look-ups need of the cluster, by their names."""
         return {name: each.query for name, each in self.match.lookups.items()}
 
+    @cached_property
+    def reads_managed_fields(self) -> bool:
+        return self.may_read(("metadata", "managedFields"))
+
     def may_read(self, field: FieldPath) -> bool:
-        """Whether this field of the object can bear on what it matches, or on what it patches."""
+        """Whether this field of the object can bear on what it does."""
         conditions = (each for criteria in (self.match, *self.match.exclude) for each in criteria.where)
         return any(path.may_read(field) for each in conditions for path in each.paths)
 

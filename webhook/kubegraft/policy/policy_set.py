@@ -12,8 +12,6 @@ from kubegraft.policy.exemptions.writes import names_exemptions
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.registry import KINDS
 
-_MUTATING = (Source.PATCH_POLICY, Source.EXEMPTION)
-
 
 class PolicySet:
     """Immutable, and safe across threads."""
@@ -23,10 +21,11 @@ class PolicySet:
         #: What is evaluated in a policy's place, where its Exemptions make it need more requests.
         self.widened = dict(widened(self.policies))
         self.exempts_workloads = any(each.match.workloads for each in self.of_kind(Exemption))
-        self.mutation_reads_managed_fields = self.exempts_workloads or any(
-            policy.source in _MUTATING and policy.may_read(("metadata", "managedFields"))
-            for policy in self.policies
-        )
+        readers = {KINDS[each.source].stage for each in self.policies if each.reads_managed_fields}
+        #: Those that can do without a new object's `managedFields`. An Exemption has a say in both.
+        self.lean_stages = {Stage.MUTATE, Stage.VALIDATE} - readers
+        if self.exempts_workloads or None in readers:
+            self.lean_stages = set()
         used = {policy.source for policy in self.policies}
         self.evaluators: dict[Stage, dict[Source, Evaluator]] = {stage: {} for stage in Stage}
         for name, kind in KINDS.items():

@@ -48,8 +48,8 @@ def answer(stage: Stage, body: bytes, runtime: Runtime) -> bytes:
             if asked.get("kind") == "SubjectAccessReview":
                 return _answer_access_review(asked, runtime, started_at)
         snapshot = runtime.snapshot
-        is_lean = path == "/mutate" and not snapshot.policies.mutation_reads_managed_fields
-        review = parse_lean_review(body) if is_lean else parse_review(body)
+        is_lean = stage in snapshot.policies.lean_stages
+        review = parse_lean_review(body, to_patch=path == "/mutate") if is_lean else parse_review(body)
         decision = _decide(review.request, stage, snapshot, runtime)
         if decision.code == 500:
             check_types(review.request)

@@ -102,6 +102,9 @@ class AccessPolicy(Policy):
         allow = spec.allow or AllowModel()
         self._allowed_users, self._allowed_groups = Globs(allow.users), Globs(allow.groups)
 
+    def may_read(self, field: FieldPath) -> bool:
+        return True
+
     def watching(self, exemptions: Sequence[Criteria]) -> "AccessPolicy":
         wider = copy.copy(self)
         wider.match = copy.copy(self.match)

@@ -102,6 +102,15 @@ class ValidationPolicy(Policy):
         self._needs_schema = any(rule.needs_schema for rule in self.rules)
         self._checks = functools.lru_cache(maxsize=256)(self._compile)
 
+    def may_read(self, field: FieldPath) -> bool:
+        rules = (rule.frame if isinstance(rule, PodSecurityRule) else rule for rule in self.rules)
+        of_namespace = (path for rule in rules for path, _ in rule.reads if path.root == "namespace")
+        return (
+            super().may_read(field)
+            or any_overlap(self._fields, [field])
+            or any(path.may_read(field) for path in of_namespace)
+        )
+
     def watching(self, exemptions: Sequence[Criteria]) -> "ValidationPolicy":
         if (fields := deciding_fields(self.match, exemptions)) == deciding_fields(self.match):
             return self
