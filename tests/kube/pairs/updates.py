@@ -136,7 +136,7 @@ class UpdateSweep:
         """The owner asks for another value than the default that is stored, in a field that cannot change."""
         merged, pieces = self._kind.merged, (earlier.value, change.value)
         return (
-            re.search("is immutable|may not change|previous value", refusal)
+            re.search("is immutable|may not change|previous value|only additions", refusal)
             and merged(*pieces) != merged(*reversed(pieces))
             and self._update(stored, wanted, []) == refusal
         )

@@ -219,3 +219,27 @@ def test_a_load_balancer_keeps_its_class_if_a_later_step_restores_its_type():
     obj = resource("v1", "Service", "spec: {type: LoadBalancer, loadBalancerClass: a/b, ports: [{port: 80}]}")
     steps = [f"ensure: {{spec: {{type: {each}}}}}" for each in ("ClusterIP", "LoadBalancer")]
     assert after(obj, *steps, old=obj) == obj
+
+
+def service(ports, owned):
+    record = {"manager": "owner", "fieldsV1": {"f:spec": owned}}
+    return resource("v1", "Service", f"spec: {{ports: {ports}}}", managedFields=[record])
+
+
+def test_a_step_takes_back_nothing_from_an_item_that_another_added():
+    owned = {"f:ports": {'k:{"port":80}': {"f:name": {}}}}
+    stored, sent = (service(f"[{{port: 80, name: {it}}}, {{port: 90, name: b}}]", owned) for it in "ab")
+    steps = [f"default: {{spec: {{ports: [{it}]}}}}" for it in ("{port: 80, name: c}", "{port: 90, name: b}")]
+    assert after(sent, *steps, old=stored) == service("[{port: 80, name: b}]", owned)
+
+
+def test_a_container_that_was_a_default_gives_way_to_the_owners_sidecar():
+    def workload(spec):
+        obj = objects.deployment(pod_spec=pod(spec)["spec"])
+        return obj | {"metadata": obj["metadata"] | {"managedFields": [{"fieldsV1": {}}]}}
+
+    added = "containers: [{name: web, image: nginx}, {name: logs, image: a}]"
+    own = "initContainers: [{name: logs, image: b, restartPolicy: Always}]"
+    step = "default: {spec: {template: {spec: {containers: [{name: logs, image: a}]}}}}"
+    result = after(workload(f"{{{added}, {own}}}"), step, old=workload(added))
+    assert result == workload(f"{{containers: [{{name: web, image: nginx}}], {own}}}")

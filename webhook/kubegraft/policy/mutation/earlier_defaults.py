@@ -63,7 +63,7 @@ class _YieldingToOwner(Edit):
             each
             for place, fragment in self._changes
             if len(place) < len(path) and overlap(place, path)
-            for each in _in_fragment(fragment, path[len(place) :])
+            for each in _in_fragment(fragment, obj, path, len(place), root)
         ]
         if value is None or not defaults or not same(value, _counterpart(stored, obj, path, root)):
             return False
@@ -85,15 +85,20 @@ def _item_and_field(path: FieldPath) -> list[FieldPath]:
     return [path[:-1], path] if is_in_item else [path]
 
 
-def _in_fragment(fragment: Json, path: FieldPath) -> Iterator[Json]:
+def _in_fragment(fragment: Json, obj: Json, path: FieldPath, depth: int, root: Slot) -> Iterator[Json]:
+    """What the fragment, which applies that far down the path, says of its end."""
     if fragment is None:
         return
-    if not path or not isinstance(fragment, dict | list):
-        yield from [fragment] if not path or computed_in(fragment) else ()
+    if depth == len(path) or not isinstance(fragment, dict | list):
+        yield from [fragment] if depth == len(path) or computed_in(fragment) else ()
     elif isinstance(fragment, list):
-        yield from (found for item in fragment for found in _in_fragment(item, path[1:]))
+        slot, live = slot_at(root, path[:depth]), follow(obj, path[: depth + 1])[0]
+        keys_of = slot.keys_function(fragment) if slot.has_keys else None
+        for item in fragment:
+            if keys_of is None or computed_in(item) or keys_of([item]) == keys_of([live]):
+                yield from _in_fragment(item, obj, path, depth + 1, root)
     else:
-        yield from _in_fragment(fragment.get(path[0]), path[1:])
+        yield from _in_fragment(fragment.get(path[depth]), obj, path, depth + 1, root)
 
 
 def _counterpart(other: Json, obj: Json, path: FieldPath, slot: Slot) -> Json:
