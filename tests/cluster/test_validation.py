@@ -40,6 +40,19 @@ def test_a_workload_is_refused_if_a_limit_range_would_make_its_pod_offend(releas
         assert release.create(make(namespace="default")).ok
         wait_until(lambda: release.create(make(namespace="generous")).status_code == 403, "a refusal", 10)  # noqa: B023
 
+    def lists_so_far():
+        lines = release.plane.api("GET", "/metrics").text.splitlines()
+        words = ("apiserver_request_total{", 'resource="priorityclasses"', 'verb="LIST"')
+        return sum(float(line.split()[-1]) for line in lines if all(word in line for word in words))
+
+    def is_admitted_with_no_list():
+        before = lists_so_far()
+        return release.create(deployment(namespace="default")).ok and 0 < lists_so_far() == before
+
+    wait_until(is_admitted_with_no_list, "the watches to serve it", 10)
+    release.plane.kubectl("delete", "limitranges", "--all", "-n", "generous")
+    assert release.create(deployment(namespace="generous")).ok
+
 
 def test_there_is_no_side_door(release):
     release.plane.create_namespace("side-doors")

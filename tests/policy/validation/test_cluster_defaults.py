@@ -90,7 +90,7 @@ def test_it_is_read_only_where_it_matters_and_a_refusal_stands_if_it_cannot_be()
     assert not refusal(deployment(), rules("podSecurity: {level: baseline}"), lookup=lookup)
     assert not asked
     assert refusal(deployment(), judging, rules(LIMITS, name="too"), lookup=lookup)
-    assert asked == ["limitranges", "priorityclasses"]
+    assert asked == ["limitranges", "priorityclasses"] * 2  # as watched, and before the refusal as they are
 
 
 @pytest.mark.parametrize(("flags", "status"), [("", 1), ("--live range.yaml", 0), ("-f range.yaml", 0)])

@@ -1,5 +1,6 @@
 """Answers the policies' questions about other objects and schemas from a live cluster."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from time import monotonic
@@ -48,9 +49,8 @@ class ClusterLookup(Lookup):
 
     def every(self, resource: GroupVersionResource) -> Iterator[JsonObject]:
         deadline.leave_event_loop()
-        path = resource_path(f"{resource.group}/{resource.version}", resource.resource)
         with _reading(f"{resource.resource}.{resource.group}", "list"):
-            yield from self._client.items(path)
+            yield from self._client.items(_path(resource))
 
     def store(self, query: Query) -> Store:
         if query not in self._stores:
@@ -70,9 +70,8 @@ class ClusterLookup(Lookup):
         return dig(self._read(resource, namespace, ""), "items") or ()
 
     def _read(self, resource: GroupVersionResource, namespace: str, name: str) -> JsonObject | None:
-        group, version, plural = resource.group, resource.version, resource.resource
-        path = resource_path(f"{group}/{version}" if group else version, plural, namespace, name)
-        with _reading(f"{plural}.{group}".rstrip(".")), suppress(NotFound):
+        with _reading(f"{resource.resource}.{resource.group}".rstrip(".")), suppress(NotFound):
+            path = _path(resource, namespace, name)
             return self._client.get(path, timeout=deadline.seconds_to_wait(_READ_TIME))
         return None
 
@@ -84,19 +83,34 @@ class ClusterLookup(Lookup):
 
 
 class InformerLookup(ClusterLookup):
-    """For the server. The caller starts and stops `namespaces` and `watches`."""
+    """For the server. The caller starts and stops `namespaces`."""
 
     def __init__(self, client: Client) -> None:
         super().__init__(client)
         self.namespaces = Informer(client, _NAMESPACES, _readable_part, metadata_only=True)
         self.watches = Watches(client, self.discovery)
         self._next_recheck = 0.0
+        self._watched: dict[GroupVersionResource, _ByNamespace] = {}
+
+    def stop(self) -> None:
+        self.watches.stop()
+        for each in list(self._watched.values()):
+            each.informer.stop()
 
     def store(self, query: Query) -> Store:
         return self.watches.store(query)
 
     def items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
         return self._list(resource, namespace)
+
+    def watched_items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
+        if (watched := self._watched.get(resource)) is None:
+            new = _ByNamespace(self._client, _path(resource))
+            if (watched := self._watched.setdefault(resource, new)) is new:
+                new.informer.start()
+        if not watched.informer.is_current:
+            return self.items(resource, namespace)
+        return watched.grouped().get(namespace, ())
 
     def namespace(self, name: str) -> JsonObject | None:
         is_current = self.namespaces.is_current  # first, since the informer may catch up meanwhile
@@ -111,6 +125,31 @@ class InformerLookup(ClusterLookup):
         except LookupFailed:
             self._next_recheck = monotonic() + _RECHECK_PAUSE
             return cached
+
+
+class _ByNamespace:
+    def __init__(self, client: Client, path: str) -> None:
+        self.informer = Informer(client, path, _without_history, self._forget)
+        self._forget()
+
+    def _forget(self) -> None:
+        """With a new cache, no slow reader can leave the old objects in it."""
+        self.grouped = functools.cache(self._group)
+
+    def _group(self) -> dict[str, list[JsonObject]]:
+        items: dict[str, list[JsonObject]] = {}
+        for _, obj in sorted(self.informer.objects.copy().items()):
+            items.setdefault(obj["metadata"].get("namespace", ""), []).append(obj)
+        return items
+
+
+def _path(resource: GroupVersionResource, namespace: str = "", name: str = "") -> str:
+    api_version = f"{resource.group}/{resource.version}".lstrip("/")
+    return resource_path(api_version, resource.resource, namespace, name)
+
+
+def _without_history(obj: JsonObject) -> JsonObject:
+    return obj | {"metadata": lean_metadata(obj["metadata"])}
 
 
 def _readable_part(namespace: JsonObject) -> JsonObject:

@@ -96,7 +96,7 @@ class Manager:
         self._reconciling.stop(wait=2)
         for loop in self._loops:
             loop.stop()
-        self.lookup.watches.stop()
+        self.lookup.stop()
         if self._replicas:
             with contextlib.suppress(ClusterError):  # then the Lease runs out by itself
                 self._replicas.leave()

@@ -37,6 +37,10 @@ class Lookup(ABC):
     def items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
         """All of a kind that has few objects, as they are now. A policy's `lookups` use `store`."""
 
+    def watched_items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
+        """The same as of a moment ago, which spares a server the call."""
+        return self.items(resource, namespace)
+
     def every(self, resource: GroupVersionResource) -> Iterable[JsonObject]:
         """All of a custom kind, in all namespaces. They may be too many to hold at once."""
         return self.items(resource, "")
@@ -141,6 +145,10 @@ class StaticLookup(Lookup):
             for (place, name), obj in given.items()
             if name and namespace in ("", place or self._namespace)
         ]
+
+    def watched_items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
+        """The same as of a moment ago, which spares a server the call."""
+        return self.items(resource, namespace)
 
     def every(self, resource: GroupVersionResource) -> Iterable[JsonObject]:
         if not self._assume_namespaces:

@@ -27,10 +27,13 @@ COMPLETED_FIELDS: tuple[FieldPath, ...] = (
 
 
 class PodCompletion:
-    """For the Pods of one request. It reads each object once, and one that it cannot read adds nothing."""
+    """For the Pods of one request. It reads each object once, and one that it cannot read adds nothing.
 
-    def __init__(self, lookup: Lookup, namespace: str) -> None:
-        self._lookup, self._namespace = lookup, namespace
+    Unless `is_exact`, it makes do with what is watched, and so without the ServiceAccount.
+    """
+
+    def __init__(self, lookup: Lookup, namespace: str, *, is_exact: bool = True) -> None:
+        self._lookup, self._namespace, self._is_exact = lookup, namespace, is_exact
         self._known: dict[tuple[str, str], list[JsonObject]] = {}
 
     def as_received(self, pod: JsonObject) -> JsonObject:
@@ -41,7 +44,8 @@ class PodCompletion:
 
     def defaults_for(self, pod: JsonObject) -> ClusterDefaults:
         spec = pod["spec"]
-        accounts = self.read("ServiceAccount", spec.get("serviceAccountName", "default"))
+        account = spec.get("serviceAccountName", "default")
+        accounts = self.read("ServiceAccount", account) if self._is_exact else []
         runtimes = self.read("RuntimeClass", name) if (name := spec.get("runtimeClassName")) else []
         return ClusterDefaults(
             self.read("LimitRange"),
@@ -62,6 +66,7 @@ class PodCompletion:
     def _stored(self, kind: str, name: str) -> list[JsonObject]:
         lookup, resource = self._lookup, SOURCES[kind]
         namespace = "" if kind.endswith("Class") else self._namespace
-        found = [lookup.get(resource, namespace, name)] if name else lookup.items(resource, namespace)
+        items = lookup.items if self._is_exact else lookup.watched_items
+        found = [lookup.get(resource, namespace, name)] if name else items(resource, namespace)
         typed = {"apiVersion": f"{resource.group}/v1".lstrip("/"), "kind": kind}
         return [as_stored(each | typed, namespace, lookup) for each in found if each]

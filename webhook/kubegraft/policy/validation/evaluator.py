@@ -49,19 +49,19 @@ class Case:
         #: Of a PatchPolicy that might have mended the object.
         self.failure: Finding | None = None
         #: For a workload: makes the same case with what other objects give its Pod, if there are any.
-        self.complete: Callable[[], Case | None] | None = None
-        self._completed: Case | None = None
+        self.complete: Callable[[bool], Case | None] | None = None
+        self._completed: dict[bool, Case | None] = {}
 
     def before(self) -> RuleContext | None:
         if self._before is None and self._make_before:
             self._before = self._make_before()
         return self._before
 
-    def completed(self) -> "Case | None":
-        """It takes calls to the API server, so only a refusal or a policy on those fields waits for it."""
-        if self.complete:
-            self._completed, self.complete = self.complete(), None
-        return self._completed
+    def completed(self, is_exact: bool) -> "Case | None":
+        """To be exact takes calls to the API server: see `PodCompletion`."""
+        if self.complete and is_exact not in self._completed:
+            self._completed[is_exact] = self.complete(is_exact)
+        return self._completed.get(is_exact)
 
 
 class ValidationEvaluator:
@@ -122,10 +122,14 @@ class ValidationEvaluator:
         def before() -> RuleContext:
             return workloads.pod_of(request.old_object, request, self._in_force, lookup, completion)[0]
 
-        def complete() -> Case | None:
-            reader = PodCompletion(lookup, request.namespace)
-            has_any = any(reader.defaults_for(pod.object or {}))
-            return self._pod_case(request, lookup, reader) if has_any else None
+        def complete(is_exact: bool) -> Case | None:
+            reader = PodCompletion(lookup, request.namespace, is_exact=is_exact)
+            if not any(reader.defaults_for(pod.object or {})):
+                return None
+            completed = self._pod_case(request, lookup, reader)
+            if not is_exact:
+                completed.complete = lambda exactly: complete(True) if exactly else None
+            return completed
 
         case = Case(pod, before if request.old_object else None)
         case.failure, case.complete = failure, None if completion else complete
@@ -153,7 +157,7 @@ class ValidationEvaluator:
 
     def _judge(self, policy: ValidationPolicy, case: Case) -> list[Violation]:
         if policy.reads_completed_fields:
-            case = case.completed() or case
+            case = case.completed(policy.reads_pull_secrets) or case
         violations = self._violations(policy, case.after)
         if not violations:
             return violations
@@ -163,7 +167,7 @@ class ValidationEvaluator:
             violations = added_under(exemptions, policy, violations, before)
         elif before:
             violations = added(violations, before)
-        if not_exempt(violations) and (completed := case.completed()):
+        if not_exempt(violations) and (completed := case.completed(True)):
             return self._judge(policy, completed)
         if (failure := case.failure) and not_exempt(violations):
             raise StepFailed(

@@ -125,6 +125,7 @@ class ValidationPolicy(Policy):
         self.reads = [Path("object").cut(field) for field in self._fields]
         #: Whether what a LimitRange or the like gives a Pod can make it offend.
         self.reads_completed_fields = any_overlap(self._fields, COMPLETED_FIELDS)
+        self.reads_pull_secrets = any_overlap(self._fields, [("spec", "imagePullSecrets")])
         subresources = [] if self.match.subresources else self._subresource_rules()
         self.match.detached = frozenset(each.subresource for each in subresources) - CARRY_THEIR_PARENT
         workloads = [(group, kind, "", verb) for group, kind in WORKLOADS for verb in ("CREATE", "UPDATE")]
