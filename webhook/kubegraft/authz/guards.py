@@ -83,13 +83,14 @@ def _privileged(workload: JsonObject | None, path: tuple[str, ...]) -> _Violatio
     """A Windows host process counts, as it does for kube-apiserver's flag of the same name."""
     pod, place = dig(workload, *path), ".".join(path)
     host_process = ("securityContext", "windowsOptions", "hostProcess")
+    all_are_host_processes = dig(pod, *host_process)
     violations: _Violations = {}
     for field in CONTAINER_LISTS:
         for index, container in enumerate(dig(pod, field) or ()):
             for switch in (("securityContext", "privileged"), host_process):
                 if dig(container, *switch):
                     violations[container.get("name"), switch] = f"{place}.{field}[{index}].{'.'.join(switch)}"
-            if dig(pod, *host_process):
+            if all_are_host_processes:
                 violations[container.get("name"), host_process] = f"{place}.{field}[{index}] as a hostProcess"
     return violations
 

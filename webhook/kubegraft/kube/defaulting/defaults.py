@@ -71,9 +71,10 @@ def declared_containers(pod_spec: JsonObject) -> list[JsonObject]:
 
 
 def _container(container: JsonObject) -> None:
-    name, tag, digest = images.split(container.get("image", ""))
-    is_latest = tag == "latest" or (name and not tag and not digest)
-    container.setdefault("imagePullPolicy", "Always" if is_latest else "IfNotPresent")
+    if "imagePullPolicy" not in container:
+        name, tag, digest = images.split(container.get("image", ""))
+        is_latest = tag == "latest" or (name and not tag and not digest)
+        container["imagePullPolicy"] = "Always" if is_latest else "IfNotPresent"
 
 
 def _volume(volume: JsonObject) -> None:
