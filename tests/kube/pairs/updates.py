@@ -116,6 +116,9 @@ class UpdateSweep:
         ):
             self.counts["refused for another Service's port, or for the owner's own change"] += 1
             return
+        if "LabelKeys" in str(wanted) and "labels" in str(earlier.value) and "only additions" in refusal:
+            # Kubernetes writes these labels into a Pod's selectors, so that it cannot be applied again.
+            refusal = "" if self._update(stored, wanted, []) == refusal else refusal
         # A later webhook may add the volume.
         if refusal and not ("volumeMounts" in str(steps) and "Not found" in refusal):
             how = "server" if self._is_server_side else "client"

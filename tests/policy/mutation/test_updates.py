@@ -243,3 +243,31 @@ def test_a_container_that_was_a_default_gives_way_to_the_owners_sidecar():
     step = "default: {spec: {template: {spec: {containers: [{name: logs, image: a}]}}}}"
     result = after(workload(f"{{{added}, {own}}}"), step, old=workload(added))
     assert result == workload(f"{{containers: [{{name: web, image: nginx}}], {own}}}")
+
+
+@pytest.mark.parametrize(
+    ("field", "earlier", "own", "left"),
+    [
+        (
+            "ownerReferences",
+            {"uid": "a", "controller": True},
+            {"uid": "b", "controller": True},
+            [{"uid": "a"}],
+        ),
+        ("finalizers", "orphan", "foregroundDeletion", []),
+    ],
+)
+def test_a_default_in_the_metadata_gives_way_too(field, earlier, own, left):
+    def holding(*items):
+        return resource("v1", "Service", managedFields=[{"fieldsV1": {}}], **{field: list(items)})
+
+    step = {"default": {"metadata": {field: [earlier]}}}
+    assert after(holding(earlier, own), step, old=holding(earlier)) == holding(own, *left)
+
+
+def test_a_data_source_that_was_dropped_is_not_made_valid():
+    stored, sent = (
+        resource("v1", "PersistentVolumeClaim", f"spec: {{{each}}}")
+        for each in ("", "dataSource: {kind: Unknown, name: a}")
+    )
+    assert after(sent, "ensure: {spec: {dataSource: {kind: PersistentVolumeClaim}}}", old=stored) == sent

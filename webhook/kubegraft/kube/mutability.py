@@ -56,6 +56,9 @@ ONE_WAY = {
     "/PersistentVolumeClaim": (("spec", "resources", "requests", "storage"), 1),
 }
 
+#: By group and kind: immutable fields that the API server drops if they are invalid. None may be mended.
+DROPPED = {"/PersistentVolumeClaim": [("spec", "dataSource")]}
+
 #: By group and kind: how the keys start of the annotations that an update cannot add, change or remove.
 IMMUTABLE_ANNOTATIONS = {
     "/Pod": ("container.apparmor.security.beta.kubernetes.io/", "kubernetes.io/config.mirror"),

@@ -17,7 +17,12 @@ from kubegraft.policy.expressions.conversions import TOO_LARGE
 from kubegraft.policy.lookup import Lookup
 from kubegraft.policy.mutation.positions import Positions
 
-_CONSTRAINED = (("spec",), ("metadata", "annotations"))
+_CONSTRAINED = (
+    ("spec",),
+    ("metadata", "annotations"),
+    ("metadata", "finalizers"),
+    ("metadata", "ownerReferences"),
+)
 
 
 class Layout(NamedTuple):

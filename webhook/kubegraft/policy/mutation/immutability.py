@@ -13,7 +13,7 @@ from typing import NamedTuple
 from kubegraft.core.fieldpaths import EVERY, expand, follow, with_value
 from kubegraft.core.jsonvalues import Json, JsonObject, dig, same
 from kubegraft.kube import constraints, quantities
-from kubegraft.kube.mutability import IMMUTABLE_ANNOTATIONS, MUTABLE, ONE_WAY, Mutable
+from kubegraft.kube.mutability import DROPPED, IMMUTABLE_ANNOTATIONS, MUTABLE, ONE_WAY, Mutable
 from kubegraft.kube.request import Request
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.kube.workloads import controller_of, is_mirror
@@ -108,6 +108,7 @@ def locks_for(draft: Draft) -> list[FieldLock]:
             locks.append(_immutable((), root, old, new, _BEING_DELETED))
         immutable = [_immutable(path, root, old, new) for path in _immutable_paths(kind, request, old)]
         locks += [_except(MUTABLE[kind], each, old) for each in immutable] if kind in MUTABLE else immutable
+        locks += [_fixed(path, new, _IMMUTABLE) for path in DROPPED.get(kind, ()) if not dig(old, *path)]
         if kind in ONE_WAY:
             locks.append(_one_way(*ONE_WAY[kind], old, new))
         if kind in IMMUTABLE_ANNOTATIONS:
