@@ -1,13 +1,17 @@
 """A workload is judged by the Pod that it would make. `test_with_controllers` asks the real controllers."""
 
+import gc
+
 import pytest
 
+from kubegraft.admission.decision import Snapshot, decide
 from kubegraft.kube.identities import controller_account
 from kubegraft.policy.lookup import StaticLookup
+from kubegraft.policy.policy_set import PolicySet
 from tests.harness import reviews
 from tests.harness.objects import deployment, manifest
 from tests.policy.validation.judging import decided, refusal, rules
-from tests.policy.writing import policy
+from tests.policy.writing import LOOKUP, load, policy
 
 OURS = "{each: containers, require: {image: {$matches: ours.test/.*}}}"
 MIRROR = "images: [{from: docker.io, to: ours.test}]"
@@ -102,3 +106,16 @@ def test_even_an_internal_error_is_a_403():
 
     judging = rules("{at: namespace.metadata.labels.a, require: b}")
     assert decided(reviews.request(deployment()), judging, lookup=Broken(assume_namespaces=True)).code == 403
+
+
+def test_a_review_leaves_nothing_to_the_garbage_collector():
+    """One cycle would keep the whole request in memory, and collections would take a tenth of the time."""
+    snapshot, request = Snapshot(PolicySet(load(rules(OURS)))), reviews.request(deployment())
+    decide(request, snapshot, LOOKUP)  # which compiles the rule
+    gc.collect(0)
+    gc.disable()
+    try:
+        assert not decide(request, snapshot, LOOKUP).allowed
+        assert gc.collect(0) == 0
+    finally:
+        gc.enable()

@@ -118,21 +118,22 @@ class ValidationEvaluator:
 
     def _pod_case(self, request: Request, lookup: Lookup, completion: PodCompletion | None) -> Case:
         pod, failure = workloads.pod_of(request.object, request, self._in_force, lookup, completion)
+        # Not nested functions: compiled, those make a cycle, which keeps the request until a collection.
+        case = Case(pod, partial(self._old_pod, request, lookup, completion) if request.old_object else None)
+        case.failure = failure
+        case.complete = None if completion else partial(self._completed, request, lookup, pod)
+        return case
 
-        def before() -> RuleContext:
-            return workloads.pod_of(request.old_object, request, self._in_force, lookup, completion)[0]
+    def _old_pod(self, request: Request, lookup: Lookup, completion: PodCompletion | None) -> RuleContext:
+        return workloads.pod_of(request.old_object, request, self._in_force, lookup, completion)[0]
 
-        def complete(is_exact: bool) -> Case | None:
-            reader = PodCompletion(lookup, request.namespace, is_exact=is_exact)
-            if not any(reader.defaults_for(pod.object or {})):
-                return None
-            completed = self._pod_case(request, lookup, reader)
-            if not is_exact:
-                completed.complete = lambda exactly: complete(True) if exactly else None
-            return completed
-
-        case = Case(pod, before if request.old_object else None)
-        case.failure, case.complete = failure, None if completion else complete
+    def _completed(self, request: Request, lookup: Lookup, pod: RuleContext, is_exact: bool) -> Case | None:
+        reader = PodCompletion(lookup, request.namespace, is_exact=is_exact)
+        if not any(reader.defaults_for(pod.object or {})):
+            return None
+        case = self._pod_case(request, lookup, reader)
+        if not is_exact:
+            case.complete = lambda exactly: self._completed(request, lookup, pod, True) if exactly else None
         return case
 
     def _subresource_cases(

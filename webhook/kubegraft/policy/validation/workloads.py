@@ -38,12 +38,6 @@ def pod_of(
 
     With the Pod comes the failure of a PatchPolicy, which therefore has not mended it.
     """
-
-    def received(obj: Json, kind: GroupVersionKind) -> Json:
-        if completion and kind == POD:
-            return completion.as_received(obj)
-        return as_received(obj, lookup.schema(kind), "CREATE")
-
     if workload is request.object and request.user_info.username:
         # They are the client's own word, and must not pass this template off as one that a controller wrote.
         workload = with_value(workload, ("metadata", "managedFields"), None)
@@ -62,15 +56,21 @@ def pod_of(
             operation="CREATE",
             user_info=creation.user,
             # A ReplicaSet is made of parts that have their defaults already.
-            object=obj if kind.kind == "ReplicaSet" else received(obj, kind),
+            object=obj if kind.kind == "ReplicaSet" else _received(obj, kind, lookup, completion),
         )
         patched, findings = policies.mutate(made, lookup)
         failure = failure or next((each for each in findings if each.refuses), None)
         if patched is not None and patched is not made.object:
-            made.object = received(patched, kind)
+            made.object = _received(patched, kind, lookup, completion)
     context = RuleContext(made, lookup)
     context.template = _template_in(request)
     return context, failure
+
+
+def _received(obj: Json, kind: GroupVersionKind, lookup: Lookup, completion: PodCompletion | None) -> Json:
+    if completion and kind == POD:
+        return completion.as_received(obj)
+    return as_received(obj, lookup.schema(kind), "CREATE")
 
 
 @functools.cache
