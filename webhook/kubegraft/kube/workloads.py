@@ -41,9 +41,15 @@ def pod_specs_of(obj: Json, declared: Sequence[FieldPath] = ()) -> list[FieldPat
 
 def containers_of(obj: Json, declared: Sequence[FieldPath] = ()) -> list[JsonObject] | None:
     """Init and ephemeral ones too. None if the object is neither a Pod nor a workload."""
-    specs = [follow(obj, each)[0] for each in pod_specs_of(obj, declared)]
-    lists = [spec.get(name) for spec in specs for name in CONTAINER_LISTS]
-    return [each for items in lists if type(items) is list for each in items] if specs else None
+    if not (specs := [follow(obj, each)[0] for each in pod_specs_of(obj, declared)]):
+        return None
+    return [each for spec in specs for name in CONTAINER_LISTS for each in list_in(spec, name)]
+
+
+def list_in(holder: Json, field: str) -> list[Json]:
+    """Empty unless there is one: a custom kind may have anything where a Pod has a list."""
+    items = holder.get(field) if isinstance(holder, dict) else None
+    return items if isinstance(items, list) else []
 
 
 def forbidden_on(container: Json, in_list: str) -> tuple[str, ...]:
@@ -58,7 +64,8 @@ def forbidden_by_id(obj: Json, pod_specs: list[FieldPath]) -> dict[int, tuple[st
         id(container): forbidden_on(container, name)
         for name in FORBIDDEN
         for pod_spec in pod_specs
-        for container in follow(obj, pod_spec)[0].get(name) or ()
+        for container in list_in(follow(obj, pod_spec)[0], name)
+        if isinstance(container, dict)
     }
 
 

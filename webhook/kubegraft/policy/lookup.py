@@ -146,10 +146,6 @@ class StaticLookup(Lookup):
             if name and namespace in ("", place or self._namespace)
         ]
 
-    def watched_items(self, resource: GroupVersionResource, namespace: str) -> Sequence[JsonObject]:
-        """The same as of a moment ago, which spares a server the call."""
-        return self.items(resource, namespace)
-
     def every(self, resource: GroupVersionResource) -> Iterable[JsonObject]:
         if not self._assume_namespaces:
             raise LookupFailed(f"cannot list them, as {_NO_CLUSTER}")

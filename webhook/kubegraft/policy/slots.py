@@ -107,17 +107,24 @@ class Slot(NamedTuple):
 # These are cached so that equal keys are found by one function: see `Positions`.
 @functools.lru_cache(maxsize=256)
 def by_field(key: str) -> KeysOf:
-    return lambda items: [item.get(key) if isinstance(item, dict) else None for item in items]
+    return lambda items: [_key(item.get(key)) if isinstance(item, dict) else None for item in items]
 
 
 @functools.lru_cache(maxsize=256)
 def _by_paths(defaults: tuple[tuple[tuple[str, ...], Hashable], ...]) -> KeysOf:
-    return lambda items: [tuple([dig(item, *path) or usual for path, usual in defaults]) for item in items]
+    return lambda items: [
+        tuple([_key(dig(item, *path)) or usual for path, usual in defaults]) for item in items
+    ]
 
 
 @functools.lru_cache(maxsize=256)
 def by_texts(paths: tuple[tuple[str, ...], ...]) -> KeysOf:
     return lambda items: [tuple([_text(dig(item, *path)) for path in paths]) for item in items]
+
+
+def _key(value: Json) -> Json:
+    """A custom kind may have a map or a list where a Pod has a name."""
+    return value if isinstance(value, str) or not isinstance(value, dict | list) else (repr(value),)
 
 
 def _text(value: Json) -> str | None:

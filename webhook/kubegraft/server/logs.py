@@ -33,7 +33,7 @@ def write(level: int, message: str, fields: JsonObject) -> None:
     try:
         _handler.stream.write(f"{line}\n")
         _handler.stream.flush()
-    except OSError:
+    except (OSError, ValueError):
         pass  # as in `logging`: a log that is full or closed must not fail the review
     finally:
         _handler.release()

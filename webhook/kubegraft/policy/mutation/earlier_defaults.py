@@ -13,6 +13,7 @@ from kubegraft.core.fieldpaths import FieldPath, follow, overlap, with_value
 from kubegraft.core.jsonvalues import Json, dig, same
 from kubegraft.kube.constraints import IMMUTABLE
 from kubegraft.kube.workloads import CONTAINER_LISTS
+from kubegraft.patch.last_applied import LAST_APPLIED
 from kubegraft.policy.expressions.computed import computed_in
 from kubegraft.policy.mutation.draft import Draft, Layout
 from kubegraft.policy.mutation.edits import Edit
@@ -20,7 +21,6 @@ from kubegraft.policy.mutation.traversal import slot_at
 from kubegraft.policy.mutation.watchlist import Watchlist, watchlist_for
 from kubegraft.policy.slots import Slot
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _OWN_MANAGER = "kubegraft"  # of `scan --fix`
 
 
@@ -113,8 +113,8 @@ def _counterpart(other: Json, obj: Json, path: FieldPath, slot: Slot) -> Json:
 
 
 def _last_applied(obj: Json) -> Json:
-    with contextlib.suppress(msgspec.DecodeError):
-        return msgspec.json.decode(dig(obj, "metadata", "annotations", _LAST_APPLIED) or "null")
+    with contextlib.suppress(msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(dig(obj, "metadata", "annotations", LAST_APPLIED) or "null")
 
 
 def _owns(fields: Json, obj: Json, path: FieldPath) -> bool:

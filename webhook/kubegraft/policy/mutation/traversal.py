@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from kubegraft.core import deadline
 from kubegraft.core.fieldpaths import EVERY, Segment
 from kubegraft.core.jsonvalues import Json, JsonObject
-from kubegraft.kube.workloads import CONTAINER_LISTS
+from kubegraft.kube.workloads import CONTAINER_LISTS, list_in
 from kubegraft.patch.pointer import escape
 from kubegraft.policy.mutation.draft import Draft
 from kubegraft.policy.mutation.edits import NO_EDIT, Calling, Edit, Member
@@ -97,7 +97,7 @@ def in_containers(segments: Sequence[Segment], edit_for: Callable[[str], Edit], 
     def edit_one(spec: Json, at: str, draft: Draft) -> Json:
         index = first
         for name, edit in edits.items():
-            if index < (length := len(spec.get(name) or ())):
+            if index < (length := len(list_in(spec, name))):
                 return under([name, index], edit).apply(spec, at, draft)
             index -= length
         return spec
