@@ -59,6 +59,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(data):
         (f"a:\xa0{SECRET}\nb: 1\n", "non-breaking spaces"),
         (f"```yaml\na: {SECRET}\n```", "Markdown fence"),
         (f"a: {{{{ .Values.{SECRET} }}}}\n", "f.yaml:1: a map or list cannot be a key"),
+        (f"a: 1\n? - {SECRET}\n  - b\n: c\n", "f.yaml:2: a map or list cannot be a key"),
         (f"{{{{- if {SECRET} }}}}\na: 1\n", "render the template"),
         (f"a: 1\nb: *{SECRET}\n", "f.yaml:2: no anchor of this name"),
         (f"a: &{SECRET} [*{SECRET}]\n", "inside its own anchor"),

@@ -4,6 +4,7 @@ import pytest
 
 from kubegraft.admission.decision import Snapshot, decide
 from kubegraft.kube.request import UserInfo
+from kubegraft.patch.last_applied import LAST_APPLIED
 from kubegraft.policy.lookup import StaticLookup
 from kubegraft.policy.policy_set import PolicySet
 from kubegraft.simulation.requests import for_subresource
@@ -54,7 +55,11 @@ def test_only_a_limit_that_was_a_default_gives_way_to_a_request(limit, gives_way
         workload(f"{limits}, {requests}"),
         "{each: containers, default: {resources: {limits: {memory: 1Gi}}}}",
     )
-    assert after(sent, step, old=workload(limits)) == (workload(requests) if gives_way else sent)
+    wanted = workload(requests) if gives_way else sent
+    assert after(sent, step, old=workload(limits)) == wanted
+    # Any client can write this annotation, and one that cannot be read counts as none.
+    sent["metadata"]["annotations"] = {LAST_APPLIED: "[" * 100_000}
+    assert after(sent, step, old=workload(limits))["spec"] == wanted["spec"]
 
 
 @pytest.mark.parametrize(("was", "is_set"), [("ClusterIP", True), ("LoadBalancer", False)])

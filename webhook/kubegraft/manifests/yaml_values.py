@@ -134,6 +134,7 @@ class YamlReader:
             return scalars.as_key(_scalar(event))
         key = self._node(event, depth)
         if isinstance(key, dict | list):
+            self._event = event  # where it starts
             raise Unreadable(
                 "a map or list cannot be a key; quote text such as {{ x }}, or render the template"
             )
