@@ -3,6 +3,20 @@
 # `ensure` lists what that verb adjusts, with null for what it removes; or it says why the policy fails.
 # A `gated` pair needs a feature that the API server has off by default.
 Pod:
+  - given: {volumes: [{name: a, emptyDir: {}}], web: {volumeMounts: [{name: a, mountPath: /a}]}}
+    each: "containers[*].volumeMounts"
+    fragment: {mountPath: /a}
+    ensure: spec.containers[0].volumeMounts[1] cannot stand together with spec.containers[0].volumeMounts[0]
+  - given:
+      volumes: [{name: a, persistentVolumeClaim: {claimName: a}}, {name: b, persistentVolumeClaim: {claimName: b}}]
+      web: {volumeDevices: [{name: a, devicePath: /a}, {name: b, devicePath: /b}]}
+    each: "containers[*].volumeDevices"
+    fragment: {devicePath: /a}
+    ensure: spec.containers[0].volumeDevices[1] cannot stand together with spec.containers[0].volumeDevices[0]
+  - given: {schedulingGates: [{name: a}, {name: b}]}
+    each: object.spec.schedulingGates
+    fragment: {name: a}
+    ensure: spec.schedulingGates[1] cannot stand together with spec.schedulingGates[0]
   - given: {web: {env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1Mi}}}]}}
     fragment: {web: {env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}]}}
     ensure: {'containers[0].env[0].valueFrom.resourceFieldRef.divisor': null}

@@ -26,12 +26,14 @@ from kubegraft.kube.constraints.terms import (
     some_of,
     texts,
     unique,
+    unique_key,
     values,
     where,
 )
 
 _PROBES = "livenessProbe|readinessProbe|startupProbe"
 _STOP_SIGNAL = "containers|initContainers.*.lifecycle.stopSignal"
+_BY_NAME = "containers initContainers resourceClaims schedulingGates securityContext.sysctls volumes"
 _PORTS = "containers|initContainers.*.ports.*"
 
 
@@ -156,6 +158,9 @@ CONSTRAINTS = [
     _a_probe_or_hook_needs_a_handler,
     _a_device_is_not_mounted,
     _a_claim_is_one_of_the_pods,
+    unique_key("Container", "volumeMounts", "mountPath"),
+    unique_key("Container", "volumeDevices", "devicePath"),
+    *(unique_key("PodSpec", items, "name", FIXED) for items in _BY_NAME.split()),
     unique("Container", "ports", "name"),
     unique("Container", "resizePolicy", "resourceName", drop_item=True),
     unique("Container", "volumeDevices", "name", drop_item=True),

@@ -207,6 +207,20 @@ def unique(definitions: str, items: str, field: str = "", *, drop_item: bool = F
     return constraint._replace(is_harmless=lambda value, earlier: not values(value, keys, earlier))
 
 
+def unique_key(definitions: str, items: str, key: str, instead: Json = None) -> Constraint:
+    """A fragment's list is merged by this key, so only a step with `each` can give it to two items."""
+
+    def find(value: JsonObject) -> Iterator[Conflict]:
+        for pair in duplicates(select(value, f"{items}.*.{key}")):
+            yield tuple(Side(path[:-1], instead) for path in pair)
+
+    # In what is watched, such a step stands as a map with the one key EVERY.
+    watched = where(
+        items, lambda each: type(each) is dict and type(each.get(EVERY)) is dict and key in each[EVERY]
+    )
+    return Constraint(f"one item of a {key}", tuple(definitions.split()), (watched,), find)
+
+
 def longest(definitions: str, items: str, most: int, when: Setting | None = None) -> Constraint:
     """The last items give way first, and then what makes the limit hold."""
 
