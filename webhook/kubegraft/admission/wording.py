@@ -21,13 +21,14 @@ _VERBS = {
     (Outcome.PATCHED, False): "would change",
 }
 # The same, for before the object's name.
-_HEADINGS = {
+_HEADINGS: Final = {
     key: verb.removesuffix(" this") if key[0] is Outcome.REFUSED else f"{verb} on"
     for key, verb in _VERBS.items()
 }
 # Reading a member from its enum takes as long as a call.
 _ENFORCE: Final = Mode.ENFORCE
 _EXEMPT: Final = Outcome.EXEMPT
+_IGNORED: Final = Outcome.IGNORED
 _GUARD: Final = Source.GUARD
 _AUTHORIZATION_MODE: Final = Source.AUTHORIZATION_MODE
 
@@ -37,13 +38,12 @@ def refusal(findings: Iterable[Finding]) -> str:
 
 
 def warnings(findings: Iterable[Finding]) -> list[str]:
-    return [
-        _one_line(line)
-        for finding in findings
-        if (finding.mode is Mode.WARN and finding.outcome is not _EXEMPT)
-        or (finding.outcome is Outcome.IGNORED and finding.mode is _ENFORCE)
-        for line in sentences(finding)
-    ]
+    return [_one_line(line) for finding in findings if _warns(finding) for line in sentences(finding)]
+
+
+def _warns(finding: Finding) -> bool:
+    mode, outcome = finding.mode, finding.outcome
+    return outcome is _IGNORED if mode is _ENFORCE else mode is Mode.WARN and outcome is not _EXEMPT
 
 
 def trap_warnings(name: str, traps: Sequence[Problem]) -> list[str]:
@@ -66,9 +66,9 @@ def sentences(finding: Finding) -> list[str]:
 
 
 def _heading(finding: Finding) -> str:
-    if finding.outcome is _EXEMPT:
+    if (outcome := finding.outcome) is _EXEMPT:
         return f'{_subject(finding)} is waived for {finding.subject} by Exemption "{finding.exemption}"'
-    return f"{_subject(finding)} {_HEADINGS[finding.outcome, finding.mode is _ENFORCE]} {finding.subject}"
+    return f"{_subject(finding)} {_HEADINGS[outcome, finding.mode is _ENFORCE]} {finding.subject}"
 
 
 def sentence(finding: Finding) -> str:
@@ -88,13 +88,12 @@ def sentence(finding: Finding) -> str:
 
 
 def _subject(finding: Finding) -> str:
-    if not finding.name:
-        return f"The {finding.source} check"
-    if finding.source is _GUARD:
-        return f"The --{finding.name} guard"
-    if finding.source is _AUTHORIZATION_MODE:
-        return finding.name
-    return f'{finding.source} "{finding.name}"'
+    source, name = finding.source, finding.name
+    if not name:
+        return f"The {source} check"
+    if source is _GUARD:
+        return f"The --{name} guard"
+    return name if source is _AUTHORIZATION_MODE else f'{source} "{name}"'
 
 
 def _one_line(text: str) -> str:

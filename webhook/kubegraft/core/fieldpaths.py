@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from types import EllipsisType
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from kubegraft.core.jsonvalues import Json
 
 Segment: TypeAlias = str | int | EllipsisType
 FieldPath: TypeAlias = tuple[Segment, ...]
-EVERY = ...  # the segment `[*]`
+EVERY: Final = ...  # the segment `[*]`
 PLAIN_FIELD = re.compile(r"[\w$-]+")
 
 

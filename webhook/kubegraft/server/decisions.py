@@ -82,12 +82,11 @@ class Decisions:
         self._routine, self._notable = _Buffer(), _Buffer()
         self._lock = threading.Lock()
 
-    def add(self, path: str, request: Request, decision: Decision, *, notable: bool) -> None:
+    def add(self, about: JsonObject, decision: Decision, *, notable: bool) -> None:
         now = time.time()
         record = {
             "time": datetime.fromtimestamp(now, UTC),
-            "path": path,
-            **describe(request),
+            **about,
             "allowed": decision.allowed,
             "code": decision.code,
             "findings": msgspec.Raw(decision.encoded_findings()),

@@ -110,14 +110,16 @@ def _result(decision: Decision) -> str:
 
 def _record(path: str, request: Request, decision: Decision, runtime: Runtime) -> None:
     reports = decision.reports
-    notable = bool(reports) or not decision.allowed
+    allowed, about = decision.allowed, {"path": path, **describe(request)}
+    notable = bool(reports) or not allowed
     level = logging.DEBUG if not notable else logging.WARNING if decision.code >= 500 else logging.INFO
     if logger.isEnabledFor(level):
         # Not the message of a refused policy object, which may quote that object.
         reasons = list(map(wording.sentence, reports)) or [decision.message] * (decision.code >= 500)
-        fields = {"path": path, **describe(request), "code": decision.code, "reasons": reasons}
-        logs.write(level, "admitted" if decision.allowed else "refused", fields)
+        logs.write(
+            level, "admitted" if allowed else "refused", about | {"code": decision.code, "reasons": reasons}
+        )
     if runtime.decisions:
-        runtime.decisions.add(path, request, decision, notable=notable)
+        runtime.decisions.add(about, decision, notable=notable)
     if runtime.cluster and reports:
         runtime.cluster.record(request, reports)

@@ -98,7 +98,7 @@ class _Fields(Test):
 class _Container(_Fields):
     def fits(self, value: Json, context: RuleContext) -> bool:
         result = _Fields.fits(self, value, context)
-        if result is self._wanted or not (forbidden := context.forbidden_in(value)):
+        if result is self._wanted or not (forbidden := context.forbidden.get(id(value))):
             return result
         allowed = [each for each in self._members if each.key not in forbidden]
         if not self._wanted:

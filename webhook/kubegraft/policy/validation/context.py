@@ -47,12 +47,9 @@ class RuleContext(EvalContext):
     def pod_specs(self) -> list[FieldPath]:
         return pod_specs_of(self.object, self.declared_pod_specs)
 
-    def forbidden_in(self, container: Json) -> tuple[str, ...]:
-        """The fields that Kubernetes does not let this container have."""
-        return self._forbidden.get(id(container), ())
-
     @once
-    def _forbidden(self) -> dict[int, tuple[str, ...]]:
+    def forbidden(self) -> dict[int, tuple[str, ...]]:
+        """By the id of a container: the fields that Kubernetes does not let it have."""
         return forbidden_by_id(self.object, self.pod_specs)
 
     @once

@@ -7,6 +7,7 @@ would be and, for an update, as it was. The earlier state is looked at only once
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from operator import attrgetter
+from typing import Final
 
 import msgspec
 
@@ -20,7 +21,7 @@ from kubegraft.policy.access.context import AccessContext, contexts_of
 from kubegraft.policy.access.control_plane import completes_deletion, is_routine
 from kubegraft.policy.base import Evaluation, InForce
 from kubegraft.policy.exemptions.selection import exemptions_by_policy
-from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT, StepFailed
+from kubegraft.policy.expressions.context import CARRY_THEIR_PARENT, EvalContext, StepFailed
 from kubegraft.policy.expressions.paths import Path
 from kubegraft.policy.index import Index
 from kubegraft.policy.lookup import Lookup, LookupFailed
@@ -35,7 +36,8 @@ from kubegraft.policy.validation.policy import ValidationPolicy
 from kubegraft.policy.validation.violations import Violation, added, not_exempt, report
 
 _FINALIZERS = ("metadata", "finalizers")
-_FORBIDDEN = 403
+_FORBIDDEN: Final = 403
+_REFUSED: Final = Outcome.REFUSED
 _RANK = attrgetter("rank")
 _NAME = Path("object.metadata.name")
 
@@ -270,9 +272,11 @@ def _raise(error: Exception) -> Case:
 
 def _subject(request: Request, lookup: Lookup) -> str:
     kind, name = request.kind.kind, request.name
-    if request.sub_resource or not name:
+    if request.sub_resource:
         access = AccessContext(request, lookup)
         kind, name = access.target.kind or kind, access.name
+    elif not name:
+        name = EvalContext(request, lookup).name
     return f'{kind} "{printable(name)}"'
 
 
@@ -286,8 +290,10 @@ def _findings(
     findings = []
     standing = not_exempt(violations)
     if lines := report(standing) + ([error] if error else []):
-        outcome = Outcome.REFUSED if any(not each.is_error for each in standing) else Outcome.FAILED
+        outcome = _REFUSED if any(not each.is_error for each in standing) else Outcome.FAILED
         findings.append(policy.finding(outcome, "\n".join(lines), code=_FORBIDDEN, subject=subject))
+    if len(standing) == len(violations):
+        return findings
     for name in sorted({each.exemption for each in violations if each.exemption}):
         message = "\n".join(report([each for each in violations if each.exemption == name]))
         findings.append(policy.finding(Outcome.EXEMPT, message, subject=subject, exemption=name))

@@ -149,7 +149,7 @@ class _Fields(Explanation):
         if len(self._members) == 1:  # so that is the one that failed
             key, member = self._members[0]
             return member.explain(fields.get(key), base, context)
-        forbidden = context.forbidden_in(value) if self._may_forbid else ()
+        forbidden = context.forbidden.get(id(value), ()) if self._may_forbid else ()
         parts = [
             member.explain(fields.get(key), base, context)
             for key, member in self._members

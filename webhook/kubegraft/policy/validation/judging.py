@@ -91,7 +91,7 @@ class Check:
             if self._has_paths or index % 16 == 15:
                 deadline.check()
             context.item = item.value if item else None
-            if self._demanded and not self._demanded.isdisjoint(context.forbidden_in(context.item)):
+            if self._demanded and not self._demanded.isdisjoint(context.forbidden.get(id(context.item), ())):
                 continue
             try:
                 if conditions and not _all_hold(conditions, context):

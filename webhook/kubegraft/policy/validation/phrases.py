@@ -1,6 +1,7 @@
 """What a pattern expects, in words. They come from the policy alone, so they hold no value from an object."""
 
 from collections.abc import Sequence
+from typing import Final
 
 from kubegraft.core.fieldpaths import FieldPath, spell_field
 from kubegraft.core.jsonvalues import Json
@@ -9,7 +10,7 @@ from kubegraft.policy.validation.patterns import Pattern
 from kubegraft.policy.validation.places import printable
 from kubegraft.policy.values import as_text
 
-MOST_LISTED = 10
+MOST_LISTED: Final = 10
 
 # Each verb after "must", and then as a fact and as its denial.
 _VERBS = {
@@ -20,9 +21,10 @@ _VERBS = {
 
 
 def listed(words: Sequence[str], separator: str = ", ") -> str:
-    more = len(words) - MOST_LISTED
+    if (more := len(words) - MOST_LISTED) <= 0:
+        return separator.join(words)
     last = "; and" if separator == "; " else " and"
-    return separator.join(words[:MOST_LISTED]) + (f"{last} {more} more" if more > 0 else "")
+    return f"{separator.join(words[:MOST_LISTED])}{last} {more} more"
 
 
 def must(pattern: patterns.Leaf, wanted: bool, *, is_set: bool) -> str:

@@ -130,7 +130,7 @@ def _address(path: FieldPath) -> Address:
 
 def _step(place: Place, segment: Segment, context: RuleContext) -> list[Place]:
     if isinstance(segment, str):
-        return [] if segment in context.forbidden_in(place.value) else [place.child(segment)]
+        return [] if segment in context.forbidden.get(id(place.value), ()) else [place.child(segment)]
     if not isinstance(segment, int):
         return [place.child(key) for key in place.value] if type(place.value) is dict else place.items()
     if follow(place.value, [segment]) == [None]:

@@ -32,6 +32,9 @@ class Violation:
         #: The name of the Exemption that lets it through, if one does.
         self.exemption = ""
 
+    def is_like(self, other: "Violation") -> bool:
+        return self.rule == other.rule and self.check == other.check and self.message == other.message
+
     def waived_by(self, exemption: str) -> "Violation":
         waived = Violation(
             self.rule, self.check, self.message, self.item, self.fault, self.context, self.is_error
@@ -81,9 +84,12 @@ def _excesses(violations: list[Violation]) -> dict[Hashable, list[tuple[Fraction
 def report(violations: list[Violation]) -> list[str]:
     """A line for each rule. Items with the same faults are named together."""
     by_rule: dict[Hashable, list[Violation]] = {}
+    alike: list[Violation] = []
     for each in violations:
-        by_rule.setdefault((each.rule, each.check, each.message), []).append(each)
-    return [_line(alike) for alike in by_rule.values()]
+        if not (alike and each.is_like(alike[0])):  # most follow one of their kind
+            alike = by_rule.setdefault((each.rule, each.check, each.message), [])
+        alike.append(each)
+    return [_line(each) for each in by_rule.values()]
 
 
 def _line(violations: list[Violation]) -> str:
