@@ -16,7 +16,7 @@ test-compiled: $(COMPILED) ## Run the tests of the compiled modules on a compile
 	$(AS_IN_THE_IMAGE) $(PYTEST) -m "not slow" $(COMPILED_TESTS) $(ARGS)
 
 COMPILED_TESTS := tests/admission tests/authz/test_abac.py tests/kube/test_constraints.py \
-	tests/patch/test_differences.py tests/patch/test_strategic.py \
+	tests/patch/test_differences.py tests/patch/test_properties.py tests/reliability/test_fuzzing.py \
 	tests/policy/mutation tests/server/http tests/server/test_reviews.py \
 	tests/policy/expressions $(patsubst %,tests/policy/validation/test_%.py,patterns updates wording workloads) \
 	--ignore tests/policy/mutation/test_in_a_cluster.py

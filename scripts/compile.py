@@ -21,7 +21,7 @@ MODULES = {
     "kube": "controllers quantities workloads",
     "kube/constraints": "resources terms",
     "kube/defaulting": "builtin_admission decoding",
-    "patch": "differences directives list_order pointer strategic",
+    "patch": "differences pointer",
     "policy": "slots values",
     "policy/expressions": "conditions paths regex",
     "policy/mutation": """attribution conflicts draft earlier_defaults edits evaluator fixpoint fragments

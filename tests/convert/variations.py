@@ -7,7 +7,8 @@ from collections import defaultdict
 from kubegraft.convert.steps import leaves
 from kubegraft.core.fieldpaths import follow
 from kubegraft.kube import quantities
-from kubegraft.kube.defaulting.decoding import Undecodable, as_received
+from kubegraft.kube.defaulting.decoding import as_received
+from kubegraft.kube.defaulting.errors import Undecodable
 from kubegraft.kube.request import GroupVersionKind
 from kubegraft.kube.schemas import ANY_SCHEMA
 from kubegraft.policy.mutation.traversal import slot_at

@@ -15,7 +15,8 @@ from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.explain.changes import attributed_diff, unexplained
 from kubegraft.explain.written import Written, owners_of, written_form
 from kubegraft.kube.controllers import WORKLOADS
-from kubegraft.kube.defaulting.decoding import Undecodable, as_received
+from kubegraft.kube.defaulting.decoding import as_received
+from kubegraft.kube.defaulting.errors import Undecodable
 from kubegraft.kube.request import UserInfo
 from kubegraft.manifests import Document
 from kubegraft.manifests.inputs import Identity

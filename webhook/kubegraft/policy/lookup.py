@@ -8,7 +8,8 @@ from kubegraft.core.errors import InputError
 from kubegraft.core.fieldpaths import spell_field
 from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.kube.constraints import NAME_LABEL
-from kubegraft.kube.defaulting.decoding import Undecodable, decoded
+from kubegraft.kube.defaulting.decoding import decoded
+from kubegraft.kube.defaulting.errors import Undecodable
 from kubegraft.kube.request import GroupVersionKind, GroupVersionResource, Request
 from kubegraft.patch import PatchError, Schema, schema_for
 from kubegraft.patch.objects import without_nulls

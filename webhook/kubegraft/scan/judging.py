@@ -9,7 +9,7 @@ from kubegraft.core.fieldpaths import spell_field
 from kubegraft.core.findings import Finding, Mode, Outcome, Source, StoredFinding
 from kubegraft.core.jsonvalues import JsonObject, dig
 from kubegraft.kube.controllers import WORKLOADS
-from kubegraft.kube.defaulting.decoding import Undecodable
+from kubegraft.kube.defaulting.errors import Undecodable
 from kubegraft.kube.request import UserInfo
 from kubegraft.kube.workloads import controller_of
 from kubegraft.manifests.inputs import Identity

@@ -4,7 +4,8 @@ import msgspec
 
 from kubegraft.admission.decision import Decision, Snapshot, decide
 from kubegraft.core.jsonvalues import Json, JsonObject
-from kubegraft.kube.defaulting.decoding import Undecodable, as_received
+from kubegraft.kube.defaulting.decoding import as_received
+from kubegraft.kube.defaulting.errors import Undecodable
 from kubegraft.kube.request import Request
 from kubegraft.policy.base import Stage
 from kubegraft.policy.lookup import Lookup

@@ -17,7 +17,8 @@ from kubegraft.core import deadline
 from kubegraft.core.errors import InputError, Problem
 from kubegraft.core.jsonvalues import JsonObject, same
 from kubegraft.kube.controllers import created_by, created_by_custom
-from kubegraft.kube.defaulting.decoding import Undecodable, decoded
+from kubegraft.kube.defaulting.decoding import decoded
+from kubegraft.kube.defaulting.errors import Undecodable
 from kubegraft.kube.request import GroupVersionKind, UserInfo
 from kubegraft.manifests import Document
 from kubegraft.manifests.inputs import Identity

@@ -2,11 +2,11 @@
 
 import functools
 
-from kubegraft.core.errors import InputError, Problem
 from kubegraft.core.jsonvalues import Json, JsonObject
 from kubegraft.kube import quantities
 from kubegraft.kube.defaulting import builtin_admission
 from kubegraft.kube.defaulting.defaults import COMPUTED, FIXED
+from kubegraft.kube.defaulting.errors import Undecodable
 from kubegraft.kube.defaulting.zero_values import is_omitted
 from kubegraft.kube.request import Operation
 from kubegraft.kube.schemas import TYPES, expected_instead
@@ -14,14 +14,6 @@ from kubegraft.patch import PatchError, Schema
 
 _PLAIN: dict[str | None, type] = {"string": str, "integer": int, "int-or-string": int, "boolean": bool}
 _SCALARS = frozenset(_PLAIN.values())
-
-
-class Undecodable(InputError):
-    """The API server would refuse the object before any webhook saw it."""
-
-    def __init__(self, error: PatchError) -> None:
-        super().__init__(Problem(error.reason, field=error.field))
-        self.path = error.path
 
 
 def as_received(obj: JsonObject, schema: Schema | None, operation: Operation) -> JsonObject:

@@ -10,7 +10,8 @@ from kubegraft.core import deadline, internal_errors
 from kubegraft.core.fieldpaths import with_value
 from kubegraft.core.findings import Finding, Outcome
 from kubegraft.core.jsonvalues import Json
-from kubegraft.kube.defaulting.decoding import Undecodable, as_received
+from kubegraft.kube.defaulting.decoding import as_received
+from kubegraft.kube.defaulting.errors import Undecodable
 from kubegraft.kube.request import Request
 from kubegraft.policy.access import violations
 from kubegraft.policy.access.changes import with_additions_as_stored
