@@ -71,6 +71,12 @@ def leave_event_loop() -> None:
         raise NeedsThread
 
 
+def foresee(seconds: float) -> None:
+    """Call with the time that is likely still needed, lest the event loop spend all of its own in vain."""
+    if monotonic() + seconds > _limit.get().turn_ends_at:
+        leave_event_loop()
+
+
 def seconds_to_wait(at_most: float) -> float:
     """Call before I/O, and use the result as its time-out."""
     leave_event_loop()

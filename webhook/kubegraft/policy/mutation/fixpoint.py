@@ -10,6 +10,7 @@ which obeys them at every step. What the first has and the second lacks was held
 """
 
 from collections.abc import Callable
+from time import monotonic
 from typing import Final, TypeAlias
 
 from kubegraft.core import deadline, internal_errors
@@ -29,6 +30,8 @@ from kubegraft.policy.mutation.programs import Program
 from kubegraft.policy.mutation.steps import Action
 
 MAX_ROUNDS: Final = 5
+# The time that this many policies take tells what the others will.
+_SAMPLE: Final = 100
 
 _PATCHED: Final = Outcome.PATCHED
 _TOO_DEEP = f"the object would be nested more than {MAX_DEPTH} levels deep"
@@ -157,8 +160,10 @@ class _Run:
         self._performed, self._written = [], 0
         basis_of = self._selection.basis
         waiting: list[_Tasks] = []
-        queue, position = self._candidates, 0
+        queue, position, began = self._candidates, 0, monotonic()
         while position < len(queue):
+            if position == _SAMPLE and self._round_number == 1:  # most runs take two rounds
+                deadline.foresee((monotonic() - began) * (2 * len(queue) / _SAMPLE - 1))
             policy, position = queue[position], position + 1
             if (tasks := self._match(policy)) is None:
                 continue
