@@ -68,8 +68,8 @@ class Cluster:
             **options,
         )
 
-    def review_path(self):
-        entry = self.get("mutatingwebhookconfiguration/kubegraft")["webhooks"][0]
+    def review_path(self, kind="mutating"):
+        entry = self.get(f"{kind}webhookconfiguration/kubegraft")["webhooks"][0]
         return entry["clientConfig"]["service"]["path"]
 
     def replicas(self):
@@ -93,6 +93,7 @@ class Cluster:
         self.kubectl("delete", CONFIGURATIONS, "kubegraft", "--ignore-not-found")
         self.helm("uninstall", "kubegraft", "--ignore-not-found", "--wait")
         self.kubectl("delete", "--ignore-not-found", "-f", str(CHART / "crds"))
+        self.wait_for_replicas(0)  # or the next test would count those that are still stopping
 
 
 class Load:

@@ -99,7 +99,7 @@ def test_decisions_shows_a_refusal_whichever_replica_made_it(cluster, kubegraft)
     bad["spec"]["hostPID"] = True
     replicas = cluster.replicas()
     for name in replicas:  # the API server would keep to one
-        path = f"/api/v1/namespaces/kubegraft/pods/https:{name}:8443/proxy/validate"
+        path = f"/api/v1/namespaces/kubegraft/pods/https:{name}:8443/proxy{cluster.review_path('validating')}"
         cluster.kubectl("create", "--raw", path, "-f-", input=review(bad))
     assert cluster.kubectl("create", "-f-", input=bad, check=False).returncode
     flags = ("--since=1h", HERE, "--policy=no-host", "--refused", "-ojson")

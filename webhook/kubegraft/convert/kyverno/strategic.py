@@ -14,7 +14,7 @@ from kubegraft.convert.logic import ALWAYS, Check, Formula, all_of, any_of, for_
 from kubegraft.convert.shapes import Shapes, absolute
 from kubegraft.convert.steps import Choice, Step, combined, nested
 from kubegraft.core.fieldpaths import EVERY
-from kubegraft.core.jsonvalues import Json, JsonObject
+from kubegraft.core.jsonvalues import Json, JsonObject, dig
 from kubegraft.kube.constraints import REPLACED_WHOLE
 from kubegraft.kube.workloads import CONTAINER_LISTS
 
@@ -185,9 +185,11 @@ def _needs(value: Json, path: Location, shapes: Shapes) -> Iterator[str]:
     elif isinstance(value, list) or (isinstance(value, Copy) and shapes.type_at(path) in ("array", None)):
         if _merge_keys(path, shapes) is not None:
             # A new container goes first, and for init containers that matters. Only `ensure` orders `env`.
-            only_orders = "$(" in str(value) and "'image'" not in str(value)
+            items = value if isinstance(value, list) else []
+            uses_variables = any("$(" in str(dig(item, "env")) for item in items)
+            only_orders = uses_variables and not any(dig(item, "image") for item in items)
             yield "strategic" if path[-1] in CONTAINER_LISTS and not only_orders else "ensure"
-            for item in value if isinstance(value, list) else ():
+            for item in items:
                 yield from _needs(item, (*path, EVERY), shapes)
         elif path[-1] not in REPLACED_WHOLE:
             yield "merge"
