@@ -268,6 +268,7 @@ def test_a_default_in_the_metadata_gives_way_too(field, earlier, own, left):
 
     step = {"default": {"metadata": {field: [earlier]}}}
     assert after(holding(earlier, own), step, old=holding(earlier)) == holding(own, *left)
+    assert after(holding(own, earlier), step, old=holding(earlier)) == holding(own, *left)
 
 
 def test_a_data_source_that_was_dropped_is_not_made_valid():

@@ -102,12 +102,14 @@ def _in_fragment(fragment: Json, obj: Json, path: FieldPath, depth: int, root: S
 
 
 def _counterpart(other: Json, obj: Json, path: FieldPath, slot: Slot) -> Json:
-    """What `other` has at this path of `obj`. A list's item is found by its key, if it has one."""
+    """What `other` has at this path of `obj`. A list's item is found by its key or text, if it has one."""
     for step in path:
         match = step
         if isinstance(step, int) and type(other) is list and (keys_of := slot.keys_function(other, obj)):
             keys = keys_of(other)
             match = keys.index(key) if (key := keys_of([obj[step]])[0]) in keys else len(keys)
+        elif isinstance(step, int) and type(other) is list and type(obj[step]) is str:
+            match = other.index(obj[step]) if obj[step] in other else len(other)
         other, obj, slot = follow(other, [match])[0], obj[step], slot_at(slot, [step])
     return other
 
