@@ -3,7 +3,6 @@
 Those that most steps need are classes: under mypyc, a method is much cheaper to call than a closure.
 """
 
-import sys
 from collections.abc import Callable
 from typing import Final
 
@@ -33,7 +32,6 @@ class Member:
     """The edit for one field of a map."""
 
     def __init__(self, key: str, edit: Edit) -> None:
-        # A thousand policies for one field then share two strings, which stay in the processor's cache.
-        self.key = sys.intern(key)
-        self.pointer = sys.intern(f"/{escape(key)}")
+        self.key = key
+        self.pointer = f"/{escape(key)}"
         self.edit = edit
